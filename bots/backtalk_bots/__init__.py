@@ -1,0 +1,1 @@
+"""The Markov bot, its dashboard and its command line."""

@@ -1,0 +1,121 @@
+"""The contract between a chat platform and the engine. An adapter translates, and decides nothing."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from backtalk.errors import BacktalkError
+from backtalk.events import Channel, Event, Frozen, Message, User
+
+if TYPE_CHECKING:
+    from backtalk.commands.declaration import Command
+    from backtalk.store.notes import Notes
+
+
+class Reply(Frozen):
+    """Something for the bot to say. Whatever its text holds, it must notify nobody."""
+
+    channel: Channel
+    text: str
+    to: str = ""
+    """The id of the `Message` or `Invoked` that it answers."""
+    private: bool = False
+    """Show it to the asker alone, if the platform can."""
+    spoiler: str = ""
+    """More text, to be shown after `text` only privately or behind a spoiler."""
+    confirm: bool = False
+    """It asks for confirmation. A button may stand in for the `confirm` command."""
+    generated: bool = False
+    """It is chat from the chain, in people's own markup. Any other text is shown literally."""
+
+
+class Page(Frozen):
+    """A stretch of a channel's history, with edits applied and deleted messages left out."""
+
+    messages: tuple[Message, ...]
+    cursor: str
+    """Where the next, older page starts. It stays valid across restarts."""
+    skipped: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults
+    """What could not be read, by reason, such as `{"not decryptable": 3}`."""
+
+
+class Host(Protocol):
+    """The engine, as an adapter sees it."""
+
+    @property
+    def commands(self) -> Sequence[Command]: ...
+
+    @property
+    def notes(self) -> Notes:
+        """A small store for the adapter's own state."""
+
+    def submit(self, event: Event) -> asyncio.Future[bool]:
+        """Queue an event behind its channel's others. The future never fails, and need not be awaited.
+
+        It gives True once the event is dealt with, or False if it was shed and should be read again later.
+        """
+
+    async def idle(self) -> None:
+        """Wait until every event so far is dealt with and answered."""
+
+    async def channels(self) -> list[Channel]:
+        """This platform's channels that the store knows, apart from lost ones."""
+
+    async def recent(self, channel: Channel, count: int) -> list[Message]:
+        """The newest messages learned in a channel and its public threads, newest first."""
+
+
+class Adapter(ABC):
+    """One chat platform. Its constructor takes no arguments and reads its own settings."""
+
+    platform: ClassVar[str]
+    local: ClassVar[bool] = False
+    """The only user is the operator, so there is no rate limit."""
+    connected: bool = False
+    """For health checks: whether the platform can be heard right now."""
+
+    @abstractmethod
+    async def run(self, host: Host) -> None:
+        """Connect, and submit events until cancelled. Raise `BacktalkError` if retrying cannot help."""
+
+    @abstractmethod
+    async def send(self, reply: Reply) -> str:
+        """Post a reply and return its id. Raise `BacktalkError` if the channel does not allow it."""
+
+    @abstractmethod
+    async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
+        """Whether someone moderates the channel, or its whole server, at this moment."""
+
+    @abstractmethod
+    def names(self, channel: Channel) -> Sequence[str]:
+        """What the bot is called in a channel."""
+
+    async def close(self) -> None:  # noqa: B027 - optional
+        """Disconnect. It comes after `run` has ended and the last replies have been sent."""
+
+    async def edit(self, message_id: str, reply: Reply) -> None:
+        """Change a message that the bot sent."""
+        await self.send(reply)
+
+    def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
+        """Read a channel or thread backwards, from `cursor` or else from now."""
+        raise BacktalkError("I cannot read history on this platform.")
+
+    async def fetch(self, channel: Channel, message_id: str) -> Message | None:
+        """A message as it reads now. It is needed where an edit can be deleted."""
+        return None
+
+    async def find_user(self, channel: Channel, text: str) -> User | None:
+        """The person whom a typed id or name stands for."""
+        return None
+
+    async def public_channels(self, server: str) -> list[Channel]:
+        """The channels of a server that all its members can read."""
+        return []
+
+    async def check(self) -> str:
+        """For `backtalk doctor`: say what works, or raise `BacktalkError` with the fix."""
+        return "It is configured."

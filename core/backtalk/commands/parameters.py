@@ -1,0 +1,80 @@
+"""The types that a command's signature may use, and how typed words become their values."""
+
+import inspect
+from dataclasses import dataclass
+from datetime import timedelta
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from backtalk.errors import UsageError
+from backtalk.events import User
+from backtalk.text.durations import parse_duration
+
+Kind = Literal["word", "rest", "integer", "number", "choice", "duration", "user"]
+
+Rest = Annotated[str, "rest of the line"]
+"""The rest of the line, spaces included. A plain `str` is one word, or a "quoted phrase"."""
+
+KINDS: dict[object, Kind] = {str: "word", int: "integer", float: "number", timedelta: "duration", User: "user"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Kind
+    choices: tuple[str, ...]
+    required: bool
+    validator: TypeAdapter[Any] | None
+
+    @classmethod
+    def of(cls, declared: inspect.Parameter) -> "Parameter":
+        """Read one parameter of a signature, or raise `TypeError`."""
+        if declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
+            raise TypeError(f"`{declared.name}` must be a plain parameter (Rest takes many words)")
+        hint = _without_none(declared.annotation)
+        bare = get_args(hint)[0] if get_origin(hint) is Annotated else hint
+        choices = get_args(bare) if get_origin(bare) is Literal else ()
+        kind = "rest" if hint == Rest else "choice" if choices else KINDS.get(bare)
+        if kind is None or not all(isinstance(choice, str) for choice in choices):
+            raise TypeError(
+                f"`{declared.name}` must be a str, Rest, int, float, Literal of strings, timedelta or User"
+            )
+        validator = None if kind == "user" else TypeAdapter(hint, config=ConfigDict(allow_inf_nan=False))
+        return cls(declared.name, kind, choices, declared.default is declared.empty, validator)
+
+    @property
+    def label(self) -> str:
+        return "|".join(self.choices) or self.name.upper()
+
+    @property
+    def usage(self) -> str:
+        return self.label if self.required else f"[{self.label}]"
+
+    def convert(self, given: object) -> Any:
+        """The value for what was typed. An error never repeats it, since it could be a blocked word."""
+        if self.validator is None:
+            return given
+        if self.choices:
+            for choice in self.choices:
+                if choice.casefold() == str(given).casefold():
+                    return choice
+            raise UsageError(f"{self.name.upper()} should be {' or '.join(self.choices)}.")
+        try:
+            return self.validator.validate_python(
+                parse_duration(str(given)) if self.kind == "duration" else given
+            )
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]["msg"].partition(",")[0]
+            raise UsageError(f"{self.label} {problem.partition(' ')[2]}.") from None
+        except ValueError as invalid:
+            raise UsageError(f"{self.label} should be {invalid}.") from None
+
+
+def _without_none(hint: Any) -> Any:
+    if get_origin(hint) in (Union, UnionType):
+        options = [option for option in get_args(hint) if option is not NoneType]
+        if len(options) == 1:
+            return options[0]
+    return hint

@@ -1,0 +1,114 @@
+"""What happens in chat, in words that name no platform."""
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    # Errors reach logs, so they must not quote what people wrote.
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+class User(Frozen):
+    id: str
+    """Stable, and never passed on to someone else. Empty if the author is unknown."""
+    name: str = ""
+    bot: bool = False
+    """A bot, a webhook or this bot itself: never learned from and never obeyed."""
+
+    def __str__(self) -> str:
+        return self.name or self.id
+
+
+class Channel(Frozen):
+    key: str
+    """`platform:id`. It names the chain: a public thread has its parent's key, a private one its own."""
+    name: str = ""
+    server: str = ""
+    """The id of the community that the channel belongs to, on platforms that have them."""
+    thread: str = ""
+    """The id of the public thread in which the event happened."""
+    direct: bool = False
+    encrypted: bool = False
+
+    @property
+    def platform(self) -> str:
+        return self.key.partition(":")[0]
+
+    @property
+    def id(self) -> str:
+        return self.key.partition(":")[2]
+
+
+class Event(Frozen):
+    channel: Channel
+
+
+class Message(Event):
+    """Someone posted a message."""
+
+    id: str
+    author: User = User(id="")
+    text: str
+    """Plain text in which mentions are bare names. `> quotes`, ```code blocks``` and ||spoilers|| are
+    marked like that, so that one rule keeps them out of the chain."""
+    time: AwareDatetime | None = None
+    """When it was first posted, by the platform's clock. Only archives may leave it out."""
+    edited: AwareDatetime | None = None
+    edit_ids: tuple[str, ...] = ()
+    """The ids of its edits, where an edit is an event that can itself be deleted."""
+    mentions: tuple[User, ...] = ()
+    addressed: bool = False
+    """It mentions the bot or replies to it. The engine spots the bot's bare name by itself."""
+    replayed: bool = False
+    """It was posted while the bot was away: it may be learned, but is never answered or obeyed."""
+
+
+class Invoked(Event):
+    """Someone ran a command through the platform's own controls, such as a slash command or a button."""
+
+    id: str
+    author: User
+    time: AwareDatetime
+    command: str
+    """The full name, such as `forget user`."""
+    arguments: dict[str, User | str | int | float] = {}  # noqa: RUF012 - pydantic copies defaults
+
+
+class Edited(Event):
+    """A message's own author changed it."""
+
+    message: Message
+    """As it now reads, with `edited` set. `edit_ids` need only hold the new edit."""
+
+
+class Deleted(Event):
+    """Messages, or edits of messages, were deleted."""
+
+    ids: tuple[str, ...]
+
+
+class ThreadDeleted(Event):
+    """The public thread `channel.thread` was deleted, and its messages with it."""
+
+
+class Joined(Event):
+    """The bot is in a channel, for the first time or again. It calls off a removal."""
+
+    invited: bool = False
+    """It has just been invited, and should introduce itself."""
+
+
+class Moved(Event):
+    """`channel` has replaced another, as when a room is upgraded, and inherits all that it had."""
+
+    old_key: str
+
+
+class Lost(Event):
+    """A channel was deleted, or the bot was removed from it. An outage is not a loss."""
+
+
+class Forgotten(Event):
+    """Someone asked to be forgotten. Listeners get it once for each channel that holds plugin data."""
+
+    user: User

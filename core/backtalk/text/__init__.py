@@ -1,0 +1,1 @@
+"""What counts as a word, what may be learned, and what may be said."""
