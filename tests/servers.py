@@ -1,0 +1,71 @@
+"""Real servers for tests, on loopback only."""
+
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from backtalk.embedded import find_server
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class RedisServer:
+    """A Valkey or Redis on a TCP port. After `stop` or `kill`, `start` reuses the port and the files."""
+
+    def __init__(self, folder, *extra_args, binary=None):
+        self.folder = Path(folder)
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self._command = [
+            *(binary or find_server(), "--bind", "127.0.0.1", "--port", self.port),
+            *("--appendonly", "yes", "--save", "", *extra_args),
+        ]
+        self._process = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        """Return once the server has loaded its files and answers."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        log = self.folder / "server.log"
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                [str(word) for word in self._command], cwd=self.folder, stdout=output, stderr=output
+            )
+        deadline = time.monotonic() + 60
+        while not self._answers():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise RuntimeError(f"The test server did not start:\n{log.read_text()}")
+            time.sleep(0.01)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self):
+        try:
+            with redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0), socket_timeout=5) as client:
+                return client.ping()
+        except redis.AuthenticationError:
+            return True
+        except (redis.ConnectionError, redis.TimeoutError):
+            return False
