@@ -1,5 +1,13 @@
 """The store that needs no set-up: a real Valkey or Redis that Backtalk starts, shares and stops."""
 
-from backtalk.embedded.binary import find_server
+import sys
 
-__all__ = ["find_server"]
+from backtalk.errors import BacktalkError
+
+if sys.platform == "win32":
+    raise BacktalkError("The embedded store does not run on Windows: use WSL, or set BACKTALK_REDIS_URL.")
+
+from backtalk.embedded.binary import find_server
+from backtalk.embedded.server import EmbeddedServer
+
+__all__ = ["EmbeddedServer", "find_server"]

@@ -1,0 +1,82 @@
+"""Starts the server and its watchdog, and explains a server that would not start."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+from io import FileIO
+from pathlib import Path
+
+from backtalk.embedded import watchdog
+from backtalk.embedded.folder import Folder
+
+SETTINGS = {
+    "port": "0",
+    "unixsocket": watchdog.SOCKET,
+    "unixsocketperm": "600",
+    "appendonly": "yes",
+    "appenddirname": "data",  # Servers before Redis 7.0 refuse this one.
+    "appendfsync": "everysec",
+    "aof-use-rdb-preamble": "no",  # So that the files move between Redis and Valkey.
+    "save": "",
+    "maxmemory-policy": "noeviction",
+    "loglevel": "warning",
+    # Both of these would record commands, and so messages.
+    "slowlog-log-slower-than": "-1",
+    "crash-log-enabled": "no",
+}
+
+
+def start_server(binary: Path, folder: Folder, lock: FileIO) -> subprocess.Popen[bytes]:
+    """The server inherits the lock, so the folder is taken for exactly as long as it lives."""
+    folder.remove_unfinished_rewrites()
+    options = [word for name, value in SETTINGS.items() for word in (f"--{name}", value)]
+    lock.truncate(0)
+    with folder.log.open("wb") as log:
+        os.fchmod(log.fileno(), 0o600)
+        server = _spawn([str(binary), *options], folder, [lock.fileno()], log.fileno())
+    lock.write(b"%d" % server.pid)
+    return server
+
+
+def ensure_watchdog(folder: Folder) -> None:
+    with folder.open_lock("watchdog") as lock:
+        if watchdog.try_lock(lock.fileno()):
+            with folder.open_lock("users") as users, folder.open_lock("server") as server:
+                locks = [lock.fileno(), users.fileno(), server.fileno()]
+                _spawn([sys.executable, "-I", "-S", watchdog.__file__, *map(str, locks)], folder, locks)
+
+
+def _spawn(
+    command: list[str], folder: Folder, locks: list[int], output: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    """Start a process that can outlive this one, away from its terminal, its Ctrl-C and its pipes."""
+    process = subprocess.Popen(
+        command,
+        cwd=folder.path,
+        env=os.environ | {"LC_ALL": "C"},  # Valkey exits if the user's locale is not installed.
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=locks,
+        start_new_session=True,
+        umask=0o077,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
+    return process
+
+
+def explain_exit(binary: Path, folder: Folder, status: int) -> str:
+    log = folder.log.read_text(errors="replace").strip()
+    if "Bad directive" in log:
+        return f"{binary} is too old for the embedded store, which needs Valkey, or Redis 7.0 or later."
+    if re.search("Bad file format|Unknown command|Unexpected end of file", log):
+        check = binary.with_name(binary.name.replace("server", "check-aof"))
+        return (
+            f"The embedded store's data is damaged: copy {folder.path} somewhere safe, then keep what"
+            f" comes before the damage with `{check} --fix {folder.path}/data/appendonly.aof.manifest`."
+        )
+    last_words = log.rpartition("\n")[2].split(" # ", 1)[-1].rstrip(".")
+    cause = f"it was ended by signal {-status}" if status < 0 else last_words or f"exit status {status}"
+    return f"The embedded store in {folder.path} did not start: {cause}."
