@@ -45,7 +45,7 @@ def _fetch_once(prefix: Path) -> None:
             text=True,
         )
         if fetch.returncode:
-            raise _not_fetched(fetch.stdout.partition("\n")[0] or "the download was interrupted")
+            raise _not_fetched(fetch.stderr.strip().rpartition("\n")[2] or "it was interrupted")
         complete.touch()
 
 

@@ -28,5 +28,4 @@ if __name__ == "__main__":
     try:
         asyncio.run(fetch(Path(sys.argv[1])))
     except Exception as error:  # Rattler's errors share no other base.
-        print(error)
-        sys.exit(1)
+        sys.exit(str(error).partition("\n")[0])
