@@ -213,6 +213,16 @@ async def test_the_server_stops_though_its_files_were_deleted(server, tmp_path, 
     await until(lambda: not processes(tmp_path))
 
 
+async def test_leaving_a_moved_folder_spares_the_server_in_its_place(server, tmp_path):
+    earlier = EmbeddedServer(tmp_path)
+    await earlier.attach()
+    (tmp_path / "store").rename(tmp_path / "moved")
+    await server.attach()
+    await earlier.detach()
+    await until(lambda: not processes(tmp_path / "moved"))
+    assert ask(server, "PING")
+
+
 @pytest.mark.usefixtures("each_program")
 async def test_attach_waits_until_the_data_is_loaded(server):
     await server.attach()

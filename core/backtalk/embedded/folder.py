@@ -33,6 +33,10 @@ class Folder:
     def open_lock(self, name: Literal["users", "server", "watchdog"]) -> FileIO:
         return FileIO(os.open(self.path / f"{name}.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+")
 
+    def still_has(self, users_lock: FileIO) -> bool:
+        path = self.path / "users.lock"
+        return path.exists() and os.path.samestat(path.stat(), os.fstat(users_lock.fileno()))
+
     def link(self) -> None:
         if self._link:
             with contextlib.suppress(FileExistsError):

@@ -87,7 +87,8 @@ class EmbeddedServer:
 
     def _leave(self, membership: FileIO) -> None:
         with membership:
-            if try_lock(membership.fileno()) and self._folder.path.exists():
+            # If the folder was moved or deleted, only the watchdog inside it can still reach our server.
+            if try_lock(membership.fileno()) and self._folder.still_has(membership):
                 with self._folder.open_lock("server") as lock:
                     stop_server(lock.fileno(), str(self.socket))
                     self._folder.remove_unfinished_rewrites()
