@@ -25,7 +25,7 @@ class RedisServer:
         self.folder = Path(folder)
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
-        self._command = [
+        self.command = [
             *(binary or find_server(), "--bind", "127.0.0.1", "--port", self.port),
             *("--appendonly", "yes", "--save", "", *extra_args),
         ]
@@ -44,7 +44,7 @@ class RedisServer:
         log = self.folder / "server.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                [str(word) for word in self._command], cwd=self.folder, stdout=output, stderr=output
+                [str(word) for word in self.command], cwd=self.folder, stdout=output, stderr=output
             )
         deadline = time.monotonic() + 60
         while not self._answers():

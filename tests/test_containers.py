@@ -1,0 +1,163 @@
+"""The compose file, as Compose itself reads it. No container engine is needed."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import redis
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from tests.servers import RedisServer
+
+ROOT = Path(__file__).parents[1]
+BOTS = ["discord", "matrix", "xmpp"]
+SECRETS = {
+    "BACKTALK_DISCORD_TOKEN": "discord",
+    "BACKTALK_MATRIX_PASSWORD": "matrix",
+    "BACKTALK_MATRIX_TOKEN": "matrix",
+    "BACKTALK_XMPP_PASSWORD": "xmpp",
+    "BACKTALK_WEB_TOKEN": "web",
+}
+
+
+@pytest.fixture(scope="module")
+def compose(tmp_path_factory):
+    """Runs `compose config` in a project whose .env is the example with some values filled in."""
+    for program in (["docker-compose"], ["docker", "compose"]):
+        if (
+            shutil.which(program[0])
+            and not subprocess.run([*program, "version"], capture_output=True).returncode
+        ):
+            break
+    else:
+        pytest.skip("Docker Compose is not installed")
+    project = tmp_path_factory.mktemp("compose")
+    shutil.copy(ROOT / "compose.yaml", project)
+    environment = {
+        name: value for name, value in os.environ.items() if not re.match("BACKTALK_|COMPOSE_", name)
+    }
+
+    def config(*services, **values):
+        lines = [
+            (ROOT / ".env.example").read_text(),
+            *(f"{name}='{value}'" for name, value in values.items()),
+        ]
+        (project / ".env").write_text("\n".join(lines))
+        profiles = [] if services else ["--profile", "*"]
+        command = [*program, *profiles, "config", "--format", "json", *services]
+        result = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+        assert (result.returncode, result.stderr) == (0, "")
+        return json.loads(result.stdout.replace("$$", "$"))
+
+    return config
+
+
+@pytest.fixture(scope="module")
+def services(compose):
+    return compose()["services"]
+
+
+@pytest.mark.parametrize("name", [*BOTS, "web"])
+def test_a_service_starts_with_only_the_store(compose, name):
+    started = compose(name)["services"]
+    assert set(started) == {name, "store"}
+    assert started[name]["command"] == [name]
+    assert started[name]["depends_on"]["store"]["condition"] == "service_healthy"
+
+
+def test_each_secret_reaches_only_its_own_service(compose):
+    services = compose(**{variable: f"{variable} $ecret #1" for variable in SECRETS})["services"]
+    for variable, owner in SECRETS.items():
+        assert services[owner]["environment"][variable] == f"{variable} $ecret #1"
+        assert [name for name, service in services.items() if f"{variable} " in json.dumps(service)] == [
+            owner
+        ]
+
+
+def test_the_example_has_no_variable_that_compose_drops(services):
+    offered = set(re.findall(r"^(BACKTALK_\w+)=", (ROOT / ".env.example").read_text(), re.MULTILINE))
+    passed = {variable for service in services.values() for variable in service.get("environment", {})}
+    assert offered - passed == {"BACKTALK_DATA_DIR", "BACKTALK_STORE_MEMORY"}
+
+
+def test_every_service_is_confined(services):
+    for service in services.values():
+        assert service["read_only"]
+        assert service["cap_drop"] == ["ALL"]
+        assert service["security_opt"] == ["no-new-privileges:true"]
+    assert {name: each["user"] for name, each in services.items() if "user" in each} == {"store": "valkey"}
+    assert re.findall("^USER (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
+
+
+def test_only_the_dashboard_is_published_and_only_on_loopback(compose, services):
+    published = [(name, port["host_ip"]) for name, each in services.items() for port in each.get("ports", [])]
+    assert published == [("web", "127.0.0.1")]
+    assert list(services["store"]["networks"]) == ["store"]
+    assert compose()["networks"]["store"]["internal"]
+
+
+def test_the_store_and_the_matrix_keys_have_volumes(services):
+    volumes = {name: each["volumes"] for name, each in services.items() if "volumes" in each}
+    mounts = {name: (mount["source"], mount["target"]) for name, (mount,) in volumes.items()}
+    assert mounts == {"store": ("store", "/data"), "matrix": ("matrix", "/data")}
+
+
+def test_erased_and_exported_text_is_not_kept(services):
+    for name in [*BOTS, "web", "cli"]:
+        assert services[name]["environment"]["BACKTALK_REDIS_SCRUB"] == "true"
+    assert services["cli"]["logging"] == {"driver": "none"}
+
+
+@pytest.mark.skipif(not shutil.which("valkey-server"), reason="valkey-server is not on PATH")
+def test_the_store_command_runs_a_durable_bounded_server_that_logs_no_text(compose, tmp_path):
+    store = compose("store", BACKTALK_STORE_MEMORY="64mb")["services"]["store"]
+    leftover = tmp_path / "temp-rewriteaof-7.aof"
+    leftover.touch()
+    server = RedisServer(tmp_path)
+    server.command = [*store["entrypoint"], *store["command"], "--bind", "127.0.0.1", "--port", server.port]
+    probe = store["healthcheck"]["test"][1].replace("valkey-cli", f"valkey-cli -p {server.port}")
+    expected = {
+        "appendonly": "yes",
+        "aof-use-rdb-preamble": "no",
+        "save": "",
+        "maxmemory": str(64 * 2**20),
+        "maxmemory-policy": "noeviction",
+        "slowlog-log-slower-than": "-1",
+        "commandlog-request-larger-than": "-1",
+        "commandlog-reply-larger-than": "-1",
+        "crash-log-enabled": "no",
+    }
+    with server, redis.from_url(server.url, decode_responses=True) as client:
+        assert client.config_get(*expected) == expected
+        assert subprocess.run(probe, shell=True).returncode == 0
+    assert subprocess.run(probe, shell=True).returncode != 0
+    assert not leftover.exists()
+
+
+def test_each_health_check_asks_its_services_port(services):
+    for name in BOTS:
+        assert (
+            services[name]["healthcheck"]["test"][-1]
+            == services[name]["environment"]["BACKTALK_METRICS_PORT"]
+        )
+    assert services["web"]["healthcheck"]["test"][-1] == str(services["web"]["ports"][0]["target"])
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(200, 0), (503, 1)])
+async def test_the_health_check_passes_only_on_200(services, status, verdict):
+    async def health(_):
+        return web.Response(status=status)
+
+    app = web.Application()
+    app.router.add_get("/health", health)
+    _, _, *probe, _ = services["discord"]["healthcheck"]["test"]
+    async with TestServer(app) as server:
+        process = await asyncio.create_subprocess_exec(sys.executable, *probe, str(server.port))
+        assert await process.wait() == verdict
