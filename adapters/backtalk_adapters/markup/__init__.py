@@ -1,0 +1,1 @@
+"""Each platform's markup as plain text, shared by its live adapter and the readers of its exports."""
