@@ -1,0 +1,105 @@
+"""DiscordChatExporter's JSON: one channel or thread a file."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from backtalk.events import Channel, Message, User
+from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError, explain
+from backtalk_adapters.archives.document import Document
+from backtalk_adapters.archives.times import Times
+from backtalk_adapters.markup.discord import plain_text
+from backtalk_adapters.markup.names import plain_name
+
+_Id = Annotated[str, Field(pattern="^[0-9]+$")]
+_PUBLIC_THREADS = {"GuildPublicThread", "GuildNewsThread"}
+_NAMED = re.compile(r"<a?:\w+:[0-9]+>|:(\w+):")
+
+
+class _Place(Record):
+    id: _Id
+    name: str = ""
+    type: str = ""
+    parent: _Id | None = Field(None, alias="categoryId")
+
+
+class _Header(Record):
+    guild: _Place
+    channel: _Place
+
+
+class _Person(Record):
+    id: str
+    name: str = ""
+    nickname: str | None = None
+    bot: bool = Field(False, alias="isBot")
+
+    def __str__(self) -> str:
+        return self.nickname or self.name
+
+
+class _Emoji(Record):
+    id: str | None = None
+    name: str
+    animated: bool = Field(False, alias="isAnimated")
+
+
+class _Post(Record):
+    id: str
+    type: str = "Default"
+    timestamp: str
+    edited: str | None = Field(None, alias="timestampEdited")
+    content: str | None
+    author: _Person
+    mentions: tuple[_Person, ...] = ()
+    emoji: tuple[_Emoji, ...] = Field((), alias="inlineEmojis")
+
+
+def open_discord_json(document: Document, fields: dict[str, Any]) -> Archive:
+    try:
+        header = _Header.model_validate(fields)
+    except ValidationError as error:
+        raise UnknownFormatError(f"{document.name} is like a Discord export, but {explain(error)}.") from None
+    place, times = header.channel, Times()
+    direct = place.type.startswith("Direct") or header.guild.id == "0"
+    if place.type in _PUBLIC_THREADS and place.parent:
+        name = fields["channel"].get("category")
+        origin = Channel(key=f"discord:{place.parent}", name=str(name or ""), thread=place.id)
+    else:
+        origin = Channel(key=f"discord:{place.id}", name=place.name)
+
+    def convert(post: _Post, channel: Channel) -> Item:
+        if direct:
+            return Skipped.DIRECT
+        if post.type not in ("Default", "Reply"):
+            return Skipped.BOT if post.author.bot else Skipped.SYSTEM
+        if post.author.bot:
+            return Skipped.BOT
+        if not post.content:
+            return Skipped.NO_TEXT
+        return Message(
+            channel=channel,
+            id=post.id,
+            author=User(id=post.author.id, name=str(post.author)),
+            text=_as_in_chat(post.content, post),
+            time=times.read(post.timestamp),
+            edited=times.read(post.edited),
+        )
+
+    def read(channel: Channel) -> Iterator[Item]:
+        return document.items(lambda entry: convert(_Post.model_validate(entry), channel))
+
+    named = None if direct else origin.model_copy(update={"server": header.guild.id})
+    return Archive("DiscordChatExporter JSON", read, named)
+
+
+def _as_in_chat(content: str, post: _Post) -> str:
+    """The text that the live bot would have seen, whether or not the exporter flattened the markup."""
+    names = {person.id: str(person) for person in post.mentions}
+    for name in sorted(filter(None, names.values()), key=len, reverse=True)[:100]:
+        content = content.replace(f"@{name}", plain_name(name))
+    if custom := {one.name: f"<{'a' * one.animated}:{one.name}:{one.id}>" for one in post.emoji if one.id}:
+        content = _NAMED.sub(lambda match: custom.get(match[1], match[0]), content)
+    return plain_text(content, user=lambda user: names.get(str(user)))

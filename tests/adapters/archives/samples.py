@@ -1,0 +1,92 @@
+"""Small made-up exports in each format, and a way to read them."""
+
+import json
+
+from backtalk.events import Channel, Message
+from backtalk_adapters.archives.archive import Skipped
+from backtalk_adapters.archives.recognise import recognise
+from backtalk_adapters.archives.sources import find_sources
+from backtalk_adapters.archives.text import Text
+
+
+def items(path):
+    for source in find_sources(path):
+        archive = recognise(Text(source))
+        yield from filter(None, archive.read(archive.channel or Channel(key="console:main")))
+
+
+def messages(path):
+    return [item for item in items(path) if isinstance(item, Message)]
+
+
+def texts(path):
+    return [message.text for message in messages(path)]
+
+
+def skipped(path):
+    return [item for item in items(path) if isinstance(item, Skipped)]
+
+
+def json_lines(*records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def discord_post(number, content, **fields):
+    return {
+        "id": str(number),
+        "type": "Default",
+        "timestamp": "2024-03-25T12:30:00.73+01:00",
+        "timestampEdited": None,
+        "content": content,
+        "author": {"id": "7", "name": "ada", "nickname": "Ada B", "isBot": False},
+        "mentions": [],
+    } | fields
+
+
+def discord_json(*posts, **channel):
+    place = {"id": "20", "type": "GuildTextChat", "categoryId": "10", "category": "Talk", "name": "tea"}
+    export = {"guild": {"id": "1", "name": "Garden"}, "channel": place | channel, "messages": posts}
+    return json.dumps(export | {"messageCount": len(posts)}, indent=2, ensure_ascii=False)
+
+
+def discord_csv(*rows):
+    """Each row is a date and a content."""
+    lines = (f'"700000000000000007","ada#1234","{date}","{content}","",""\n' for date, content in rows)
+    return "AuthorID,Author,Date,Content,Attachments,Reactions\n" + "".join(lines)
+
+
+def matrix_event(number, body="", **fields):
+    return {
+        "type": "m.room.message",
+        "sender": "@ada:example.org",
+        "event_id": f"${number}",
+        "room_id": "!tea:example.org",
+        "origin_server_ts": 1711366200000,
+        "content": {"msgtype": "m.text", "body": body},
+    } | fields
+
+
+def element_json(*events):
+    export = {"room_name": "Tea", "export_date": "25/03/2024", "messages": events}
+    return json.dumps(export, indent=2, ensure_ascii=False)
+
+
+def tweet(number, text, **fields):
+    created = "Mon Mar 25 11:30:00 +0000 2024"
+    return {"tweet": {"id_str": str(number), "full_text": text, "created_at": created} | fields}
+
+
+def twitter_js(*entries, kind="tweets"):
+    return f"window.YTD.{kind}.part0 = " + json.dumps(entries, indent=2, ensure_ascii=False)
+
+
+# Each writes a file in which the given things were said.
+FORMATS = {
+    "plain": lambda said: "".join(f"{text}\n" for text in said),
+    "json lines": lambda said: json_lines(*({"text": text} for text in said)),
+    "discord json": lambda said: discord_json(*(discord_post(*post) for post in enumerate(said))),
+    "discord csv": lambda said: discord_csv(*(("2024-03-25T11:30:00Z", text) for text in said)),
+    "element": lambda said: element_json(*(matrix_event(*event) for event in enumerate(said))),
+    "twitter": lambda said: twitter_js(*(tweet(*entry) for entry in enumerate(said))),
+    "markov-discord": lambda said: json.dumps([{"message": one} for one in said], ensure_ascii=False),
+}

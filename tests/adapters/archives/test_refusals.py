@@ -1,0 +1,95 @@
+"""Broken, unknown and oversized input gets one sentence that names the cause."""
+
+import gzip
+import tracemalloc
+
+import pytest
+
+from backtalk.errors import BacktalkError
+from tests.adapters.archives import samples
+from tests.adapters.archives.samples import FORMATS, discord_csv, items, messages
+
+GOOD = '{"text": "fine"}\n'
+CSV = discord_csv(("2024-03-25", "two\nlines"))
+CASES = [
+    (GOOD + '\n{"text": "secret', "Line 3 .* is not valid JSON"),
+    ('{"text": "secret"\n' + GOOD, "Line 1 .* is not valid JSON"),
+    ("secret\n" + GOOD * 2, "Line 1 .* is not valid JSON"),
+    ("{'text': 'secret'}\n", "Line 1 .* is not valid JSON"),
+    (GOOD + '{"body": "secret"}', 'Line 2 .* has no "text"'),
+    (GOOD + '["secret"]', "Line 2 .* is not a JSON object"),
+    (GOOD + '{"text": ["secret"]}', 'Line 2 .* "text" of the wrong kind'),
+    (GOOD + '{"text": "a", "time": "soon"}', "Line 2 .* unreadable time 'soon'"),
+    ('{"text": "a", "time": "11:30"}', "unreadable time"),
+    ('{"text": "a", "time": "5 March 2024 11:30 CST"}', "unreadable time"),
+    ('{"text": "a", "time": 1e400}', "Line 1 "),
+    (GOOD + '{"text": "' + "a" * 1_000_000 + '"}', "Line 2 .* limit of 1,000,000"),
+    ("fine\n" + "a" * 16_000_001, "Line 2 .* limit of 16,000,000"),
+    (("é\n" * 40_000).encode() + b"caf\xe9 au lait\n", "Line 40001 .* not valid UTF-8"),
+    ('[\n{"message": "a"},\n{"massage": "secret"}]', 'Line 3 .* has no "message"'),
+    ('[\n{"message": "a"}\n{"message": "secret"}]', "Line 3 .* not valid JSON"),
+    ('[{"message": "a"}]\n[{"message": "secret"}]', "Line 2 .* not valid JSON"),
+    ('[{"message": "a"},' + "\n" * 3_000_000 + "oops]", "Line 3000001 .* not valid JSON"),
+    ('[{"message": "' + "a" * 3_000_000 + '"}]', "Line 1 .* limit of 1,000,000"),
+    ('[{"message": "a"}, ' + "[" * 100_000, "not valid JSON"),
+    ('[{"text": "secret"}]', "is JSON, but not"),
+    ("[1, 2, 3]", "is JSON, but not"),
+    ('{\n "name": "x", "messages": [{"text": "secret"}]}', "is JSON, but not"),
+    ('{\n "name": "secret"\n}', "is JSON, but not"),
+    (samples.discord_json(id="../x"), "like a Discord export"),
+    (samples.twitter_js(samples.tweet(1, "secret"), kind="deleted_tweets"), "only tweets.js"),
+    (samples.twitter_js(kind="direct_messages"), "only tweets.js"),
+    (CSV + '"7","ada","2024-03-25","secret\n', "Line 4 .* quotation mark"),
+    (CSV + "7,ada\n", "Line 4 .* 2 columns, not 6"),
+    (CSV + "7E+17,ada,2024-03-25,secret,,\n", "Line 4 .* spreadsheet has rounded"),
+    (CSV + '7,ada,2024-03-25,"' + "a\n" * 600_000, "Line 4 .* limit of 1,000,000"),
+    (discord_csv(("01/02/2024 11:30", "secret")), "Line 2 .* '01/02/2024 11:30', whose month is unclear"),
+    ("AuthorID,Author,Content\n7,ada,secret\n", "has no Date column"),
+    ("user,text\nada,secret\n", "a table"),
+    ("who;when;what\nada;1;secret\n", "a table"),
+    ("<!DOCTYPE html>\n<p>secret</p>", "HTML or XML"),
+    ("<chat>\n<line>secret</line>\n</chat>", "HTML or XML"),
+    ("=" * 62 + "\nGuild: Garden\n", "export as JSON instead"),
+    (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a text file"),
+    ("a secret café\n".encode("utf-16-le"), "UTF-16 without a byte order mark"),
+    (b"notes.txt" + b"\0" * 500, "not a text file"),
+    (gzip.compress(GOOD.encode())[:-10], "damaged or incomplete"),
+    (b"PK\x03\x04 and no more", "damaged or incomplete"),
+]
+
+
+@pytest.mark.parametrize(("content", "sentence"), CASES, ids=[sentence for _, sentence in CASES])
+def test_refusal(save, content, sentence):
+    with pytest.raises(BacktalkError, match=sentence) as refusal:
+        messages(save(content))
+    assert "secret" not in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["discord json", "element", "twitter", "markov-discord"])
+def test_a_document_cut_off_anywhere_is_refused(save, name):
+    whole = FORMATS[name](["one", "two"])
+    for length in range(whole.index("\n" if name == "twitter" else whole[0]) + 1, len(whole)):
+        with pytest.raises(BacktalkError):
+            messages(save(whole[:length]))
+
+
+def test_a_name_that_promises_structure_is_held_to_it(save):
+    with pytest.raises(BacktalkError, match="no format that Backtalk knows"):
+        messages(save("Access denied\n", "export.json"))
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(BacktalkError, match=r"Cannot read .*absent\?: no such file"):
+        messages(tmp_path / "absent\x1b")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_memory_does_not_grow_with_the_file(save, name):
+    path = save(FORMATS[name](["word " * 700] * 6000))
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in items(path)) == 6000
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
