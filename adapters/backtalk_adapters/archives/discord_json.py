@@ -41,7 +41,7 @@ class _Person(Record):
 
 
 class _Emoji(Record):
-    id: str | None = None
+    id: str | None = Field(None, max_length=20)
     name: str
     animated: bool = Field(False, alias="isAnimated")
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from hashlib import blake2b
+from unicodedata import normalize
 
 
 class RunningIds:
@@ -18,5 +19,6 @@ class RunningIds:
         if time and (self._latest is None or time > self._latest):
             # Nothing earlier can be a repeat of this. Starting afresh lets overlapping exports agree.
             self._digest, self._latest = blake2b(digest_size=8), time
-        self._digest.update(f"{time.timestamp() if time else ''}\0{author}\0{text}\0".encode())
+        said = normalize("NFC", text)
+        self._digest.update(f"{time.timestamp() if time else ''}\0{author}\0{said}\0".encode())
         return self._digest.hexdigest()

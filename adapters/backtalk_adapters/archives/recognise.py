@@ -61,6 +61,10 @@ def _open_document(document: Document, *, in_object: bool) -> Archive:
         first = document.first()
         if first is None:
             return Archive("JSON", lambda channel: document.items(_refuse))
+        if in_object and isinstance(first, dict) and "timestampEdited" in first:
+            raise UnknownFormatError(
+                f'{document.name} must have its "guild" and "channel" before its "messages".'
+            )
         if in_object and isinstance(first, dict) and "origin_server_ts" in first:
             return open_element(document, fields, first)
         if isinstance(first, str) if in_object else isinstance(first, dict) and "message" in first:

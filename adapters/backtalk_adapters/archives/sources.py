@@ -24,6 +24,7 @@ EXPANSION_LIMIT = 200
 _ALWAYS_ALLOWED = 32 << 20
 _CHUNK = 1 << 16
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 
 _TWEETS = re.compile(r"tweets?(-part[0-9]+)?\.js")
 _ELEMENT_MEDIA = {"audio", "files", "images", "videos"}
@@ -63,12 +64,13 @@ class Source:
             for _ in chunks:
                 if self.position > 4 * _CHUNK:
                     break
-        self.position = 0
 
 
 def find_sources(path: Path) -> list[Source]:
     """`-` is standard input."""
     if str(path) == "-":
+        if sys.stdin is None:
+            raise BacktalkError("Standard input is closed.")
         # A reader of its own: Python cannot exit while a thread is waiting on `sys.stdin`.
         return [Source("standard input", lambda: open(sys.stdin.fileno(), "rb", closefd=False), None)]
     with _reading(_printable(path)):
@@ -126,8 +128,9 @@ def _in_zip(path: Path) -> list[Source]:
 
     # `zipfile` never unpacks more than a member declares.
     _check_expansion(_printable(path), path.stat().st_size, sum(one.file_size for one in members.values()))
-    if any(member.flag_bits & 1 for member in members.values()):
-        raise BacktalkError(f"{_printable(path)} is protected by a password, so unzip it first.")
+    # It unpacks the other methods with no bound on memory.
+    if any(one.flag_bits & 1 or one.compress_type not in _ZIP_METHODS for one in members.values()):
+        raise BacktalkError(f"{_printable(path)} has a password or unusual compression, so unzip it first.")
     return [found for name in _history_among(list(members)) if (found := source(name.parent, name.name))]
 
 
@@ -169,9 +172,7 @@ def _printable(name: object) -> str:
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeDecodeError):
+    except (EOFError, NotImplementedError, ValueError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
         raise BacktalkError(f"{name} is damaged or incomplete, and cannot be unpacked.") from None
-    except NotImplementedError:
-        raise BacktalkError(f"{name} is zipped by an unknown method, so unzip it first.") from None
     except OSError as error:
         raise BacktalkError(f"Cannot read {name}: {(error.strerror or str(error)).lower()}.") from None

@@ -1,7 +1,7 @@
 """A file's bytes as a stream of text, with `\\n` for every kind of line end."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from io import IncrementalNewlineDecoder
 
 from backtalk_adapters.archives.archive import RECORD_LIMIT, BrokenLineError, UnknownFormatError
@@ -51,10 +51,13 @@ class Text:
         if length:
             yield number, ["".join(unfinished)]
 
+    def close(self) -> None:
+        self._rest.close()
+
     def not_text(self) -> UnknownFormatError:
         return UnknownFormatError(f"{self.name} is not a text file, or is UTF-16 without a byte order mark.")
 
-    def _decode(self) -> Iterator[str]:
+    def _decode(self) -> Generator[str, None, None]:
         decoder = codecs.getincrementaldecoder("ascii")()
         newlines = IncrementalNewlineDecoder(None, translate=True)
         line = 1

@@ -15,6 +15,7 @@ from backtalk_adapters.archives.text import Text
 T = TypeVar("T")
 
 ASSIGNMENT = re.compile(r"\s*(?:window\.YTD\.(?P<kind>\w+)\.part[0-9]+|module\.exports)\s*=\s*")
+LONGEST_LINK = 500
 _ADDRESSEES = re.compile(r"^(?:@\w+\s+)++")
 _HANDLE = re.compile(r"(?<![\w/])@(?=\w)")
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
@@ -93,6 +94,6 @@ def _beside(tweets: Text, name: str, convert: Callable[[Any], T]) -> Iterator[T]
 def _plain(tweet: _Tweet, whole: str | None) -> str:
     text = whole or tweet.full_text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     text = _HANDLE.sub("", _ADDRESSEES.sub("", text))
-    links = {link.url: link.expanded_url or link.url for link in tweet.links}
+    links = {link.url: (link.expanded_url or link.url)[:LONGEST_LINK] for link in tweet.links}
     links |= {link.url: "" for link in tweet.media}
     return _SHORT_LINK.sub(lambda match: links.get(match[0], match[0]), text).strip()

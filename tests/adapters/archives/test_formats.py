@@ -179,6 +179,7 @@ def test_ids_survive_growth_and_tell_repeats_apart(save, name):
         return [message.id for message in messages(save(samples.FORMATS[name](said)))]
 
     assert ids() == []
+    assert ids("caf\u00e9") == ids("cafe\u0301")
     assert len(set(ids("ha", "ha", "ho", "ha"))) == 4
     assert ids("ha", "ha", "ho", "ha")[:2] == ids("ha", "ha")
 

@@ -36,6 +36,7 @@ CASES = [
     ("[1, 2, 3]", "is JSON, but not"),
     ('{\n "name": "x", "messages": [{"text": "secret"}]}', "is JSON, but not"),
     ('{\n "name": "secret"\n}', "is JSON, but not"),
+    ('{"messages": [{"timestampEdited": null}], "guild": {}}', '"channel" before its "messages"'),
     (samples.discord_json(id="../x"), "like a Discord export"),
     (samples.twitter_js(samples.tweet(1, "secret"), kind="deleted_tweets"), "only tweets.js"),
     (samples.twitter_js(kind="direct_messages"), "only tweets.js"),

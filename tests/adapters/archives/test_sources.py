@@ -66,3 +66,10 @@ def test_a_gzip_bomb_is_refused_by_the_probe(save):
     [source] = find_sources(save(gzip.compress(b"a\n" * 1_000_000) * 5000))
     with pytest.raises(BacktalkError, match="over 200 times its size"):
         source.probe()
+
+
+def test_a_zip_that_cannot_be_unpacked_in_bounded_memory_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "odd.zip", "w", zipfile.ZIP_BZIP2) as odd:
+        odd.writestr("a.txt", "hello")
+    with pytest.raises(BacktalkError, match="unzip it first"):
+        find_sources(tmp_path / "odd.zip")
