@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Annotated, Any, TypeVar
 
@@ -21,6 +22,13 @@ _HANDLE = re.compile(r"(?<![\w/])@(?=\w)")
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
 
 
+def _created(text: object) -> datetime:
+    try:
+        return parsedate_to_datetime(str(text))
+    except OverflowError:
+        raise ValueError("It is out of range.") from None
+
+
 class _Link(Record):
     url: str
     expanded_url: str | None = None
@@ -29,7 +37,7 @@ class _Link(Record):
 class _Tweet(Record):
     id: str = Field(validation_alias=AliasChoices("id_str", "id"))
     full_text: str
-    created_at: Annotated[AwareDatetime, BeforeValidator(lambda text: parsedate_to_datetime(str(text)))]
+    created_at: Annotated[AwareDatetime, BeforeValidator(_created)]
     deleted_at: str | None = None
     links: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "urls"))
     media: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "media"))

@@ -39,6 +39,7 @@ CASES = [
     ('{"messages": [{"timestampEdited": null}], "guild": {}}', '"channel" before its "messages"'),
     (samples.discord_json(id="../x"), "like a Discord export"),
     (samples.twitter_js(samples.tweet(1, "secret"), kind="deleted_tweets"), "only tweets.js"),
+    (samples.twitter_js(samples.tweet(1, "a", created_at="1 Mar " + "9" * 20 + " 11:30")), '"created_at"'),
     (samples.twitter_js(kind="direct_messages"), "only tweets.js"),
     (CSV + '"7","ada","2024-03-25","secret\n', "Line 4 .* quotation mark"),
     (CSV + "7,ada\n", "Line 4 .* 2 columns, not 6"),
