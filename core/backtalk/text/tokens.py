@@ -1,0 +1,81 @@
+"""The tokenizer: text becomes words, and the gaps between them.
+
+A word is the unit of the chain. Spaces, punctuation and markdown marks are gaps: they play no part in
+a state, but travel with the word that follows them, so a reply is spelled the way people wrote it.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+import regex
+
+LINE = "\n"
+"""The word that opens every sentence."""
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}\ufe0f\u20e3]]"
+PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
+JOINER = r"['’./\\:_@&+=\-\u200c\u200d\u00ad]"  # Keeps don't, apt-get and 3.14 whole.
+SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[.!?…]) +(?=[\w\"“(])|(?<=[।؟]) +|(?<=[。！？])(?=\w)")
+
+
+def _grammar(letter: str, symbol: str, *others: str) -> str:
+    words = (
+        r"https?://\S*[^\s.,;:!?)\]>*_\"']",
+        *others,
+        rf"{letter}+(?:(?:{JOINER}|::|__|,(?=[0-9]{{3}})){letter}+)*(?:\+\+|[#%])?",
+        LINE,
+        r"<a?:\w+:[0-9]+>|:[A-Za-z][\w+-]*:",  # Custom emoji.
+        rf"(?<!\S)(?:[:;=]['-]?[DPpOoSsXx3]|<3+|{symbol}+)(?!\S)",  # Emoticons, and marks that stand alone.
+    )
+    return f"({'|'.join(words)})"
+
+
+# Most chat is ASCII, for which the standard library runs the same grammar much faster.
+ASCII_WORD = re.compile(_grammar("[A-Za-z0-9]", r"[^\sA-Za-z0-9]"))
+
+
+@cache
+def any_word() -> regex.Pattern[str]:
+    return regex.compile(
+        _grammar(
+            LETTER,
+            rf"[^\s{LETTER}{UNSPACED}{PICTURE}]",
+            r"\p{Katakana}[\p{Katakana}ーｰﾞﾟ]*",
+            rf"(?=[{UNSPACED}{PICTURE}]|[0-9#*]\ufe0f?\u20e3)\X",
+        ),
+        regex.VERSION1,
+    )
+
+
+def split(text: str) -> tuple[list[str], list[str]]:
+    """The words of clean text, and the gaps around them, of which there is one more."""
+    parts = (ASCII_WORD if text.isascii() else any_word()).split(text)
+    return parts[1::2], parts[::2]
+
+
+def fold(text: str) -> str:
+    """Text without the differences that states ignore: case, width and the style of apostrophes."""
+    if text.isascii():
+        return text.lower()
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return folded.replace("’", "'").replace("\ufe0f", "") or text
+
+
+def fold_words(words: list[str]) -> str:
+    """The folded words, with one space between each and none inside any."""
+    joined = " ".join(words)
+    return joined.lower() if joined.isascii() else " ".join([fold(word).replace(" ", "_") for word in words])
+
+
+def split_long(line: str, limit: int) -> list[str]:
+    """Break a line into pieces of at most `limit` characters: at sentence ends, or failing that at spaces."""
+    pieces = []
+    start = 0
+    while len(line) - start > limit:
+        ends = [end.end() for end in SENTENCE_END.finditer(line, start + 1, start + limit + 1)]
+        end = ends[-1] if ends else line.rfind(" ", start, start + limit) + 1 or start + limit
+        pieces.append(line[start:end].strip())
+        start = end
+    return [piece for piece in (*pieces, line[start:].strip()) if piece]
