@@ -1,0 +1,197 @@
+"""One channel's chain in Redis: atomic writes, lookups and walks. It applies no policy."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from random import Random
+from typing import Any, NamedTuple
+
+import msgpack
+
+from backtalk.chain import indexes
+from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
+from backtalk.chain.record import Record
+from backtalk.chain.scripts import script
+from backtalk.errors import ChannelFullError
+from backtalk.store.connection import Connection
+from backtalk.store.keys import RoomKeys
+
+FOREVER = 1e18
+"""The mark of a deleted message: later than any version of it."""
+
+# The most work for one command, so that none holds the server for long.
+LEARNING_BYTES = 120_000
+UNLEARNING_BYTES = 4_000
+FETCH_COUNT = 2_000
+WALK_STEPS = 2_000
+
+_pack = msgpack.Packer(use_bin_type=False).pack  # Lua's decoder has no binary type.
+
+
+class Stored(NamedTuple):
+    number: int
+    record: Record
+
+
+class Bag(NamedTuple):
+    size: int
+    entries: bytes
+
+
+@dataclass
+class Addition:
+    """Records to learn, and the terms on which they were admitted."""
+
+    records: Sequence[Record]
+    revision: str
+    limit: int
+    names: Mapping[str, str] = field(default_factory=dict)
+    replaces: str | None = None
+    """The id of a message that is being edited."""
+
+
+class StaleError(Exception):
+    """The settings or the messages that a write was based on have changed."""
+
+
+@dataclass
+class RefusedError(Exception):
+    """Some records are already known, or were erased. Both are by place in the addition."""
+
+    known: dict[int, Record]
+    erased: list[int]
+
+
+@dataclass
+class OverLimitError(Exception):
+    size: int
+
+
+class Chain:
+    def __init__(self, connection: Connection, room_id: str, next_number: int = 0) -> None:
+        self.connection = connection
+        self.keys = RoomKeys.of(room_id)
+        self.next_number = next_number  # A guess: the server corrects for other writers, at some cost.
+
+    async def write(
+        self,
+        new: Addition | None = None,
+        old: Sequence[Stored] = (),
+        marks: Mapping[str, float] | None = None,
+    ) -> None:
+        """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all."""
+        request: dict[str, object] = {"marks": marks}
+        if old:
+            old = sorted(old)
+            request["old"] = {
+                "numbers": [NUMBER.pack(number) for number, _ in old],
+                "records": [record.pack() for _, record in old],
+                "entries": indexes.entries(old),
+            }
+        if new and new.records:
+            request["new"] = {
+                "records": [record.pack() for record in new.records],
+                "ids": [record.id for record in new.records],
+                "times": [record.time for record in new.records],
+                "versions": [record.version for record in new.records],
+                "names": [text for named in new.names.items() for text in named],
+                "entries": indexes.entries(enumerate(new.records, self.next_number)),
+                "first": self.next_number,
+                "revision": new.revision,
+                "limit": new.limit,
+                "replaces": new.replaces,
+            }
+        match await self.run("write", request, "" if "new" in request else "allow-oom"):
+            case [b"written", next_number]:
+                self.next_number = next_number
+                self.connection.full &= "new" not in request
+            case [b"refused", known, erased]:
+                raise RefusedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
+            case [b"full", size]:
+                raise OverLimitError(size)
+            case [b"spent"]:
+                raise ChannelFullError("This channel has used its 4 billion message numbers: wipe it first.")
+            case _:
+                raise StaleError
+
+    async def size(self) -> int:
+        return int(await self.connection.call("HLEN", self.keys.messages))
+
+    async def find(self, ids: Sequence[str]) -> dict[str, Stored]:
+        """The messages that have these ids, or whose edits do."""
+        return {
+            ids[start + place]: Stored(NUMBER.unpack(number)[0], Record.unpack(packed))
+            for start in range(0, len(ids), FETCH_COUNT)
+            for place, number, packed in await self.run("find", ids[start : start + FETCH_COUNT])
+        }
+
+    async def fetch(self, numbers: Iterable[int]) -> list[Stored]:
+        """Those of the numbered messages that still exist."""
+        return [stored async for some in self.stream(list(numbers)) for stored in some]
+
+    async def stream(self, numbers: Sequence[int]) -> AsyncIterator[list[Stored]]:
+        for start in range(0, len(numbers), FETCH_COUNT):
+            some = numbers[start : start + FETCH_COUNT]
+            found = await self.connection.call("HMGET", self.keys.messages, *map(NUMBER.pack, some))
+            yield [Stored(n, Record.unpack(packed)) for n, packed in zip(some, found, strict=True) if packed]
+
+    async def bags(
+        self, index: str, names: Sequence[bytes], pages: int | None = None, rng: Random | None = None
+    ) -> tuple[int, list[Bag]]:
+        """The number of messages, and some bags: whole, or their newest `pages`, or random ones."""
+        request = {"index": index, "names": names, "pages": pages, "seed": rng and rng.getrandbits(31)}
+        size, *bags = await self.run("read", request)
+        return size, [Bag(*bag) for bag in bags]
+
+    async def numbers(self, index: str, name: bytes, pages: int | None = None) -> Sequence[int]:
+        """The messages in a bag of words, authors or threads, oldest first."""
+        _, [bag] = await self.bags(index, [name], pages)
+        return indexes.numbers_in(bag.entries)
+
+    async def holding(self, phrase: Sequence[bytes], most: int, pages: int | None = None) -> list[Stored]:
+        """Messages that hold a phrase of several words. With `pages`, common phrases may be missed."""
+        places = [indexes.place(pair, PAIR_BAGS) for pair in set(map(b" ".join, pairwise(phrase)))]
+        _, bags = await self.bags("pairs", [SHORT.pack(name) for _, name in places], pages)
+        common: set[int] | None = None
+        for bag, (tag, _) in sorted(zip(bags, places, strict=True)):
+            if common is not None and (not common or bag.size * TAGGED.size > len(bag.entries)):
+                break
+            numbers = {number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag}
+            common = numbers if common is None else common & numbers
+        needle = b" %b " % b" ".join(phrase)
+        found: list[Stored] = []
+        suspects = list(common or ())
+        while suspects and not found:
+            found = [stored for stored in await self.fetch(suspects[:most]) if needle in stored.record.words]
+            del suspects[:most]
+        return found
+
+    async def walk(
+        self, start: bytes, *, order: int, walks: int, rng: Random, among: Sequence[Stored] = ()
+    ) -> tuple[Excerpt, list[Trail]]:
+        """Random walks, in one round trip. `walk.lua` explains the arguments."""
+        request = {
+            "start": start,
+            "among": [NUMBER.pack(number) for number, _ in among] or None,
+            "order": order,
+            "walks": walks,
+            "steps": WALK_STEPS,
+            "seed": rng.getrandbits(31),
+        }
+        records, trails = await self.run("walk", request)
+        excerpt = Excerpt(list(map(Record.unpack, records)))
+        return excerpt, list(map(excerpt.unpack_trail, trails))
+
+    async def run(self, name: str, request: object, flags: str = "no-writes") -> Any:
+        return await self.connection.run(script(name, flags), self.keys, _pack(request))
+
+
+def slices(records: Sequence[Record], budget: int) -> Iterator[slice]:
+    """Cut records into stretches that each hold about `budget` bytes of words."""
+    start = spent = 0
+    for end, record in enumerate(records, 1):
+        spent += len(record.words) + 16
+        if spent >= budget or end == len(records):
+            yield slice(start, end)
+            start, spent = end, 0

@@ -1,0 +1,103 @@
+"""A few of a chain's messages, laid end to end in memory. Any walk through them is a walk of the chain."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from random import Random
+from struct import Struct
+
+from backtalk.chain.indexes import START
+from backtalk.chain.record import Record
+
+Trail = list[int]
+"""A sentence, as the position of each word and then of its end. What lies before each position in its own
+message is the sentence's previous word, so the spelling and the gap found there fit."""
+
+STEP = Struct("<HI")
+LONGEST_WALK = 2_000
+
+
+class Excerpt:
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.records = records
+        self.text = b"".join([record.words for record in records])
+        self.words = self.text.split(b" ")
+        self.words[-1] = START  # Each sentence ends where the next one starts, the last one too.
+        self._starts = [0, *accumulate([record.words.count(b" ") for record in records])]
+
+    def unpack_trail(self, packed: bytes) -> Trail:
+        records, starts = self.records, self._starts
+        return [
+            starts[at] + records[at].words.count(b" ", 0, offset) for at, offset in STEP.iter_unpack(packed)
+        ]
+
+    def words_of(self, trail: Trail) -> list[bytes]:
+        words = self.words
+        return [words[position] for position in trail[:-1]]
+
+    def spell(self, trail: Trail) -> str:
+        """A sentence in the spelling and spacing of the people whose words it uses."""
+        pieces = []
+        start = end = 0
+        for position in trail:
+            if not start < position <= end:
+                at = bisect_right(self._starts, position - 1) - 1
+                start, end = self._starts[at : at + 2]
+                words, gaps = self.records[at].as_written()
+            pieces.append(gaps[position - start - 1])
+            if position < end:
+                pieces.append(words[position - start])
+        return "".join(pieces).strip()
+
+    def holds(self, phrase: Sequence[bytes]) -> bool:
+        return b" %b " % b" ".join(phrase) in self.text
+
+    @cached_property
+    def _positions(self) -> dict[bytes, list[int]]:
+        positions = defaultdict(list)
+        for position, word in enumerate(self.words[:-1]):
+            positions[word].append(position)
+        return dict(positions)
+
+    def occurrences(self, phrase: Sequence[bytes]) -> list[int]:
+        words, found = self.words, self._positions.get(phrase[0], [])
+        for offset, word in enumerate(phrase[1:], 1):
+            found = [position for position in found if words[position + offset] == word]
+        return found
+
+    def counts(self) -> Counter[bytes]:
+        counts = Counter(self.words)
+        del counts[START]
+        return counts
+
+    def walk(self, start: bytes, *, order: int, walks: int, rng: Random) -> list[Trail]:
+        """What `Chain.walk` would do if these were the channel's only messages."""
+        if start:
+            origins = self.occurrences(start.split(b" "))
+        else:
+            origins = [position for position, word in enumerate(self.words) if word != START]
+        trails = [self._grow(rng.choice(origins), start, order, rng) for _ in range(walks if origins else 0)]
+        return [trail for trail in trails if len(trail) <= LONGEST_WALK]
+
+    def _grow(self, origin: int, start: bytes, order: int, rng: Random) -> Trail:
+        origin += start == START
+        trail = list(range(origin, origin + start.count(b" ") + 1))
+        said = [self.words[position] for position in trail]
+
+        def draw(state: list[bytes]) -> int:
+            return rng.choice(self.occurrences(state)) if len(state) == order else origin
+
+        while len(trail) <= LONGEST_WALK:
+            trail.append(draw(said[-order:]) + len(said[-order:]))
+            if self.words[trail[-1]] == START:
+                break
+            said.append(self.words[trail[-1]])
+        while start != START and len(trail) <= LONGEST_WALK:
+            trail[0] = draw(said[:order])
+            if self.words[trail[0] - 1] == START:
+                break
+            trail.insert(0, trail[0] - 1)
+            said.insert(0, self.words[trail[0]])
+        return trail

@@ -1,0 +1,11 @@
+-- Change a room's own fields, and give it a new revision so that every process notices.
+--
+-- revision  the new one
+-- set       field -> value
+-- unset     fields to delete
+-- wipe      whether to drop the chain too, and the record of what was erased from it
+
+if request.wipe then redis.call("UNLINK", unpack(KEYS, 2)) end
+for _, field in ipairs(request.unset) do redis.call("HDEL", key.room, field) end
+for field, value in pairs(request.set) do redis.call("HSET", key.room, field, value) end
+redis.call("HSET", key.room, "revision", request.revision)

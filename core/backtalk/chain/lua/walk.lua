@@ -1,0 +1,155 @@
+-- Walk the chain. Returns the records that were visited, and a trail through them for each walk.
+--
+-- start   "\n" to walk on from a sentence's start, "" to grow both ways from any word, or a word or phrase
+-- among   for a phrase, the packed numbers of messages that hold it
+-- order   words of context, 1 or 2
+-- walks   how many to make; fewer come back once `steps` is spent
+-- seed    for every random choice
+--
+-- A trail lists (record, offset) for each word and then for the sentence's end. Each of them was seen
+-- right after the word before it, so its spelling and the gap before it fit.
+
+local LONGEST = 2001 -- No message holds more words, so a longer walk is caught in a cycle.
+local order, steps = request.order, request.steps
+math.randomseed(request.seed)
+
+local records, visited = {}, {}
+local function visit(number)
+  local message = visited[number]
+  if not message then
+    local record = call("HGET", key.messages, number) or "\0" -- One of `among` may have gone.
+    message = { record = record, words = record:sub(1, record:find("\0", 1, true) - 1), places = {} }
+    visited[number] = message
+  end
+  return message
+end
+
+-- The offset of a random one of a phrase's occurrences in a message, if it has any.
+local function locate(message, phrase)
+  local places = message.places[phrase]
+  if not places then
+    local lead = phrase == "\n" and "" or " "
+    local needle = lead .. phrase .. " "
+    local at = message.words:find(needle, 1, true)
+    places = {}
+    while at do
+      places[#places + 1], at = at + #lead, message.words:find(needle, at + 1, true)
+    end
+    message.places[phrase] = places
+  end
+  return places[2] and places[random(#places)] or places[1]
+end
+
+local word_bags, pair_bags = {}, {}
+
+local function draw_word(word)
+  word_bags[word] = word_bags[word] or open_bag(indexes.words, word)
+  if size_of(word_bags[word]) == 0 then return end
+  local message = visit(random_entry(word_bags[word]))
+  return message, locate(message, word)
+end
+
+local function draw_pair(pair)
+  local bag = pair_bags[pair]
+  if not bag then
+    local tag, name = place(pair, PAIR_BAGS)
+    bag = open_bag(indexes.pairs, name)
+    bag.tag, pair_bags[pair] = tag, bag
+  end
+  -- A long bag is mostly one common pair, so a few blind draws usually save reading it all.
+  for _ = 1, bag.found and 0 or min(8, floor(bag.paged / PAGE / 2)) do
+    local entry = random_entry(bag)
+    local message = entry:sub(5) == bag.tag and visit(entry:sub(1, 4))
+    local at = message and locate(message, pair)
+    if at then return message, at end
+  end
+  if not bag.found then
+    bag.entries = entries_of(bag)
+    bag.found = tagged(bag.entries, bag.tag)
+  end
+  while true do
+    local choice = random(#bag.found)
+    local message = visit(bag.entries:sub(bag.found[choice], bag.found[choice] + 3))
+    local at = locate(message, pair)
+    if at then return message, at end
+    table.remove(bag.found, choice) -- Another pair with the same hash.
+  end
+end
+
+local function word_at(message, at)
+  return message.words:match("^[^ \n]+", at)
+end
+
+local function word_before(message, at)
+  local from = at - 2
+  if message.words:byte(from) == 10 then return end
+  while message.words:byte(from - 1) ~= 32 do from = from - 1 end
+  return message.words:sub(from, at - 2)
+end
+
+local function begin()
+  local phrase = request.start
+  if request.among then
+    local message = visit(request.among[random(#request.among)])
+    return phrase, message, locate(message, phrase)
+  end
+  local message, at = draw_word(phrase == "" and "\n" or phrase)
+  if not message or (phrase ~= "" and phrase ~= "\n") then return phrase, message, at end
+  local offsets = {}
+  for offset in message.words:match("^[^\n]+", at + 1):gmatch("()[^ ]+") do
+    offsets[#offsets + 1] = at + offset
+  end
+  at = offsets[phrase == "" and random(#offsets) or 1]
+  return word_at(message, at), message, at
+end
+
+local function walk()
+  local phrase, origin, origin_at = begin()
+  if not origin_at then return end
+  local words, sources, offsets, first, last = {}, {}, {}, 1, 0
+  for at, word in phrase:gmatch("()([^ ]+)") do
+    last = last + 1
+    words[last], sources[last], offsets[last] = word, origin, origin_at + at - 1
+  end
+
+  -- A random occurrence of the state that begins at word i. Until there is a whole state, the origin.
+  local function draw(i)
+    steps = steps - 1
+    if last - first + 1 < order then return origin, origin_at end
+    if order == 1 then return draw_word(words[i]) end
+    return draw_pair(words[i] .. " " .. words[i + 1])
+  end
+
+  while last < LONGEST do
+    local from = math.max(first, last - order + 1)
+    local message, at = draw(from)
+    for i = from, last do at = at + #words[i] + 1 end
+    words[last + 1], sources[last + 1], offsets[last + 1] = word_at(message, at), message, at
+    if not words[last + 1] then break end
+    last = last + 1
+  end
+  while request.start ~= "\n" and last - first < LONGEST do
+    sources[first], offsets[first] = draw(first)
+    words[first - 1] = word_before(sources[first], offsets[first])
+    if not words[first - 1] then break end
+    first = first - 1
+  end
+  if last - first + 1 >= LONGEST then return end
+
+  local trail = {}
+  for i = first, last + 1 do
+    local message = sources[i]
+    if not message.slot then
+      message.slot, records[#records + 1] = #records, message.record
+    end
+    trail[#trail + 1] = pack("<I2I4", message.slot, offsets[i] - 1)
+  end
+  return table.concat(trail)
+end
+
+local trails = {}
+for _ = 1, request.walks do
+  trails[#trails + 1] = walk()
+  if steps <= 0 then break end
+end
+return { records, trails }

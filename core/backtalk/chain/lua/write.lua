@@ -1,0 +1,116 @@
+-- Unlearn some messages and learn others, all or nothing. Every check comes before the first write.
+--
+-- old    numbers and records to unlearn, and their entries in each index
+-- new    records to learn, with their ids, times, versions, authors' names and entries;
+--        `first`, the number that the entries take the first of them to have;
+--        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed
+-- marks  message id -> the time before which no version of it may be learned
+
+local old, new = request.old, request.new
+local leaving, size = {}, call("HLEN", key.messages)
+local next_number, revision = unpack(call("HMGET", key.room, "next", "revision"))
+next_number = tonumber(next_number) or 0
+
+if old then
+  for i, record in ipairs(get_many(key.messages, old.numbers)) do
+    if record ~= old.records[i] then return { "stale" } end
+    leaving[old.numbers[i]] = true
+  end
+end
+
+if new then
+  if revision ~= new.revision then return { "stale" } end
+  local known, erased = {}, {}
+  for _, found in ipairs(find_ids(new.ids)) do
+    if not leaving[found[2]] or new.ids[found[1] + 1] ~= new.replaces then known[#known + 1] = found end
+  end
+  if call("EXISTS", key.erased) == 1 then
+    for i, mark in ipairs(get_many(key.erased, new.ids)) do
+      if mark and tonumber(mark) > new.versions[i] then erased[#erased + 1] = i - 1 end
+    end
+  end
+  if #known + #erased > 0 then return { "refused", known, erased } end
+  local growth = #new.ids - (old and #old.numbers or 0)
+  if growth > 0 and size + growth > new.limit then return { "full", size } end
+  if next_number + #new.ids > 2 ^ 32 - 1 then return { "spent" } end
+end
+
+local function rank(sorted_set, name, score)
+  if score then call("ZADD", sorted_set, score, name) else call("ZREM", sorted_set, name) end
+end
+
+function indexes.words.changed(bag)
+  rank(key.top, bag.name, bag.paged > 0 and bag.paged)
+end
+
+function indexes.authors.changed(bag)
+  if size_of(bag) == 0 then call("HDEL", key.names, bag.name) end
+end
+
+function indexes.times.changed(bag)
+  local earliest, latest
+  for at = 5, #bag.tail, 12 do
+    local time = read("<d", bag.tail, at)
+    earliest, latest = min(time, earliest or time), math.max(time, latest or time)
+  end
+  rank(key.oldest, bag.name, earliest)
+  rank(key.newest, bag.name, latest)
+end
+
+-- Messages are timed in blocks of consecutive numbers: block -> its entries.
+-- A block's name is big-endian, so that sorted sets break ties in order of arrival.
+local function by_block(numbers, times)
+  local blocks = {}
+  for i, number in ipairs(numbers) do
+    local block = floor(read("<I4", number) / BLOCK)
+    blocks[block] = blocks[block] or {}
+    table.insert(blocks[block], number .. pack("<d", times and times[i] or 0))
+  end
+  return pairs(blocks)
+end
+
+for id, time in pairs(request.marks or {}) do
+  if time > (tonumber(call("HGET", key.erased, id)) or -math.huge) then call("HSET", key.erased, id, time) end
+end
+
+if old then
+  for name, bags in pairs(old.entries) do
+    for i, head in ipairs(get_many(indexes[name].key, bags[1])) do
+      remove(indexes[name], bags[1][i], bags[2][i], head)
+    end
+  end
+  for block, entries in by_block(old.numbers) do
+    remove(indexes.times, pack(">I4", block), table.concat(entries))
+  end
+  call("HDEL", key.messages, unpack(old.numbers))
+end
+
+if new then
+  local numbers, records, shift = {}, {}, next_number - new.first
+  for i, record in ipairs(new.records) do
+    numbers[i] = pack("<I4", next_number + i - 1)
+    records[2 * i - 1], records[2 * i] = numbers[i], record
+  end
+  set_many(key.messages, records)
+  set_many(key.names, new.names)
+
+  local function renumber(entry)
+    return pack("<I4", read("<I4", entry) + shift) .. entry:sub(5)
+  end
+  for name, bags in pairs(new.entries) do
+    if shift ~= 0 then -- Another writer got in first. Shifting here means that nobody is starved by retries.
+      local entry = ("."):rep(indexes[name].width)
+      for i, entries in ipairs(bags[2]) do bags[2][i] = entries:gsub(entry, renumber) end
+    end
+    append(indexes[name], bags[1], bags[2])
+  end
+  for block, entries in by_block(numbers, new.times) do
+    local bag = open_bag(indexes.times, pack(">I4", block))
+    bag.tail = bag.tail .. table.concat(entries)
+    save(bag, "")
+  end
+  next_number = next_number + #numbers
+  call("HSET", key.room, "next", next_number)
+end
+
+return { "written", next_number }

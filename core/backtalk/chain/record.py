@@ -1,0 +1,101 @@
+"""A learned message as it is stored.
+
+A record is its folded words, a zero byte, and a MessagePack list of everything else. The chain's states
+are read from those stored words, so unlearning never depends on the tokenizer or on Unicode's tables.
+"""
+
+from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
+from typing import NamedTuple, Self
+
+import msgpack
+
+from backtalk.events import Channel, Message, User
+from backtalk.text.tokens import LINE, fold_words, split
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+GAP_END = "\x01"
+SPACE_GAP = "\x02"  # Stands for the commonest gap, one space, and its end.
+
+_pack = msgpack.Packer().pack
+
+
+def milliseconds(time: datetime) -> int:
+    return round(time.timestamp() * 1000)
+
+
+def moment(milliseconds: float) -> datetime:
+    return EPOCH + timedelta(milliseconds=milliseconds)
+
+
+class Record(NamedTuple):
+    words: bytes
+    """Folded words, each followed by a space. `\\n` is the word that opens a sentence."""
+    id: str
+    author: str
+    time: int
+    gaps: str
+    """What stood between the words. Single spaces at the end are left out."""
+    spellings: str
+    """Each word as it was written, or nothing where that is its folded form."""
+    edited: int = 0
+    thread: str = ""
+    edit_ids: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, message: Message, text: str, time: int) -> Self:
+        """The record of a message whose learnable part is `text`."""
+        words, gaps = split(LINE + text)
+        folded = fold_words(words)
+        spellings = ""
+        if folded != " ".join(words):
+            pairs = zip(words, folded.split(" "), strict=True)
+            spellings = " ".join(["" if word == plain else word for word, plain in pairs]).rstrip(" ")
+        return cls(
+            f"{folded} ".encode(),
+            message.id,
+            message.author.id,
+            time,
+            GAP_END.join(gaps[1:]).replace(" " + GAP_END, SPACE_GAP).rstrip(SPACE_GAP),
+            spellings,
+            milliseconds(message.edited) if message.edited else 0,
+            message.channel.thread,
+            message.edit_ids,
+        )
+
+    def pack(self) -> bytes:
+        rest = self[1:] if self.edited or self.thread or self.edit_ids else self[1:6]
+        return b"%b\0%b" % (self.words, _pack(rest))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        words, _, rest = packed.partition(b"\0")
+        return cls(words, *msgpack.unpackb(rest, use_list=False))
+
+    @property
+    def version(self) -> int:
+        return self.edited or self.time
+
+    def as_written(self) -> tuple[list[str], list[str]]:
+        """Its words in the author's spelling, and the gap after each."""
+        folded = self.words.decode().split(" ")[:-1]
+        words = [written or plain for plain, written in zip_longest(folded, self.spellings.split(" "))]
+        missing = len(words) - 1 - self.gaps.count(GAP_END) - self.gaps.count(SPACE_GAP)
+        return words, (self.gaps + SPACE_GAP * missing).replace(SPACE_GAP, " " + GAP_END).split(GAP_END)
+
+    @property
+    def text(self) -> str:
+        return "".join(map(str.__add__, *self.as_written())).removeprefix(LINE)
+
+    def as_message(self, channel: Channel, name: str = "") -> Message:
+        if channel.thread != self.thread:
+            channel = channel.model_copy(update={"thread": self.thread})
+        return Message(
+            channel=channel,
+            id=self.id,
+            author=User(id=self.author, name=name),
+            text=self.text,
+            time=moment(self.time),
+            edited=moment(self.edited) if self.edited else None,
+            edit_ids=self.edit_ids,
+        )
