@@ -1,0 +1,1 @@
+"""Choosing what to say: many walks are grown, and the best one is kept."""
