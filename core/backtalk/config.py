@@ -57,3 +57,5 @@ class Config(EnvSettings):
     plugins: str = ""
     contact: str = ""
     """How people reach the operator; `!privacy` shows it."""
+    metrics_port: int | None = Field(None, ge=1, le=65_535)
+    metrics_host: str = "127.0.0.1"

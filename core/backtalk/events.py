@@ -1,6 +1,10 @@
 """What happens in chat, in words that name no platform."""
 
+from typing import Self
+
 from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from backtalk.errors import BacktalkError
 
 
 class Frozen(BaseModel):
@@ -29,6 +33,17 @@ class Channel(Frozen):
     """The id of the public thread in which the event happened."""
     direct: bool = False
     encrypted: bool = False
+
+    @classmethod
+    def named(cls, key: str) -> Self:
+        """The channel with a typed key. A bare name is the console's."""
+        key = key.strip()
+        platform, colon, id = key.partition(":") if ":" in key else ("console", ":", key)
+        if not (platform.isidentifier() and id and key.isprintable() and len(key) <= 300):
+            raise BacktalkError(
+                "A channel is a name, or a key such as discord:123 or matrix:!room:example.org."
+            )
+        return cls(key=f"{platform.lower()}{colon}{id}")
 
     @property
     def platform(self) -> str:
@@ -71,7 +86,7 @@ class Invoked(Event):
     time: AwareDatetime
     command: str
     """The full name, such as `forget user`."""
-    arguments: dict[str, User | str | int | float] = {}  # noqa: RUF012 - pydantic copies defaults
+    arguments: dict[str, User | str | int | float] = {}
 
 
 class Edited(Event):

@@ -1,0 +1,90 @@
+"""Every key that Backtalk uses. Keys that one script touches share a `{hash tag}`, for Redis Cluster."""
+
+from typing import NamedTuple, Self
+
+PREFIX = "backtalk"
+
+FORMAT = f"{PREFIX}:format"
+"""The version of the stored format."""
+CHANNELS = f"{PREFIX}:channels"
+"""Hash: channel key -> room id. Moving a channel repoints one value."""
+CHORES = f"{PREFIX}:chores"
+"""Sorted set: work that must outlive a crash -> when it is due."""
+
+
+class RoomKeys(NamedTuple):
+    """One channel's keys. Scripts receive them all, under these names."""
+
+    room: str
+    """Hash: its description, settings, lists, revision and next message number."""
+    erased: str
+    """Hash: message id -> the time before which no version of that message may be learned."""
+    messages: str
+    """Hash: message number -> record."""
+    names: str
+    """Hash: author id -> display name."""
+
+    # Indexes: hashes of bags of message numbers.
+    words: str
+    pairs: str
+    ids: str
+    authors: str
+    threads: str
+    times: str
+    pages: str
+    """Hash: the full pages of long bags, and their directories."""
+
+    top: str
+    """Sorted set: common word -> how many of its occurrences are in full pages."""
+    oldest: str
+    """Sorted set: bag of `times` -> its earliest time."""
+    newest: str
+    """Sorted set: bag of `times` -> its latest time."""
+
+    @classmethod
+    def of(cls, room_id: str) -> Self:
+        return cls(*(_in_room(room_id, name) for name in cls._fields))
+
+
+def plugin_data(room_id: str) -> str:
+    """Hash: what plugins keep for a channel."""
+    return _in_room(room_id, "plugins")
+
+
+def pending(place: str) -> str:
+    """A command that waits for confirmation. It expires by itself."""
+    return f"{PREFIX}:pending:{place}"
+
+
+def server_lists(platform: str, server: str) -> str:
+    """Hash: the words blocked and people ignored across a server."""
+    return f"{PREFIX}:{platform}:server:{server}:lists"
+
+
+def server_rooms(platform: str, server: str) -> str:
+    """Set: the ids of a server's rooms."""
+    return f"{PREFIX}:{platform}:server:{server}:rooms"
+
+
+def consent(platform: str) -> str:
+    """Sorted set: a person's digest -> the time up to which nothing of theirs may be learned."""
+    return f"{PREFIX}:{{{platform}}}:consent"
+
+
+def whereabouts(platform: str) -> str:
+    """Sorted set, in lexical order: a person's digest, then the id of a room that has heard them."""
+    return f"{PREFIX}:{{{platform}}}:whereabouts"
+
+
+def plugin_rooms(platform: str) -> str:
+    """Set: the ids of the rooms that hold plugin data."""
+    return f"{PREFIX}:{platform}:plugin-rooms"
+
+
+def adapter_notes(platform: str) -> str:
+    """Hash: an adapter's own state."""
+    return f"{PREFIX}:{platform}:notes"
+
+
+def _in_room(room_id: str, name: str) -> str:
+    return f"{PREFIX}:{{{room_id}}}:{name}"

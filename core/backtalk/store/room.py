@@ -1,0 +1,207 @@
+"""A channel as the store knows it: its chain, and the rules that its moderators have set."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from math import inf
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from backtalk.chain import census
+from backtalk.chain.chain import Chain
+from backtalk.errors import BacktalkError
+from backtalk.events import Channel, Message, User
+from backtalk.speech.speaker import REMEMBERED, Speaker
+from backtalk.store import erasure, keys, learning
+from backtalk.store.consent import Consent
+from backtalk.store.notes import Notes
+from backtalk.text.wordlist import WordList
+
+if TYPE_CHECKING:
+    from backtalk.store.store import Store
+
+LONGEST_LIST = 1_000
+
+
+class Room:
+    """A snapshot that is cheap to keep: every write checks that its revision is still the current one.
+
+    A channel that nobody has configured or taught has a room too, but nothing of it is stored.
+    """
+
+    def __init__(self, store: Store, channel: Channel) -> None:
+        self.store = store
+        self.channel = channel.model_copy(update={"thread": ""})
+        self.consent = Consent(store.connection, channel.platform)
+        self._said: deque[int] = deque(maxlen=REMEMBERED)
+        self._adopt("", {}, {})
+
+    def _adopt(
+        self, room_id: str, fields: Mapping[bytes, bytes], server_fields: Mapping[bytes, bytes]
+    ) -> None:
+        own, server = _grouped(fields), _grouped(server_fields)
+        facts = own[""]
+        self.id = room_id
+        self.chain = Chain(self.store.connection, room_id or "none", int(float(facts.get("next", 0))))
+        self.revision = facts.get("revision", "")
+        self.settings = self.store.defaults
+        for name, value in own["set"].items():
+            self.settings = self.settings.changed(name, value)
+        self.learning = facts.get("learning", "on" if self.store.terminal else "off") == "on"
+        self.since = float(facts.get("since", -inf))
+        """When learning last began. Live messages from before then are replays."""
+        self.wiped = float(facts.get("wiped", -inf))
+        self.lost = float(facts["lost"]) if "lost" in facts else None
+        self.blocked = WordList(own["block"].keys() | server["block"].keys())
+        self.ignored = server["ignore"] | own["ignore"]
+        """User id -> name."""
+        self.erased_authors = {author: float(time) for author, time in own["erased-author"].items()}
+        """The hex digest of an author -> the time up to which a moderator erased them."""
+        self.deleted_threads = own["deleted-thread"].keys()
+        self.admitted: dict[str, float] = {}
+        """Author -> the time up to which nothing of theirs may be learned, for authors seen lately."""
+
+    async def refresh(self) -> None:
+        """Catch up with changes made elsewhere."""
+        call = self.store.connection.call
+        if self.id and await call("HGET", self.chain.keys.room, "revision") == self.revision.encode():
+            return
+        room_id = (await call("HGET", keys.CHANNELS, self.channel.key) or b"").decode()
+        fields = await call("HGETALL", keys.RoomKeys.of(room_id).room) if room_id else {}
+        if b"channel" in fields:
+            known = Channel.model_validate_json(fields[b"channel"])
+            self.channel = known.model_copy(update={"key": self.channel.key})
+        self._adopt(room_id, fields, await call("HGETALL", self._server_lists) if self.channel.server else {})
+
+    async def describe(self, channel: Channel) -> None:
+        """Keep the channel's name, server and encryption up to date."""
+        known = self.channel
+        if (
+            channel.name == known.name
+            and channel.server == known.server
+            and channel.encrypted == known.encrypted
+        ):
+            return
+        news = {
+            field: value for field in ("name", "server", "encrypted") if (value := getattr(channel, field))
+        }
+        self.channel = known.model_copy(update=news)
+        if self.id and self.channel != known:
+            await self.amend()
+
+    async def amend(
+        self,
+        fields: Mapping[str, str | float] | None = None,
+        unset: Iterable[str] = (),
+        *,
+        wipe: bool = False,
+    ) -> None:
+        """Change the room's own fields, creating it if need be."""
+        insist = self.store.connection.insist
+        await insist("HSETNX", keys.CHANNELS, self.channel.key, token_hex(6))
+        room_id = (await self.store.connection.call("HGET", keys.CHANNELS, self.channel.key)).decode()
+        if self.channel.server:
+            await insist("SADD", keys.server_rooms(self.channel.platform, self.channel.server), room_id)
+        changes = {"channel": self.channel.model_dump_json(exclude_defaults=True), **(fields or {})}
+        request = {"revision": token_hex(8), "set": changes, "unset": list(unset), "wipe": wipe}
+        await Chain(self.store.connection, room_id).run("amend", request, "allow-oom")
+        await self.refresh()
+
+    @property
+    def capacity(self) -> int:
+        return min(self.settings.keep, self.store.config.max_messages)
+
+    @property
+    def speaker(self) -> Speaker:
+        settings = self.settings
+        return Speaker(
+            self.chain,
+            settings.length,
+            settings.order,
+            settings.prefix,
+            self.blocked,
+            self.store.rng,
+            self._said,
+        )
+
+    def notes(self, owner: str) -> Notes:
+        async def locate(writing: bool) -> str:
+            if writing:
+                if not self.id:
+                    await self.amend()
+                await self.store.connection.call("SADD", keys.plugin_rooms(self.channel.platform), self.id)
+            return keys.plugin_data(self.id or "none")
+
+        return Notes(self.store.connection, locate, owner)
+
+    async def learn(
+        self, messages: Sequence[Message], *, archive: bool = False, names: Sequence[str] = ()
+    ) -> learning.Report:
+        """Learn whatever may be learned of some messages, leaving out the bot's `names`.
+
+        Live messages need learning to be on, and push the oldest out of a full channel. An `archive` is
+        taught deliberately: it needs no switch, and stops with `ChannelFullError` at the limit.
+        """
+        return await learning.learn(self, messages, archive=archive, names=names)
+
+    async def counts(self) -> census.Counts:
+        return await census.counts(self.chain)
+
+    async def top_words(self, count: int) -> list[tuple[str, int]]:
+        return await census.top_words(self.chain, count, self.blocked)
+
+    async def surplus(self, name: str, value: str) -> int:
+        """How many messages a change of setting would erase."""
+        settings = self.settings.changed(name, value)
+        return await erasure.surplus(self.chain, settings) if name in ("keep", "expire") else 0
+
+    async def set_learning(self, on: bool, at: datetime | None = None) -> None:
+        since = {"since": (at or datetime.now(UTC)).timestamp()} if on and not self.learning else {}
+        await self.amend({"learning": "on" if on else "off", **since})
+
+    async def set(self, name: str, value: str, by: str = "") -> None:
+        """Change a setting. A lower `keep` or `expire` is carried out before this returns."""
+        shown = self.settings.changed(name, value).shown(name)
+        if name in ("keep", "expire"):
+            await self.store.chores.trim(self, {f"set:{name}": shown}, by)
+        else:
+            await self.amend({f"set:{name}": shown})
+
+    async def block(self, word: str, on: bool = True, *, server: bool = False) -> None:
+        """Block or unblock a word, given in its plain form."""
+        await self._list(f"block:{word}", "" if on else None, len(self.blocked.words), server)
+
+    async def ignore(self, user: User, on: bool = True, *, server: bool = False) -> None:
+        await self._list(f"ignore:{user.id}", str(user) if on else None, len(self.ignored), server)
+
+    async def _list(self, field: str, value: str | None, listed: int, server: bool) -> None:
+        if value is not None and listed >= LONGEST_LIST:
+            raise BacktalkError(f"That list is full: it holds {LONGEST_LIST:,} entries.")
+        if not server:
+            await (self.amend(unset=[field]) if value is None else self.amend({field: value}))
+            return
+        change = (
+            ("HDEL", self._server_lists, field)
+            if value is None
+            else ("HSET", self._server_lists, field, value)
+        )
+        await self.store.connection.insist(*change)
+        rooms = keys.server_rooms(self.channel.platform, self.channel.server)
+        for room_id in await self.store.connection.call("SMEMBERS", rooms):
+            await self.store.touch(room_id.decode())
+        await self.refresh()
+
+    @property
+    def _server_lists(self) -> str:
+        return keys.server_lists(self.channel.platform, self.channel.server)
+
+
+def _grouped(fields: Mapping[bytes, bytes]) -> dict[str, dict[str, str]]:
+    """Fields named `group:name`, by group. The rest are in the group with no name."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for field, value in fields.items():
+        group, colon, name = field.decode().partition(":")
+        groups[group if colon else ""][name if colon else group] = value.decode()
+    return groups

@@ -1,0 +1,32 @@
+"""Erased text stays in a server's append-only file until that is rewritten."""
+
+import asyncio
+from typing import Any
+
+from redis.exceptions import ResponseError
+
+from backtalk.errors import BacktalkError
+from backtalk.store.connection import Connection
+
+
+async def rewrite_files(connection: Connection) -> None:
+    """Have each server rewrite its append-only file, and wait until it has."""
+    for server in connection.servers():
+        # A rewrite that is already under way may have begun before the erasure.
+        if not (await _settled(connection, server))["aof_enabled"]:
+            continue
+        try:
+            await connection.call("BGREWRITEAOF", **server)
+        except ResponseError as refusal:
+            if "in progress" not in str(refusal):
+                raise BacktalkError(f"The store would not rewrite its files: {refusal}") from None
+        if (await _settled(connection, server))["aof_last_bgrewrite_status"] != "ok":
+            raise BacktalkError("The store could not rewrite its files, so erased text is still on its disk.")
+
+
+async def _settled(connection: Connection, server: dict[str, Any]) -> dict[str, Any]:
+    while True:
+        info: dict[str, Any] = await connection.call("INFO", "persistence", **server)
+        if not info["aof_rewrite_in_progress"] and not info["aof_rewrite_scheduled"]:
+            return info
+        await asyncio.sleep(0.02)
