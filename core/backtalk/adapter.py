@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from pydantic import Field
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Event, Frozen, Message, User
@@ -38,7 +40,7 @@ class Page(Frozen):
     messages: tuple[Message, ...]
     cursor: str
     """Where the next, older page starts. It stays valid across restarts."""
-    skipped: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults
+    skipped: Mapping[str, int] = Field(default_factory=dict)
     """What could not be read, by reason, such as `{"not decryptable": 3}`."""
 
 

@@ -19,6 +19,7 @@ Handler = Callable[..., Awaitable[str | None]]
 Condition = Callable[["Context"], bool]
 
 NAME = re.compile(r"[a-z0-9_-]{1,32}")  # What every platform accepts.
+TIMEOUT = 10.0
 
 
 class DeclarationError(BacktalkError):
@@ -36,8 +37,11 @@ class Options(TypedDict, total=False):
     moderator: bool
     privacy: bool
     private: bool
+    direct: bool
+    urgent: bool
     bare: str
     refusal: str
+    timeout: float | None
 
 
 @dataclass(eq=False)
@@ -48,18 +52,26 @@ class Command:
     moderator: bool = False
     """Only moderators may run it."""
     privacy: bool = False
-    """A person's right: it works for ignored people and in direct messages, and is never dropped."""
+    """A person's right: it works for ignored people too, and waits for the store if that is away."""
     private: bool = False
     """Its answers go to the asker alone, where the platform can do that."""
+    direct: bool = False
+    """It works in direct messages too. Every `privacy` command does."""
+    urgent: bool = False
+    """The rate limit may silence it but never drops it. Every `privacy` command is urgent."""
     bare: str = "run"
     """If it has subcommands, the name under which it is one of them itself, as `forget all` is."""
     refusal: str = "Only a moderator can do that."
     """What others are told. `{prefix}` stands for the channel's prefix."""
+    timeout: float | None = TIMEOUT
+    """After this many seconds it is cancelled, with an apology."""
     parameters: tuple[Parameter, ...] = field(init=False)
     subcommands: dict[str, Command] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         self.name = self.name or self.handler.__name__.strip("_")
+        self.direct |= self.privacy
+        self.urgent |= self.privacy
         try:
             self.parameters = tuple(map(Parameter.of, _parameters_after_context(self.handler)))
         except TypeError as problem:
@@ -78,7 +90,9 @@ class Command:
 
     @property
     def help(self) -> str:
-        return inspect.getdoc(self.handler) or "No description."
+        """The docstring, with each paragraph on one line."""
+        paragraphs = (inspect.getdoc(self.handler) or "No description.").split("\n\n")
+        return "\n".join(paragraph.replace("\n", " ") for paragraph in paragraphs)
 
     @property
     def summary(self) -> str:
@@ -97,8 +111,12 @@ class Command:
         """Declare a subcommand. It is for moderators if this one is, unless it says otherwise."""
 
         def declare(handler: Handler) -> Command:
-            inherited: Options = {"moderator": self.moderator, "private": self.private, **options}
-            child = Command(handler, self, **inherited)
+            inherited: Options = {
+                "moderator": self.moderator,
+                "private": self.private,
+                "timeout": self.timeout,
+            }
+            child = Command(handler, self, **inherited | options)
             if self.parent:
                 raise DeclarationError(handler, "a subcommand cannot have subcommands")
             if child.name in (self.bare, *self.subcommands):

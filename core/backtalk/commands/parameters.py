@@ -17,7 +17,13 @@ Kind = Literal["word", "rest", "integer", "number", "choice", "duration", "user"
 Rest = Annotated[str, "rest of the line"]
 """The rest of the line, spaces included. A plain `str` is one word, or a "quoted phrase"."""
 
-KINDS: dict[object, Kind] = {str: "word", int: "integer", float: "number", timedelta: "duration", User: "user"}
+KINDS: dict[object, Kind] = {
+    str: "word",
+    int: "integer",
+    float: "number",
+    timedelta: "duration",
+    User: "user",
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,22 @@
+"""A sliding window over the answers that each person has had."""
+
+from time import monotonic
+
+
+class RateLimit:
+    def __init__(self, answers: int = 5, seconds: float = 10) -> None:
+        self.answers = answers
+        self.seconds = seconds
+        self._times: dict[str, list[float]] = {}  # In order of last answer, so the idle are at the front.
+
+    def allows(self, person: str) -> bool:
+        """Count an answer if there is room for it."""
+        now = monotonic()
+        while self._times and self._times[idle := next(iter(self._times))][-1] <= now - self.seconds:
+            del self._times[idle]
+        recent = [time for time in self._times.get(person, ()) if time > now - self.seconds]
+        if len(recent) >= self.answers:
+            return False
+        self._times.pop(person, None)
+        self._times[person] = [*recent, now]
+        return True

@@ -1,0 +1,32 @@
+"""Living through failures: waiting out the store's absence, and logging faults without people's text."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from backtalk import metrics
+from backtalk.errors import StoreUnavailableError
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+async def persistently(work: Callable[[], Awaitable[Result]]) -> Result:
+    """Repeat work that is safe to repeat, until the store is there for it."""
+    pause = 0.1
+    while True:
+        try:
+            return await work()
+        except StoreUnavailableError:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 1)
+
+
+def report(fault: BaseException, doing: str) -> None:
+    """Log a fault's type and place. Its message is left out, since it may quote a chat message."""
+    metrics.ERRORS.inc()
+    frames = "".join(traceback.format_tb(fault.__traceback__)).rstrip()
+    log.error("%s failed with %s:\n%s", doing, type(fault).__name__, frames)

@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["backtalk.testing"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path):
+    """No test may reach the developer's own store or accounts, through the environment or a .env file."""
+    for name in [name for name in os.environ if name.startswith("BACKTALK_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("BACKTALK_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def bot_plugins():
+    return ["backtalk_bots.markov"]
+
+
+@pytest.fixture
+def backtalk():
+    """Runs the command line as a user would, in this test's own data folder."""
+
+    def run(*arguments, stdin="", check=True, **variables):
+        done = subprocess.run(
+            [sys.executable, "-m", "backtalk_bots", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            timeout=100,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped_in_ci((yield))
+
+
+def _failed_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skipped tests: {report.longrepr}"
+    return report
