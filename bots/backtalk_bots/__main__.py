@@ -1,0 +1,3 @@
+from backtalk_bots.cli import main
+
+main()

@@ -1,0 +1,26 @@
+"""The `backtalk` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import sys
+from io import TextIOWrapper
+
+from backtalk.errors import BacktalkError
+from backtalk_bots.cli.app import add_platforms, app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        add_platforms(sys.argv[1:2])
+        app(prog_name="backtalk")
+    except BacktalkError as failure:
+        sys.exit(str(failure))
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # Python flushes once more as it exits.
+        sys.exit(1)
+    except OSError as failure:
+        sys.exit(f"{failure.filename or 'The system said'}: {failure.strerror}.")

@@ -1,0 +1,106 @@
+"""The subcommands' names, options and help."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from backtalk_bots.cli.running import with_store
+
+app = Typer(
+    help="A chat bot that learns how each channel talks, and talks back.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+CHANNEL = Option(metavar="KEY", help="discord:ID, matrix:ROOM, xmpp:ROOM, or the name of a console channel.")
+Channel = Annotated[str, CHANNEL]
+AnyChannel = Annotated[str | None, CHANNEL]
+Author = Annotated[str | None, Option("--user", metavar="ID", help="Only this person's messages.")]
+
+
+@app.command()
+def chat(
+    channel: AnyChannel = None,
+    user: Annotated[str, Option("--as", metavar="USER", help="Who you are.")] = "you",
+    demo: Annotated[bool, Option("--demo", help="Start from made-up sample chat.")] = False,
+) -> None:
+    """Chat with the bot in the terminal."""
+    from backtalk_bots.cli.chat import chat
+
+    with_store(chat, channel, user, demo)
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders, or - for a live stream.")],
+    channel: AnyChannel = None,
+    merge: Annotated[bool, Option("--merge", help="Put exports of several channels into one.")] = False,
+) -> None:
+    """Learn chat exports, JSON Lines or plain text."""
+    from backtalk import events
+    from backtalk_bots.importing import import_paths
+
+    with_store(import_paths, paths, None if channel is None else events.Channel.named(channel).key, merge)
+
+
+@app.command()
+def export(channel: Channel = "main", user: Author = None) -> None:
+    """Write a channel's messages as JSON Lines that import reads back."""
+    from backtalk_bots.cli.channels import export
+
+    with_store(export, channel, user)
+
+
+@app.command()
+def say(
+    channel: Channel = "main",
+    seed: Annotated[str, Option(metavar="WORDS", help="A word or phrase to include.")] = "",
+    user: Annotated[str | None, Option("--as", metavar="USER", help="Imitate this person.")] = None,
+    count: Annotated[int, Option("-n", metavar="COUNT", min=1, help="How many sentences.")] = 1,
+    raw: Annotated[bool, Option("--raw", help="One plain walk each, with no ranking or filtering.")] = False,
+    order: Annotated[int | None, Option(metavar="1|2", min=1, max=2, help="Words of context.")] = None,
+) -> None:
+    """Print sentences, one a line."""
+    from backtalk_bots.cli.channels import say
+
+    with_store(say, channel, seed, user, count, raw, order)
+
+
+@app.command()
+def stats(
+    channel: AnyChannel = None, json: Annotated[bool, Option("--json", help="Print JSON.")] = False
+) -> None:
+    """Count what a channel holds, and list the others."""
+    from backtalk_bots.cli.channels import stats
+
+    with_store(stats, channel, json)
+
+
+@app.command()
+def forget(
+    channel: Channel, user: Author = None, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
+) -> None:
+    """Erase a channel's chain, or one person's messages in it."""
+    from backtalk_bots.cli.channels import forget
+
+    with_store(forget, channel, user, yes)
+
+
+def add_platforms(first_arguments: Sequence[str]) -> None:
+    """Give each installed adapter a subcommand. Finding them is slow, so other subcommands skip it."""
+    if set(first_arguments) & {
+        one.name or one.callback.__name__ for one in app.registered_commands if one.callback
+    }:
+        return
+    from backtalk_bots.cli.platforms import installed, serve
+
+    def add(name: str) -> None:
+        app.command(name, help=f"Run the bot with the {name} adapter.")(lambda: serve(name))
+
+    for name in installed():
+        add(name)

@@ -1,0 +1,32 @@
+"""Running a subcommand's body: an event loop, an open store, and a clean stop."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVarTuple
+
+if TYPE_CHECKING:
+    from backtalk.store.store import Store
+
+Arguments = TypeVarTuple("Arguments")
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    if sys.platform == "win32":
+        from asyncio import run as run_loop
+    else:
+        from uvloop import run as run_loop
+    run_loop(main)
+
+
+def with_store(body: Callable[[Store, *Arguments], Awaitable[None]], *arguments: *Arguments) -> None:
+    """Run the operator's command, once any unfinished erasure is finished."""
+    from backtalk.store.store import Store
+
+    async def main() -> None:
+        async with await Store.open(terminal=True) as store:
+            await store.chores.do_due()
+            await body(store, *arguments)
+
+    run(main())

@@ -1,0 +1,48 @@
+"""What the bot knows here, how it is set, and why it is or is not learning."""
+
+from backtalk import Context, Joined, command, listen
+from backtalk_bots.markov.wording import counted, how_to_start
+
+TOP_WORDS = 10
+
+
+@command
+async def stats(ctx: Context) -> str:
+    """Show what I know here, and whether I am learning."""
+    messages, words, authors = await ctx.room.counts()
+    known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"
+    lines = [f"I know {known} here, with {counted(words, 'different word')}."]
+    if top := await ctx.room.top_words(TOP_WORDS):
+        lines.append("Top words: " + ", ".join(f"{word[:40]} ({times:,})" for word, times in top) + ".")
+    lines.append(await _learning(ctx, messages))
+    if not ctx.room.settings.talk:
+        lines.append("Talking is off, so I say nothing of my own.")
+    return "\n".join(lines)
+
+
+@command
+async def settings(ctx: Context) -> str:
+    """Show this channel's settings."""
+    current = ctx.room.settings
+    return "\n".join(f"{name}: {current.shown(name)}" for name in type(current).model_fields)
+
+
+@listen(when=lambda ctx: isinstance(ctx.event, Joined) and ctx.event.invited and not ctx.channel.direct)
+async def greet(ctx: Context, joined: Joined) -> str:
+    state = "Learning is on here." if ctx.room.learning else f"I am not learning yet. {how_to_start(ctx)}"
+    more = f"See {ctx.prefix}help and {ctx.prefix}privacy."
+    return f"Hello! I learn how a channel talks, and talk back. {state} {more}"
+
+
+async def _learning(ctx: Context, messages: int) -> str:
+    room, most = ctx.room, ctx.room.store.config.max_messages
+    if not room.learning:
+        return f"Learning is off. {how_to_start(ctx)}"
+    if room.store.connection.full:
+        return "Learning is paused, because my store is out of memory."
+    if messages > most:
+        return f"Learning is paused, as this channel is past the operator's limit of {most:,} messages."
+    if await room.consent.has_opted_out(ctx.author.id):
+        return f"Learning is on, but not from you: you opted out. {ctx.prefix}optin undoes that."
+    rolling = " The channel is full, so the oldest messages roll off." if messages >= room.capacity else ""
+    return f"Learning is on.{rolling}"
