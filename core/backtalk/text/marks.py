@@ -10,7 +10,7 @@ MARK = re.compile(
     rf"{FACE}|{WHOLE}|(?P<mark>[{BRACKETS}\"]|`+|\*\*+|~~|\|\|)"
     r"|(?<![\w*])(?P<opening>[*'‘]|__?)(?=[^\W_])|(?<=[^\s*_])(?P<closing>[*'’]|__?)(?![\w*])"
 )
-COMMAND_START = re.compile(r"^[!/.$?%&;+\-~>=\\^,]+(?=\w)")
+COMMAND_START = re.compile(r"(?!\.\.)[!/.$?%&;+\-~>=\\^,]{1,2}[^\W\d]")
 
 
 def balanced(text: str) -> str:

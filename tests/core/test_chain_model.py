@@ -1,0 +1,130 @@
+"""Random learning and unlearning against a real server, checked against a plain model."""
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+from backtalk.chain import indexes, timeline
+from backtalk.store import erasure
+from backtalk.store.store import Store
+from tests.core.teaching import CHANNEL, message, taught
+
+WORDS = (
+    ["the"] * 12 + ["cat"] * 6 + ["sat"] * 3 + ["on", "Mat", "é", "猫", "🙂"] + [f"w{n}" for n in range(8)]
+)
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+def random_message(rng):
+    lengths = [rng.choice([1, 2, 3, 5, 8]) for _ in range(rng.choice([1, 1, 2]))]
+    text = "\n".join(" ".join(rng.choices(WORDS, k=length)) for length in lengths)
+    if rng.random() < 0.01:  # One message that fills several pages.
+        text = " ".join(["the"] * rng.randrange(100, 700))
+    return message(text, rng.choice(["ann", "bob", "cy"]), time=NOON + timedelta(seconds=rng.randrange(500)))
+
+
+def sentences(one):
+    return [line.lower().split() for line in one.text.split("\n")]
+
+
+def windows(words, size):
+    padded = [None] * (size - 1) + words + [None] * (size - 1)
+    return {tuple(padded[at : at + size]) for at in range(len(padded) - size + 1)}
+
+
+async def assert_matches(room, model):
+    """`model` is the messages that should be in the chain, by id, in order of arrival."""
+    chain = room.chain
+    stored = await chain.find(list(model))
+    assert {id: one.record.text for id, one in stored.items()} == {id: one.text for id, one in model.items()}
+    spoken = [(stored[id].number, words) for id, one in model.items() for words in sentences(one)]
+
+    words = Counter(word for _, said in spoken for word in said)
+    assert await room.counts() == (len(model), len(words), len({one.author.id for one in model.values()}))
+    assert await room.top_words(3) == sorted(words.items(), key=lambda top: (-top[1], top[0].encode()))[:3]
+    for word in words:
+        expected = [number for number, said in spoken for other in said if other == word]
+        assert list(await chain.numbers("words", word.encode())) == expected
+
+    pairs = Counter((number, " ".join(pair)) for number, said in spoken for pair in pairwise(said))
+    names = await chain.connection.call("HKEYS", chain.keys.pairs)
+    in_store = Counter(
+        (number, tag, indexes.SHORT.unpack(name)[0])
+        for name, bag in zip(names, (await chain.bags("pairs", names))[1], strict=True)
+        for number, tag in indexes.TAGGED.iter_unpack(bag.entries)
+    )
+    assert in_store == {
+        (n, *indexes.place(pair.encode(), indexes.PAIR_BAGS)): k for (n, pair), k in pairs.items()
+    }
+
+    by_age = [number for _, number in sorted((model[id].time, one.number) for id, one in stored.items())]
+    assert await timeline.oldest(chain, 70) == by_age[:70]
+    assert await timeline.newest(chain, 70) == by_age[::-1][:70]
+
+    for order in (1, 2) if model else ():
+        allowed = set().union(*(windows(said, order + 1) for _, said in spoken))
+        for sentence in await replace(room.speaker, order=order).raw(words.most_common()[-1][0], count=10):
+            assert windows(sentence.lower().split(), order + 1) <= allowed
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
+    rng, model = Random(seed), {}
+    room = await taught(store)
+    for _ in range(12):
+        new = [random_message(rng) for _ in range(rng.choice([1, 30, 300]))]
+        await taught(store, *new, *rng.sample(list(model.values()), min(5, len(model))))
+        model |= {one.id: one for one in new}
+        ids = list(model)
+        start = rng.randrange(len(ids))
+        doomed = rng.choice([ids[start : start + 200], rng.sample(ids, len(ids) // 3), [ids[start]]])
+        await erasure.delete(room, doomed)
+        model = {id: one for id, one in model.items() if id not in doomed}
+        await assert_matches(room, model)
+
+    ids = rng.sample(list(model), len(model))
+    while ids:
+        await erasure.delete(room, [ids.pop() for _ in range(min(len(ids), rng.choice([1, 40])))])
+    await assert_matches(room, {})
+    left = {key.decode() for key in await store.connection.call("KEYS", f"*{room.id}*")}
+    assert left == {room.chain.keys.room, room.chain.keys.erased}
+
+
+async def test_pages_stay_half_full_as_they_are_thinned(store):
+    messages = [message("again") for _ in range(3_000)]
+    room = await taught(store, *messages)
+    await erasure.delete(room, [one.id for place, one in enumerate(messages) if place % 100])
+    pages = await store.connection.call("HKEYS", room.chain.keys.pages)
+    assert len([page for page in pages if page.startswith(b"w") and page.endswith(b"again")]) == 1
+
+
+async def test_two_writers_with_overlapping_messages_learn_each_once(store, backtalk_config):
+    rng = Random(0)
+    messages = [random_message(rng) for _ in range(600)]
+
+    async def write(through, mine):
+        room = await through.room(CHANNEL)
+        return sum([(await room.learn(mine[at : at + 20], archive=True)).learned for at in range(0, 400, 20)])
+
+    async with await Store.open(backtalk_config) as other:
+        learned = await asyncio.gather(write(store, messages[:400]), write(other, messages[::-1][:400]))
+    room = await store.room(CHANNEL)
+    numbers = await room.chain.find([one.id for one in messages])
+    assert sum(learned) == 600
+    await assert_matches(
+        room, {one.id: one for one in sorted(messages, key=lambda one: numbers[one.id].number)}
+    )
+
+
+async def test_generating_takes_one_round_trip_however_long_the_sentence(store):
+    room = await taught(store, " ".join(f"word{n}" for n in range(200)))
+    await room.speaker.raw("word100")
+    await store.connection.call("CONFIG RESETSTAT")
+    [sentence] = await room.speaker.raw("word100")
+    assert len(sentence.split()) == 200
+    assert (await store.connection.call("INFO", "commandstats"))["cmdstat_evalsha"]["calls"] == 1

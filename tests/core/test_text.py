@@ -1,0 +1,199 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backtalk.chain.excerpt import Excerpt
+from backtalk.chain.record import Record
+from backtalk.text import cleaning, marks, tokens
+from backtalk.text.durations import format_duration, parse_duration
+from backtalk.text.naming import without_name
+from backtalk.text.wordlist import WordList, plain_form
+from tests.core.teaching import message
+
+PIECES = [
+    *" \n\t.,!?()[]*_`|>:'\"-/",
+    "a",
+    "Bc",
+    "7",
+    "ß",
+    "İ",
+    "ﷺ",
+    "´",
+    "猫",
+    "ネコ",
+    "ก็",
+    "👍🏽",
+    "\u200d",
+    "\ufe0f",
+]
+PIECES += [
+    "\x00",
+    "\x01",
+    "\x1c",
+    "\x85",
+    "\ud800",
+    "\u2028",
+    "\xa0",
+    "https://",
+    "www.",
+    "<:a:1>",
+    "```",
+    "||",
+]
+chat = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text(max_size=60)
+
+
+def cleaned(text):
+    return cleaning.sentences(cleaning.without_links(cleaning.own_words(text)), "!")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Owls, they say, (mostly) hunt!", "Owls they say mostly hunt"),
+        ("don't can’t rock'n'roll", "don't can’t rock'n'roll"),
+        ("apt-get 3.14 1,000 c++ C# 50% snake_case", "apt-get 3.14 1,000 c++ C# 50% snake_case"),
+        ("wait...what,now", "wait what now"),
+        ("**bold** _soft_ ~~gone~~ `code`", "bold soft gone code"),
+        ("hi :) :D <3 ->", "hi :) :D <3 ->"),
+        ("ok👨‍👩‍👧👍🏽🇳🇴1️⃣❤️", "ok 👨‍👩‍👧 👍🏽 🇳🇴 1️⃣ ❤️"),
+        ("nice <:BigCat:123><a:Spin:456> :tada:", "nice <:BigCat:123> <a:Spin:456> :tada:"),
+        ("(see https://example.org/x?a=1,b).", "see https://example.org/x?a=1,b"),
+        ("今日はコーヒーが好きok", "今 日 は コーヒー が 好 き ok"),
+        ("น้ำดี", "น้ำ ดี"),
+        ("नमस्ते दुनिया। 안녕 하세요 مرحبا، می‌خواهم", "नमस्ते दुनिया 안녕 하세요 مرحبا می‌خواهم"),
+    ],
+)
+def test_words(text, words):
+    assert tokens.split(text)[0] == words.split(" ")
+
+
+@given(st.text(st.characters(min_codepoint=32, max_codepoint=126)) | chat.map(cleaned).filter(str.isascii))
+def test_the_quick_pattern_agrees_with_the_full_one(text):
+    assert tokens.ASCII_WORD.split(text) == tokens.any_word().split(text)
+
+
+@given(chat.map(cleaned).filter(bool))
+def test_a_record_gives_its_text_back_and_each_sentence_is_a_walk(text):
+    record = Record.unpack(Record.of(message(text), text, 0).pack())
+    assert record.text == text
+    excerpt = Excerpt([record])
+    ends = [position for position, word in enumerate(excerpt.words) if word == b"\n"]
+    spelled = [excerpt.spell(list(range(a + 1, b + 1))) for a, b in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+    assert spelled == text.split("\n")
+    assert all(excerpt.words)
+    assert b"\n \n" not in record.words + b"\n"
+
+
+@given(chat)
+def test_what_is_exported_is_learned_unchanged(text):
+    assert cleaned(cleaned(text)) == cleaned(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("see https://example.org/x?key=abc now", "see now"),
+        ("see <https://example.org> or (www.example.org), or discord.gg/abc.", "see or, or."),
+        ("[the docs](https://example.org/a) say so", "the docs say so"),
+        ("HTTP://EXAMPLE.ORG/A_(b)", ""),
+        ("これhttps://example.org/a。です", "これ。です"),
+        ("edit /etc/apt/sources.list and node.js", "edit /etc/apt/sources.list and node.js"),
+        ("> old words\n\nnew words", "new words"),
+        ("mine\n>>> all\nof this", "mine"),
+        (">.< oh no", ">.< oh no"),
+        ("try\n```sh\nrm x\n```\nthen `ls`", "try\nthen `ls`"),
+        ("it was ||the butler|| after all", "it was after all"),
+        ("hello\n!play song", "hello"),
+        ("!!! wow", "!!! wow"),
+        ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf [31m"),
+    ],
+)
+def test_only_the_authors_own_talk_is_kept(text, kept):
+    assert cleaned(text) == kept
+
+
+def test_a_long_line_is_split_at_sentence_ends():
+    sentences = [f"This is sentence number {word} of a paragraph." for word in "abcdefgh"]
+    assert cleaned(" ".join(sentences)).split("\n") == sentences
+    assert tokens.split_long(" ".join(sentences), 90) == [
+        " ".join(sentences[n : n + 2]) for n in (0, 2, 4, 6)
+    ]
+    assert tokens.split_long("aaa bbb " + "c" * 9, 5) == ["aaa", "bbb", "ccccc", "cccc"]
+
+
+@pytest.mark.parametrize(
+    ("text", "fixed"),
+    [
+        ("(we like green hats**", "we like green hats"),
+        ("**they like green tea)", "they like green tea"),
+        ('he said "go [now] `away', "he said go [now] away"),
+        ("「猫が好き", "猫が好き"),
+        ("*sighs (twice] ok", "sighs twice ok"),
+        ("a ( b", "a b"),
+        *[
+            (fine, fine)
+            for fine in (
+                "fine :) really :-( (and so :D)",
+                "(it is: (nested) “so” **very** _fine_)",
+                "don't touch the cats' snake_case 2*3 *.deb",
+                "<:Big_Cat_:123> and :_wave_:",
+                "call f(x) and g()",
+            )
+        ],
+    ],
+)
+def test_marks_are_balanced_or_gone(text, fixed):
+    assert marks.balanced(text) == fixed
+
+
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [("!ban ann", "ban ann"), ("/me waves", "me waves"), ("bt!!say", "say"), ("...and so", "...and so")],
+)
+def test_no_sentence_starts_like_a_command(text, safe):
+    assert marks.disarmed(text, "bt!") == safe
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a TROLL", "ｔｒｏｌｌ!", "the troll's", "elf/troll", "tr\u200boll", "t**r**oll", "子猫が", "Bad,  Egg"],
+)
+def test_listed_words_are_found_however_they_are_written(text):
+    assert WordList(map(plain_form, ["Troll!", "猫", "bad egg"])).found_in(text)
+
+
+@pytest.mark.parametrize("text", ["trolley", "stroll", "bad eggs", "犬"])
+def test_longer_words_are_not_listed_words(text):
+    assert not WordList(["troll", "猫", "bad egg"]).found_in(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("Backtalk, how are you?", "how are you?"),
+        ("@backtalk: hi", "hi"),
+        ("how are you, backtalk?", "how are you?"),
+        ("backtalkこんにちは", "こんにちは"),
+        ("backtalk", ""),
+        *[
+            (same, same)
+            for same in ("no backtalk from you", "backtalking", "backtalk's great", "my-backtalk")
+        ],
+    ],
+)
+def test_the_bots_name_counts_at_either_end(text, rest):
+    assert without_name(text, ["backtalk"], anywhere=False) == rest
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"), [("10m", "10m"), ("1h 30min", "90m"), ("2 Weeks", "14d"), ("1.5d", "36h")]
+)
+def test_durations(typed, shown):
+    assert format_duration(parse_duration(typed)) == shown
+
+
+@pytest.mark.parametrize("typed", ["10", "m", "0s", "-5m", "3 months", "1mo", "999y", "10m ago"])
+def test_unclear_durations_are_refused(typed):
+    with pytest.raises(ValueError, match="such as 10m"):
+        parse_duration(typed)
