@@ -1,0 +1,75 @@
+"""One person, the operator, in one channel."""
+
+import sys
+from collections.abc import AsyncIterator, Sequence
+from datetime import UTC, datetime, timedelta
+from secrets import token_hex
+from typing import Protocol
+
+from backtalk import Adapter, Channel, Host, Message, Reply, User
+from backtalk.text.cleaning import printable
+from backtalk_adapters.console.pipe import Pipe
+
+NAME = "backtalk"
+TICK = timedelta(microseconds=1)
+
+
+class Console(Protocol):
+    """Where lines come from, and where answers go."""
+
+    read_ahead: int
+    """How many lines may be read before the first of them is dealt with."""
+
+    def lines(self) -> AsyncIterator[str]: ...
+
+    def show(self, text: str, generated: bool) -> None: ...
+
+    def close(self) -> None:
+        """Raise `OSError` if input or output failed."""
+
+
+class ConsoleAdapter(Adapter):
+    platform = "console"
+    local = True
+
+    def __init__(self, channel: Channel, user: User, welcome: str = "") -> None:
+        self._channel = channel
+        self._user = user
+        self._welcome = welcome
+        self._console: Console = Pipe()
+        self._time = datetime.now(UTC)
+
+    async def run(self, host: Host) -> None:
+        if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+            from backtalk_adapters.console.terminal import Terminal
+
+            self._console = Terminal(str(self._user), NAME, self._welcome, host.commands)
+        self.connected = True
+        read = 0
+        async for line in self._console.lines():
+            host.submit(self._message(line))
+            read += 1
+            if read % self._console.read_ahead == 0:
+                await host.idle()
+        await host.idle()
+        self._console.close()
+
+    def _message(self, line: str) -> Message:
+        # No two lines share a time, so a line after an erasure is never mistaken for one before it.
+        self._time = max(datetime.now(UTC), self._time + TICK)
+        return Message(channel=self._channel, id=token_hex(8), author=self._user, text=line, time=self._time)
+
+    async def send(self, reply: Reply) -> str:
+        text = printable(f"{reply.text} {reply.spoiler}").strip()
+        self._console.show(text.replace("\n", " ") if reply.generated else text, reply.generated)
+        return ""
+
+    async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
+        return True
+
+    def names(self, channel: Channel) -> Sequence[str]:
+        return (NAME,)
+
+    async def find_user(self, channel: Channel, text: str) -> User | None:
+        name = text.removeprefix("@") or text
+        return User(id=name, name=name)

@@ -1,0 +1,54 @@
+"""A person at a keyboard: line editing, completion, history and colour."""
+
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import FormattedText
+
+from backtalk import Command
+
+COMMAND_SO_FAR = re.compile(r"[^\w\s]+([\w -]*)")
+
+
+class Terminal:
+    read_ahead = 1
+
+    def __init__(self, user: str, bot: str, welcome: str, commands: Sequence[Command]) -> None:
+        self._label = f"{bot}> "
+        self._welcome = welcome
+        # History stays in memory: a file would keep text that the bot has promised to erase.
+        self._session: PromptSession[str] = PromptSession(
+            FormattedText([("bold ansicyan", f"{user}> ")]),
+            completer=CommandCompleter(commands),
+            complete_while_typing=False,
+            reserve_space_for_menu=4,
+            interrupt_exception=EOFError,
+        )
+
+    async def lines(self) -> AsyncIterator[str]:
+        print_formatted_text(FormattedText([("italic", self._welcome)]))
+        with suppress(EOFError):
+            while True:
+                yield await self._session.prompt_async(handle_sigint=False)
+
+    def show(self, text: str, generated: bool) -> None:
+        label = ("bold ansimagenta", self._label + ("\n" if "\n" in text else ""))
+        print_formatted_text(FormattedText([label, ("ansigreen" if generated else "", text)]))
+
+    def close(self) -> None:
+        pass
+
+
+class CommandCompleter(Completer):
+    def __init__(self, commands: Sequence[Command]) -> None:
+        self._commands = [member for command in commands for member in command.family()]
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        if typed := COMMAND_SO_FAR.fullmatch(document.text_before_cursor.lower()):
+            for command in self._commands:
+                if command.full_name.startswith(typed[1]):
+                    yield Completion(command.full_name, -len(typed[1]), display_meta=command.summary)

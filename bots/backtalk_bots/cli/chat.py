@@ -1,0 +1,49 @@
+"""`backtalk chat`: the whole bot, in the terminal."""
+
+from contextlib import suppress
+from importlib.resources import files
+from zlib import crc32
+
+from backtalk import BacktalkError, Channel, Message, Store, User
+from backtalk.errors import ChannelFullError
+from backtalk_adapters.console import ConsoleAdapter
+from backtalk_bots.cli.platforms import markov_bot, until_stopped
+
+DEMO = Channel(key="console:demo")
+LONGEST_NAME = 100
+
+WELCOME = """\
+This is {channel}. I learn what you type, and answer when you begin with my name, backtalk.
+Try {prefix}say, {prefix}seed WORD or {prefix}help. Tab completes a command, and Ctrl-D leaves.
+"""
+DEMO_WELCOME = """\
+I have read some made-up chat by five made-up neighbours: Mabel, Otis, Priya, Juno and Wren.
+I learn what you type too, and answer when you begin with my name. Ctrl-D leaves. Try:
+  backtalk, what is the goose up to?    {prefix}say    {prefix}seed soup    {prefix}mimic Otis    {prefix}help
+"""
+
+
+async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None:
+    name = user.strip()
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+        raise BacktalkError(f"--as takes a name of 1 to {LONGEST_NAME} printable characters.")
+    where = Channel.named(channel if channel is not None else DEMO.key if demo else "main")
+    if demo and where != DEMO:
+        raise BacktalkError(f"The demo has a channel of its own, {DEMO.key}, so leave out --channel.")
+    room = await store.room(where)
+    if demo:
+        with suppress(ChannelFullError):
+            await room.learn(sample_chat(), archive=True)
+    welcome = (DEMO_WELCOME if demo else WELCOME).format(channel=where.key, prefix=room.settings.prefix)
+    await until_stopped(markov_bot(ConsoleAdapter(where, User(id=name, name=name), welcome), store))
+
+
+def sample_chat() -> list[Message]:
+    """A line's id comes from its text, so a second reading adds only what a wipe has taken."""
+    messages = []
+    for line in files(__package__).joinpath("demo.txt").read_text("utf-8").splitlines():
+        if line and not line.startswith("#"):
+            name, _, text = line.partition(": ")
+            id = f"demo-{crc32(line.encode()):x}"
+            messages.append(Message(channel=DEMO, id=id, author=User(id=name, name=name), text=text))
+    return messages
