@@ -27,7 +27,7 @@ class Counts(NamedTuple):
 
 async def counts(chain: Chain) -> Counts:
     keys = (chain.keys.messages, chain.keys.words, chain.keys.authors)
-    messages, words, authors = [await chain.connection.call("HLEN", key) for key in keys]
+    messages, words, authors = await chain.connection.call_all([("HLEN", key) for key in keys])
     return Counts(messages, max(words - 1, 0), authors)  # START is not a word.
 
 

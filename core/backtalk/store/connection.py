@@ -90,6 +90,17 @@ class Connection:
         """Send one command. After a broken connection it may be sent twice, so it must be safe to repeat."""
         return await self._guarded(lambda: self.redis.execute_command(*command, **options))
 
+    async def call_all(self, commands: Sequence[Sequence[Argument]]) -> list[Any]:
+        """Send commands in one round trip, not atomically. They too must be safe to repeat."""
+
+        async def send() -> Any:
+            pipeline = self.redis.pipeline(transaction=False)
+            for command in commands:
+                pipeline.execute_command(*command)
+            return await pipeline.execute()
+
+        return list(await self._guarded(send))
+
     async def run(self, script: Script, keys: Sequence[str], request: bytes, *more: Argument) -> Any:
         arguments = (len(keys), *keys, SLOW_LOG_PADDING + request, *more)
         try:
