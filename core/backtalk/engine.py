@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from time import monotonic
 from types import ModuleType
 
 from backtalk import metrics
@@ -12,13 +13,13 @@ from backtalk.adapter import Adapter
 from backtalk.chain import timeline
 from backtalk.commands import grammar
 from backtalk.commands.context import Context
-from backtalk.commands.declaration import Command
+from backtalk.commands.declaration import Command, Listener
 from backtalk.commands.dispatcher import Dispatcher
 from backtalk.commands.plugins import Plugins
-from backtalk.errors import BacktalkError, StoreUnavailableError
+from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, Event, Forgotten, Invoked, Message, User
-from backtalk.faults import persistently, report
-from backtalk.lanes import Lanes
+from backtalk.faults import contained, persistently, report
+from backtalk.lanes import Lanes, Ticket
 from backtalk.scribe import Scribe
 from backtalk.store import keys
 from backtalk.store.notes import Notes
@@ -29,11 +30,16 @@ from backtalk.text.naming import without_name
 
 log = logging.getLogger(__name__)
 
-# In seconds. A channel's next event waits a moment for a handler, so that quick ones keep their order.
+# In seconds.
 HOLD = 0.25
+"""A channel's next event waits this long for a handler, so that quick ones keep their order."""
 HOLD_FOR_RULES = 2.0
+"""The same for a handler that may change what is learned."""
+LATE = 1.0
+"""A lane that is this far behind stops waiting for ordinary handlers, so their holds cannot add up."""
 DRAIN = 6.0
-CHORE_INTERVAL = 1.0
+HEARTBEAT = 1.0
+AFTER_FAILED_CHORE = 30.0
 
 
 class Engine:
@@ -42,27 +48,29 @@ class Engine:
         self.store = store
         self.dispatcher = Dispatcher(adapter, Plugins(plugins))
         self._scribe = Scribe(adapter, store)
-        self._lanes = Lanes(self._handle)
+        self._lanes = Lanes(self._handle, self._is_expendable)
         store.chores.on_forget.append(self._announce_forgotten)
         metrics.QUEUED.set_function(lambda: self._lanes.waiting)
         metrics.STORE_UP.set_function(lambda: store.connection.up)
+        metrics.STORE_FULL.set_function(lambda: store.connection.full)
         metrics.PLATFORM_UP.set_function(lambda: adapter.connected)
 
     async def run(self) -> None:
         """Serve until the adapter ends or this is cancelled, then finish what is queued."""
-        janitor = asyncio.create_task(self._do_chores())
+        duties = {asyncio.create_task(self._watch_store()), asyncio.create_task(self._do_chores())}
         try:
             await self.adapter.run(self)
         finally:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.idle(), DRAIN)
-            if self._lanes.waiting:
-                log.warning("Stopping with %d events still queued.", self._lanes.waiting)
-            tasks = {janitor, *self._lanes.workers, *self.dispatcher.running, *self.dispatcher.background}
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=1)
-            await self.adapter.close()
+            try:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.idle(), DRAIN)
+            finally:  # A second cancellation skips only the draining.
+                self._lanes.close()
+                tasks = duties | self.dispatcher.running | self.dispatcher.background
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks | self._lanes.workers, timeout=1)
+                await self.adapter.close()
 
     def problem(self) -> str:
         """Why the bot is not healthy, if it is not."""
@@ -85,12 +93,12 @@ class Engine:
 
     def submit(self, event: Event) -> asyncio.Future[bool]:
         metrics.count_event(event)
-        # While the store is away the lanes stand still, so commands overtake them to say so.
-        if not self.store.connection.up and self._start_command(self._context(self._last_seen(event), event)):
-            done = asyncio.get_running_loop().create_future()
-            done.set_result(True)
-            return done
-        return self._lanes.add(event, expendable=lambda: self._is_expendable(event))
+        ticket = Ticket(event, asyncio.get_running_loop().create_future())
+        if not self.store.connection.up and self._overtake(ticket):
+            ticket.settle(True)
+        else:
+            self._lanes.add(ticket)
+        return ticket.done
 
     async def idle(self) -> None:
         while tasks := self._lanes.workers | self.dispatcher.running:
@@ -111,29 +119,49 @@ class Engine:
 
     # The way of an event.
 
-    async def _handle(self, events: Sequence[Event]) -> None:
+    async def _handle(self, tickets: Sequence[Ticket]) -> None:
         """Deal with some of one channel's events. Messages that need no answer are learned together."""
+        channel = tickets[0].event.channel
+        room = await persistently(partial(self.store.room, channel))
         unlearned: list[Message] = []
-        for event in events:
-            room = await persistently(partial(self.store.room, event.channel))
-            ctx = self._context(room, event)
-            command = self._command(ctx)
-            listeners = [] if command else self.dispatcher.listeners_for(ctx)
-            if command or listeners or not isinstance(event, Message):
-                await self._scribe.learn(room, unlearned)
-                unlearned = []
-            if command:
-                changes_rules = command[0].moderator or command[0].urgent
-                task = self.dispatcher.start_command(ctx, *command)
-                await asyncio.wait([task], timeout=HOLD_FOR_RULES if changes_rules else HOLD)
-                continue
-            if isinstance(event, Message):
-                unlearned.append(event)
-            else:
-                await self._scribe.record(room, event)
-            if listeners:
-                await asyncio.wait(self.dispatcher.start_listeners(ctx, listeners), timeout=HOLD)
+        for ticket in tickets:
+            event = ticket.event
+            try:
+                if event.channel is not channel:
+                    channel = event.channel
+                    room = await persistently(partial(self.store.room, channel))
+                ctx = self._context(room, event)
+                command = self._command(ctx)
+                listeners = [] if command or ticket.heard else self.dispatcher.listeners_for(ctx)
+                if command or listeners or not isinstance(event, Message):
+                    await self._scribe.learn(room, unlearned)
+                    unlearned = []
+                    if not isinstance(event, Message | Invoked):
+                        await self._scribe.record(room, event)
+                    await self._hear(ticket, ctx, command, listeners)
+                ticket.heard = True
+                if isinstance(event, Message) and not command:
+                    unlearned.append(event)
+            except Exception as fault:
+                report(fault, f"Handling a {type(event).__name__} event")
         await self._scribe.learn(room, unlearned)
+
+    async def _hear(
+        self, ticket: Ticket, ctx: Context, command: tuple[Command, str] | None, listeners: list[Listener]
+    ) -> None:
+        """Start an event's handlers, and hold its lane for a moment."""
+        if ticket.heard:
+            return
+        ticket.heard = True
+        waited = monotonic() - ticket.arrived
+        hold = min(HOLD, LATE - waited)
+        if command:
+            tasks = [self.dispatcher.start_command(ctx, *command)]
+            hold = max(HOLD, HOLD_FOR_RULES - waited) if _changes_rules(command[0]) else hold
+        else:
+            tasks = self.dispatcher.start_listeners(ctx, listeners)
+        if tasks and (hold > 0 or self.adapter.local):
+            await asyncio.wait(tasks, timeout=None if self.adapter.local else hold)
 
     def _context(self, room: Room, event: Event) -> Context:
         if not isinstance(event, Message):
@@ -153,17 +181,50 @@ class Engine:
                 return command, ""
         return None
 
-    def _start_command(self, ctx: Context) -> bool:
-        if command := self._command(ctx):
-            self.dispatcher.start_command(ctx, *command)
-        return command is not None
+    # While the store is away.
 
-    def _last_seen(self, event: Event) -> Room:
-        return self.store.cached_room(event.channel.key) or Room(self.store, event.channel)
+    def _overtake(self, ticket: Ticket) -> bool:
+        """The lanes stand still, so hear at once whoever asks for something. True if that was a command."""
+        if ticket.heard or self.adapter.local:
+            return False
+        with contained("Answering during an outage"):
+            ctx = self._as_last_seen(ticket.event)
+            if command := self._command(ctx):
+                ticket.heard = True
+                self.dispatcher.start_command(ctx, *command)
+                return True
+            if ctx.addressed:
+                ticket.heard = True
+                self.dispatcher.start_listeners(ctx, self.dispatcher.listeners_for(ctx))
+        return False
 
     def _is_expendable(self, event: Event) -> bool:
-        command = self._command(self._context(self._last_seen(event), event))
-        return isinstance(event, Message) and not (command and (command[0].urgent or command[0].moderator))
+        if not isinstance(event, Message) or event.edited:  # An edit erases the earlier text.
+            return False
+        command = self._command(self._as_last_seen(event))
+        return not (command and _changes_rules(command[0]))
+
+    def _as_last_seen(self, event: Event) -> Context:
+        room = self.store.cached_room(event.channel.key) or Room(self.store, event.channel)
+        return self._context(room, event)
+
+    async def _watch_store(self) -> None:
+        """Notice when the store goes away and comes back, even if nobody is talking."""
+        away = False
+        while True:
+            await asyncio.sleep(HEARTBEAT)
+            with contained("Checking the store"):
+                try:
+                    await self.store.connection.call("EXISTS", keys.FORMAT)
+                    away = False
+                except StoreUnavailableError as outage:
+                    if not away:
+                        log.warning("%s Events wait until it is back.", outage)
+                        for ticket in self._lanes:
+                            self._overtake(ticket)
+                    away = True
+
+    # Chores.
 
     async def _announce_forgotten(self, platform: str, user_id: str) -> None:
         for room_id in await self.store.connection.call("SMEMBERS", keys.plugin_rooms(platform)):
@@ -174,18 +235,13 @@ class Engine:
                 )
 
     async def _do_chores(self) -> None:
-        """This is also the heartbeat that notices when the store goes away and comes back."""
-        away = False
         while True:
-            try:
-                await self.store.chores.do_due()
-                away = False
-            except StoreUnavailableError as outage:
-                if not away:
-                    log.warning("%s Events wait until it is back.", outage)
-                away = True
-            except BacktalkError as problem:
-                log.warning("%s", problem)
-            except Exception as fault:
-                report(fault, "A chore")
-            await asyncio.sleep(CHORE_INTERVAL)
+            pause = AFTER_FAILED_CHORE
+            with contained("A chore"):
+                await persistently(self.store.chores.do_due)
+                pause = HEARTBEAT
+            await asyncio.sleep(pause)
+
+
+def _changes_rules(command: Command) -> bool:
+    return command.moderator or command.urgent

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from backtalk import metrics
-from backtalk.errors import StoreUnavailableError
+from backtalk.errors import BacktalkError, StoreUnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +26,20 @@ async def persistently(work: Callable[[], Awaitable[Result]]) -> Result:
             pause = min(2 * pause, 1)
 
 
+@contextmanager
+def contained(doing: str) -> Iterator[None]:
+    """Log a failure, and carry on."""
+    try:
+        yield
+    except Exception as fault:
+        report(fault, doing)
+
+
 def report(fault: BaseException, doing: str) -> None:
-    """Log a fault's type and place. Its message is left out, since it may quote a chat message."""
+    """Log a fault's type and place. An unforeseen one's message is left out, since it may quote chat."""
     metrics.ERRORS.inc()
+    if isinstance(fault, BacktalkError):
+        log.warning("%s failed: %s", doing, fault)
+        return
     frames = "".join(traceback.format_tb(fault.__traceback__)).rstrip()
     log.error("%s failed with %s:\n%s", doing, type(fault).__name__, frames)

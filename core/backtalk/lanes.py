@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
-from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from time import monotonic
 
 from backtalk import metrics
 from backtalk.events import Event
-from backtalk.faults import report
+from backtalk.faults import contained
 
 log = logging.getLogger(__name__)
 
@@ -17,48 +20,86 @@ TURN = 100
 """How many of its events a lane deals with at a time."""
 
 
+@dataclass(slots=True)
+class Ticket:
+    """An event's place in its lane."""
+
+    event: Event
+    done: asyncio.Future[bool]
+    arrived: float = field(default_factory=monotonic)
+    heard: bool = False
+    """Its command or listeners have been started, if it has any."""
+
+    def settle(self, dealt_with: bool) -> None:
+        if not self.done.done():
+            self.done.set_result(dealt_with)
+
+
 class Lanes:
-    def __init__(self, handle: Callable[[Sequence[Event]], Awaitable[None]]) -> None:
+    def __init__(
+        self, handle: Callable[[Sequence[Ticket]], Awaitable[None]], is_expendable: Callable[[Event], bool]
+    ) -> None:
         self.waiting = 0
         self.workers: set[asyncio.Task[None]] = set()
         self._handle = handle
-        self._lanes: dict[str, deque[tuple[Event, asyncio.Future[bool]]]] = {}
-        self._shed: dict[str, int] = {}
+        self._is_expendable = is_expendable
+        self._lanes: dict[str, deque[Ticket]] = {}
+        self._shed: Counter[str] = Counter()
+        self._closed = False
 
-    def add(self, event: Event, expendable: Callable[[], bool]) -> asyncio.Future[bool]:
-        key, done = event.channel.key, asyncio.get_running_loop().create_future()
-        if self._is_crowded(key) and expendable():
+    def __iter__(self) -> Iterator[Ticket]:
+        return chain.from_iterable(self._lanes.values())
+
+    def add(self, ticket: Ticket) -> None:
+        key = ticket.event.channel.key
+        lane = self._lanes.get(key)
+        # One channel may fill only half of the queue, so that its flood sheds nothing elsewhere.
+        crowded = self.waiting + len(lane or ()) >= CAPACITY
+        if self._closed or (crowded and self._is_expendable(ticket.event)):
+            self._turn_away(ticket)
+            return
+        if lane is None:
+            lane = self._lanes[key] = deque()
+            self.workers.add(worker := asyncio.create_task(self._work(key, lane)))
+            worker.add_done_callback(self.workers.discard)
+        lane.append(ticket)
+        self.waiting += 1
+
+    def close(self) -> None:
+        """Give up whatever still waits, and take nothing more."""
+        self._closed = True
+        self._report_shed()
+        if self.waiting:
+            kinds = Counter(type(ticket.event).__name__ for ticket in self)
+            log.warning("Stopping with events still queued: %r.", dict(kinds))
+        for ticket in self:
+            ticket.settle(False)
+        for worker in self.workers:
+            worker.cancel()
+
+    async def _work(self, key: str, lane: deque[Ticket]) -> None:
+        while lane:
+            turn = list(islice(lane, TURN))
+            with contained("Handling events"):
+                await self._handle(turn)
+            for _ in turn:
+                lane.popleft().settle(True)
+            self.waiting -= len(turn)
+            if lane:
+                await asyncio.sleep(0)  # A turn that never waited must not keep the other lanes out.
+        del self._lanes[key]
+        if self._shed and self.waiting < CAPACITY // 10:
+            self._report_shed()
+
+    def _turn_away(self, ticket: Ticket) -> None:
+        ticket.settle(False)
+        if not self._closed:
             if not self._shed:
                 log.warning("The queue is full, so new messages are being shed. Erasures are kept.")
-            self._shed[key] = self._shed.get(key, 0) + 1
+            self._shed[ticket.event.channel.key] += 1
             metrics.SHED.inc()
-            done.set_result(False)
-            return done
-        if key not in self._lanes:
-            self._lanes[key] = deque()
-            self.workers.add(worker := asyncio.create_task(self._work(key)))
-            worker.add_done_callback(self.workers.discard)
-        self._lanes[key].append((event, done))
-        self.waiting += 1
-        return done
 
-    def _is_crowded(self, key: str) -> bool:
-        """One channel may fill only half of the queue, so that its flood sheds nothing elsewhere."""
-        return self.waiting + len(self._lanes.get(key, ())) >= CAPACITY
-
-    async def _work(self, key: str) -> None:
-        lane = self._lanes[key]
-        while lane:
-            turn = [lane.popleft() for _ in range(min(TURN, len(lane)))]
-            try:
-                await self._handle([event for event, _ in turn])
-            except Exception as fault:
-                report(fault, "Handling events")
-            self.waiting -= len(turn)
-            for _, done in turn:
-                if not done.cancelled():
-                    done.set_result(True)
-        del self._lanes[key]
-        if self._shed and not self.waiting:
-            log.warning("The queue has drained. Messages shed, by channel: %r.", self._shed)
-            self._shed = {}
+    def _report_shed(self) -> None:
+        if self._shed:
+            log.warning("Messages shed, by channel: %r.", dict(self._shed))
+            self._shed.clear()

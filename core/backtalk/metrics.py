@@ -15,6 +15,7 @@ SHED = Counter("backtalk_shed_events", "Events dropped because the queue or the 
 ERRORS = Counter("backtalk_errors", "Faults in handlers, adapters and chores.")
 QUEUED = Gauge("backtalk_queued_events", "Events waiting their turn.")
 STORE_UP = Gauge("backtalk_store_up", "1 while the store answers.")
+STORE_FULL = Gauge("backtalk_store_full", "1 while learning is paused for lack of memory.")
 PLATFORM_UP = Gauge("backtalk_platform_up", "1 while the platform is connected.")
 REPLY_SECONDS = Histogram(
     "backtalk_reply_seconds",

@@ -1,5 +1,6 @@
 """What each kind of event does to the store. Nothing here is lost to an outage: it waits and tries again."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -8,9 +9,9 @@ from backtalk import metrics
 from backtalk.adapter import Adapter
 from backtalk.chain.chain import Stored
 from backtalk.chain.record import moment
-from backtalk.errors import BacktalkError, ChannelFullError, StoreFullError
+from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import Channel, Deleted, Edited, Event, Joined, Lost, Message, Moved, ThreadDeleted
-from backtalk.faults import persistently, report
+from backtalk.faults import contained, persistently, report
 from backtalk.store import erasure, learning
 from backtalk.store.erasure import Selection
 from backtalk.store.room import Room
@@ -18,31 +19,39 @@ from backtalk.store.store import Store
 
 log = logging.getLogger(__name__)
 
+FETCH_SECONDS = 30
+
 
 class Scribe:
     def __init__(self, adapter: Adapter, store: Store) -> None:
         self._adapter = adapter
         self._store = store
+        self._paused = False
 
     async def learn(self, room: Room, messages: Sequence[Message]) -> None:
         if not messages:
             return
-        was_full = self._store.connection.full
         try:
             done = await persistently(partial(room.learn, messages, names=self._adapter.names(room.channel)))
-            metrics.LEARNED.inc(done.learned)
         except (StoreFullError, ChannelFullError) as full:
             metrics.SHED.inc(len(messages))
-            if not was_full:
+            if not self._paused:
                 log.warning("%s Learning is paused; talking and forgetting still work.", full)
+            self._paused = True
         except Exception as fault:
-            report(fault, "Learning")
+            if len(messages) == 1:
+                report(fault, "Learning")
+                return
+            for message in messages:  # One bad message must not cost the others.
+                await self.learn(room, [message])
+        else:
+            metrics.LEARNED.inc(done.learned)
+            if self._paused and done.learned:
+                log.info("Learning has resumed.")
+                self._paused = False
 
     async def record(self, room: Room, event: Event) -> None:
-        try:
-            await persistently(partial(self._record, room, event))
-        except Exception as fault:
-            report(fault, f"Recording a {type(event).__name__} event")
+        await persistently(partial(self._record, room, event))
 
     async def _record(self, room: Room, event: Event) -> None:
         match event:
@@ -62,10 +71,10 @@ class Scribe:
 
     async def _undo_edit(self, room: Room, channel: Channel, stored: Stored) -> None:
         """An edit was deleted. No earlier version is kept, so the platform is asked what is left."""
-        try:
-            current = await self._adapter.fetch(channel, stored.record.id)
-        except BacktalkError:
-            current = None
+        current = None
+        with contained("Fetching a message"):  # Whatever happens, the deleted text must go.
+            async with asyncio.timeout(FETCH_SECONDS):
+                current = await self._adapter.fetch(channel, stored.record.id)
         current = current or stored.record.as_message(channel).model_copy(update={"text": ""})
         restored = current.model_copy(update={"edited": moment(stored.record.version + 1)})
         await learning.revise(room, restored, self._adapter.names(channel))

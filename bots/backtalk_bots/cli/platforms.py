@@ -2,17 +2,22 @@
 
 import asyncio
 import logging
+import os
 import signal
 from contextlib import AsyncExitStack, suppress
 from importlib.metadata import EntryPoint, entry_points
+from threading import Timer
+from typing import Any
 
 from backtalk import Adapter, BacktalkError, Engine, Store, metrics
+from backtalk.faults import report
 from backtalk_bots import markov
 from backtalk_bots.cli.running import run
 
 log = logging.getLogger(__name__)
 
 ENTRY_POINTS = "backtalk.adapters"
+STOP_SECONDS = 9
 
 
 def installed() -> dict[str, EntryPoint]:
@@ -42,6 +47,7 @@ def serve(name: str) -> None:
 
 
 async def _serve(name: str) -> None:
+    asyncio.get_running_loop().set_exception_handler(_report_stray_fault)
     adapter = load_adapter(name)
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(await Store.open())
@@ -50,15 +56,42 @@ async def _serve(name: str) -> None:
             await stack.enter_async_context(
                 metrics.serving(config.metrics_host, config.metrics_port, engine.problem)
             )
-        await until_stopped(engine)
+        log.info("Starting the %s bot with %s.", name, store.name)
+        try:
+            await until_stopped(engine)
+        except BacktalkError:
+            raise
+        except Exception as fault:
+            report(fault, f"The {name} adapter")
+            raise BacktalkError(f"The {name} adapter stopped on a fault, which is logged above.") from None
     log.info("Stopped.")
 
 
 async def until_stopped(engine: Engine) -> None:
     """Run until the adapter ends or a signal comes. A second signal cuts the draining short."""
     running = asyncio.create_task(engine.run())
-    for stop in (signal.SIGINT, signal.SIGTERM):
+
+    def stop() -> None:
+        log.info("Stopping, once what is queued is done.")
+        running.cancel()
+        deadline = Timer(STOP_SECONDS, _give_up)
+        deadline.daemon = True
+        deadline.start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(stop, running.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, stop)
     with suppress(asyncio.CancelledError):
         await running
+
+
+def _give_up() -> None:
+    """The store, the platform or a plugin hangs. Every write is atomic and chores resume, so this is safe."""
+    log.warning("Still not finished after %g seconds, so stopping anyway.", STOP_SECONDS)
+    os._exit(1)
+
+
+def _report_stray_fault(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """The default would log the exception's message and the task's arguments."""
+    if fault := context.get("exception"):
+        report(fault, "A background task")
