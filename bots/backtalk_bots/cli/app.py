@@ -91,6 +91,17 @@ def forget(
     with_store(forget, channel, user, yes)
 
 
+@app.command()
+def web(
+    port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 picks a free one.")] = 8765,
+) -> None:
+    """Serve the dashboard."""
+    from backtalk_bots.web.access import Access
+    from backtalk_bots.web.server import serve
+
+    with_store(serve, Access.load(), port)
+
+
 def add_platforms(first_arguments: Sequence[str]) -> None:
     """Give each installed adapter a subcommand. Finding them is slow, so other subcommands skip it."""
     if set(first_arguments) & {

@@ -1,0 +1,1 @@
+"""The dashboard: a read-only view of the store in a browser."""

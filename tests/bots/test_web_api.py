@@ -1,0 +1,222 @@
+import asyncio
+import logging
+
+import aiohttp
+import pytest
+
+from backtalk.config import Config
+from backtalk.events import Channel
+from backtalk.store.store import Store
+from backtalk_bots.web import directory
+from backtalk_bots.web.server import serving
+from tests.bots.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
+from tests.servers import RedisServer
+
+QUESTIONS = ["channels", "channel", "words", "sentence", "people", "graph"]
+AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture
+async def client(store, backtalk_config):
+    async with dashboard(backtalk_config) as address, aiohttp.ClientSession(address) as session:
+        yield session
+
+
+@pytest.fixture
+def ask(client):
+    async def ask(question, status=200, **parameters):
+        parameters = {"channel": GENERAL.key} | parameters
+        response = await client.get(f"/api/{question}", params=parameters, headers=AUTHORIZED)
+        answer = await response.json()
+        assert response.status == status, answer
+        return answer if status == 200 else answer["error"]
+
+    return ask
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+async def test_only_the_token_in_its_header_opens_the_api(store, client, question):
+    await teach(store, "private words")
+    for attempt in (
+        {},
+        {"headers": {"Authorization": f"Bearer {TOKEN}x"}},
+        {"headers": {"Authorization": "Bearer é"}},
+        {"params": {"token": TOKEN}},
+        {"cookies": {"token": TOKEN}},
+    ):
+        response = await client.get(f"/api/{question}?channel=discord:1", **attempt)
+        assert (response.status, await response.json()) == (
+            401,
+            {"error": "That needs the dashboard's token."},
+        )
+
+
+@pytest.mark.parametrize("path", ["/", "/app.js", "/health", "/api/channels", "/missing"])
+async def test_every_response_is_closed_to_other_sites(client, path):
+    response = await client.get(path, headers=AUTHORIZED | {"Origin": "https://example.org"})
+    assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+    assert response.headers["Referrer-Policy"] == "no-referrer"
+    assert response.headers["Cache-Control"] == "no-store"
+    assert not [name for name in response.headers if name.lower().startswith("access-control")]
+
+
+async def test_it_never_writes(store, client, ask):
+    await teach(store, "one two three")
+
+    async def everything():
+        return {
+            key: await store.connection.redis.dump(key) for key in await store.connection.call("KEYS", "*")
+        }
+
+    before = await everything()
+    for question in QUESTIONS:
+        await ask(question)
+        assert (await client.post(f"/api/{question}", headers=AUTHORIZED)).status == 405
+    await ask("channel", 422, channel="unheard-of")
+    assert await everything() == before
+
+
+async def test_no_request_reaches_the_log(client, ask, caplog):
+    caplog.set_level(logging.DEBUG, "aiohttp")
+    await ask("sentence", 422, seed="private")
+    overlong = await client.get("/api/channels", headers={"Authorization": f"Bearer {TOKEN}" + "x" * 9_000})
+    assert overlong.status == 400
+    assert TOKEN not in caplog.text
+    assert "private" not in caplog.text
+
+
+async def test_health_follows_the_store_and_tells_nothing_of_it(tmp_path):
+    with RedisServer(tmp_path / "redis") as redis:
+        async with (
+            await Store.open(Config(redis_url=redis.url)) as store,
+            serving(store, ACCESS, 0) as port,
+            aiohttp.ClientSession(f"http://127.0.0.1:{port}") as client,
+        ):
+
+            async def health():
+                response = await client.get("/health")
+                return response.status, await response.text()
+
+            assert await health() == (200, "ok")
+            redis.kill()
+            assert await health() == (503, "The store cannot be reached.")
+            assert (await client.get("/api/channels", headers=AUTHORIZED)).status == 503
+            await asyncio.to_thread(redis.start)
+            assert await health() == (200, "ok")
+
+
+async def test_channels_come_largest_first_searched_and_paged(store, ask):
+    for number in range(directory.PAGE_SIZE + 1):
+        await teach(store, "hello", channel=Channel(key=f"console:small{number:02}"))
+    await teach(store, "one two", "two three")
+
+    first = await ask("channels")
+    assert (first["total"], first["pages"], len(first["channels"])) == (27, 2, 25)
+    assert (
+        first["channels"][0].items() >= {"name": "general", "messages": 2, "words": 3, "authors": 1}.items()
+    )
+    assert [row["name"] for row in (await ask("channels", page=99))["channels"]] == ["small24", "small25"]
+    assert [row["key"] for row in (await ask("channels", search="GENER"))["channels"]] == [GENERAL.key]
+
+
+async def test_an_old_ranking_still_shows_present_counts_and_no_purged_channel(store, ask, monkeypatch):
+    monkeypatch.setattr(directory, "RANKED_A_SECOND", 0.001)
+    doomed = await teach(store, "bye", channel=Channel(key="console:doomed"))
+    await teach(store, "one")
+    await ask("channels")
+    await teach(store, "two")
+    await store.purge(doomed)
+    assert [(row["name"], row["messages"]) for row in (await ask("channels"))["channels"]] == [("general", 2)]
+
+
+async def test_words_and_sentences_are_the_channels_or_one_persons(store, ask):
+    await teach(store, "tea is good", "tea is hot")
+    await teach(store, "coffee is better", by="bob")
+    assert (await ask("words"))["top"][:2] == [["is", 3], ["tea", 2]]
+    assert await ask("words", author="bob") == {
+        "top": [["better", 1], ["coffee", 1], ["is", 1]],
+        "person": {"id": "bob", "name": "Bob", "messages": 1},
+        "counted": 1,
+    }
+    assert "hot" in (await ask("sentence", seed="HOT!"))["text"]
+    assert (await ask("sentence", author="bob"))["text"] == "coffee is better"
+
+
+async def test_people_are_offered_by_talkativeness_and_found_by_name_or_id(store, ask):
+    await teach(store, "hi", by="17", name="Ann")
+    await teach(store, "hi", "hi", by="18", name="Anna Lee")
+    for search, ids in {
+        "": ["18", "17"],
+        "@ann": ["17", "18"],
+        "a lee": ["18"],
+        "17": ["17"],
+        "*": [],
+    }.items():
+        assert [person["id"] for person in await ask("people", search=search)] == ids
+
+
+@pytest.mark.parametrize("mimic", ["off", "self"])
+async def test_moderators_can_close_the_person_view(store, ask, mimic):
+    room = await teach(store, "tea is good")
+    assert await ask("people")
+    await room.set("mimic", mimic)
+    for question in ("people", "words", "sentence"):
+        assert f"set mimic to {mimic}" in await ask(question, 422, author="ann")
+    assert await ask("sentence")
+
+
+async def test_the_graph_counts_each_neighbour_and_both_ends(store, ask):
+    await teach(store, "I am fat", "I am fat", "I am hungry", "Am I\nhere I am")
+    nobody = {"words": 0, "count": 0}
+    assert await ask("graph", word="AM?") == {
+        "word": "am",
+        "total": 5,
+        "counted": 5,
+        "before": {"words": [["i", 4]], "boundary": 1, "others": nobody},
+        "after": {"words": [["fat", 2], ["hungry", 1], ["i", 1]], "boundary": 1, "others": nobody},
+    }
+
+
+async def test_a_very_common_word_is_sampled_the_same_way_each_time(store, ask):
+    await teach(store, *[f"the thing{number % 20}" for number in range(4_000)])
+    graph = await ask("graph")
+    assert (graph["word"], graph["total"]) == ("the", 4_000)
+    assert 1_000 < graph["counted"] < 2_000
+    after = graph["after"]
+    assert (len(after["words"]), after["others"]["words"]) == (8, 12)
+    assert sum(count for _, count in after["words"]) + after["others"]["count"] == graph["counted"]
+    assert await ask("graph") == graph
+
+
+async def test_blocked_words_and_phrases_never_show(store, ask):
+    await teach(store, "darn", "oh darn's it", "oh well", "oh dear", name="Darn")
+    room = await teach(store, "fine", by="bob", channel=GENERAL.model_copy(update={"name": "darn-talk"}))
+    assert "darn" in str(await ask("words"))
+    await room.block("darn")
+    await room.block("oh dear")
+
+    answers = [await ask(question, author=author) for question in QUESTIONS for author in ("", "ann")]
+    assert "darn" not in str(answers).lower()
+    after = (await ask("graph", word="oh"))["after"]
+    assert (after["words"], after["others"]) == ([["well", 1]], {"words": 2, "count": 2})
+    assert (await ask("graph", word="dear"))["before"]["words"] == []
+    assert await ask("graph", 422, word="DARN") == await ask("sentence", 422, seed="darn")
+
+
+@pytest.mark.parametrize(
+    ("question", "parameters", "reason"),
+    [
+        ("channel", {"channel": "discord:2"}, "no such channel"),
+        ("channel", {"channel": ""}, "A channel is a name"),
+        ("channels", {"page": "-1"}, "whole number"),
+        ("words", {"author": "nobody"}, "Nothing by that person"),
+        ("sentence", {"seed": "zebra"}, "don't know the word"),
+        ("sentence", {"seed": "x" * 301}, "300 characters at most"),
+        ("graph", {"word": "zebra"}, "Nobody has said"),
+        ("graph", {"word": "tea is"}, "one word"),
+        ("graph", {"word": "\0"}, "one word"),
+    ],
+)
+async def test_a_bad_question_gets_a_sentence(store, ask, question, parameters, reason):
+    await teach(store, "tea is good")
+    assert reason in await ask(question, 422, **parameters)
