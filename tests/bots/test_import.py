@@ -8,21 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from backtalk.config import Config
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Channel
-from backtalk.store.store import Store
 from backtalk_bots.importing import BATCH_MESSAGES, import_paths
 from tests.adapters.archives import samples
 from tests.adapters.archives.samples import FORMATS, discord_json, discord_post, json_lines
-from tests.servers import RedisServer
-
-
-@pytest.fixture
-async def store(tmp_path):
-    with RedisServer(tmp_path / "server") as server:
-        async with await Store.open(Config(redis_url=server.url, _env_file=None)) as store:
-            yield store
 
 
 @pytest.fixture
