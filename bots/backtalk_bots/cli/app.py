@@ -102,6 +102,40 @@ def web(
     with_store(serve, Access.load(), port)
 
 
+@app.command()
+def doctor(
+    verify: Annotated[bool, Option("--verify", help="Check each chain against its messages.")] = False,
+    repair: Annotated[bool, Option("--repair", help="Verify, and rebuild whatever is damaged.")] = False,
+    channel: AnyChannel = None,
+) -> None:
+    """Check the store and each configured platform."""
+    from backtalk_bots.cli.doctor import doctor
+    from backtalk_bots.cli.running import run
+
+    run(doctor(verify, repair, channel))
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, Argument(help="Where to write it; - is standard output.")] = Path("-"),
+) -> None:
+    """Copy every channel, with its settings, and all opt-outs."""
+    from backtalk_bots.cli.backups import backup
+
+    with_store(backup, file)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, Argument(help="A backup, or - for standard input.")],
+    replace: Annotated[bool, Option("--replace", help="Overwrite the channels that it holds.")] = False,
+) -> None:
+    """Bring a backup back, into this store or another."""
+    from backtalk_bots.cli.backups import restore
+
+    with_store(restore, file, replace)
+
+
 def add_platforms(first_arguments: Sequence[str]) -> None:
     """Give each installed adapter a subcommand. Finding them is slow, so other subcommands skip it."""
     if set(first_arguments) & {
