@@ -1,4 +1,8 @@
-"""What the shared conversations need from a platform. Each adapter's tests supply one `Stage`."""
+"""What the shared conversations need from a platform.
+
+Each has a `tests/adapters/<platform>/stage.py` with `open_stage(store, request)`, an async context manager
+that gives a `Stage`. Its bot runs the plugins in `request.getfixturevalue("bot_plugins")`.
+"""
 
 from typing import Protocol
 
@@ -14,13 +18,16 @@ class Stage(Protocol):
     """The channel's key in the store."""
 
     async def post(self, person: str, text: str) -> str:
-        """Post a message and return its id."""
+        """Post a message and return its id. `@ann`, `@bob` and `@backtalk` are sent as real mentions."""
 
     async def edit(self, person: str, message_id: str, text: str) -> None: ...
 
     async def delete(self, person: str, message_id: str) -> None: ...
 
     async def heard(self) -> list[str]:
-        """What the bot has said since the last call, as a reader sees it (no escapes)."""
+        """What the bot has said since the last call, as a reader sees it (no escapes).
+
+        It fails the test if any of that would notify someone.
+        """
 
     def user_id(self, person: str) -> str: ...
