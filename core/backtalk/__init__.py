@@ -1,18 +1,20 @@
 """Backtalk: one bot framework for every chat platform, and a Markov chain that forgets exactly."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from backtalk.api import *  # noqa: F403
+else:
 
-
-def __getattr__(name: str) -> Any:
-    """The public names load on first use, so that a short command need not import them all."""
-    api = import_module("backtalk.api") if name[0].isupper() or name in _FUNCTIONS else None
-    if api is None or name not in api.__all__:
+    def __getattr__(name: str) -> object:
+        """The public names load on first use, so that a short command need not import them all."""
+        if name == "__all__" or not (name.startswith("_") or find_spec(f"backtalk.{name}")):
+            api = import_module("backtalk.api")
+            if name == "__all__" or name in api.__all__:
+                return getattr(api, name)
         raise AttributeError(f"module 'backtalk' has no attribute {name!r}")
-    return getattr(api, name)
 
-
-_FUNCTIONS = ("command", "listen", "open_chain")
+    def __dir__() -> list[str]:
+        return import_module("backtalk.api").__all__

@@ -21,14 +21,28 @@ from backtalk.events import (
     ThreadDeleted,
     User,
 )
+from backtalk.faults import persistently
 from backtalk.library import MarkovChain, open_chain
+from backtalk.settings import SettingName
 from backtalk.store.erasure import Selection
+from backtalk.store.learning import LimitReachedError
+from backtalk.store.notes import Notes
 from backtalk.store.room import Room
 from backtalk.store.store import Store
+from backtalk.text.cleaning import is_command
+from backtalk.text.wordlist import plain_form
 
-__all__ = [
-    "Adapter", "BacktalkError", "Channel", "Command", "Config", "Context", "Deleted", "Edited", "Engine",
-    "EnvSettings", "Event", "Forgotten", "Host", "Invoked", "Joined", "Lost", "MarkovChain", "Message",
-    "Moved", "NothingToSayError", "Page", "Reply", "Rest", "Room", "Selection", "Store", "ThreadDeleted",
-    "UsageError", "User", "command", "listen", "open_chain",
+__all__ = [  # noqa: RUF022 - by purpose
+    # Writing a plugin
+    "command", "listen", "Context", "Rest", "Notes", "BacktalkError", "UsageError",
+    # What happens in chat
+    "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "ThreadDeleted",
+    "Joined", "Moved", "Lost", "Forgotten",
+    # Working with a channel's chain and rules
+    "Room", "Selection", "SettingName", "NothingToSayError", "LimitReachedError",
+    "is_command", "persistently", "plain_form",
+    # Writing an adapter, and running a bot
+    "Adapter", "Host", "Reply", "Page", "Command", "EnvSettings", "Config", "Engine", "Store",
+    # The chain without a bot
+    "open_chain", "MarkovChain",
 ]  # fmt: skip
