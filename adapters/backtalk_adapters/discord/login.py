@@ -1,0 +1,80 @@
+"""Signing in: what the bot asks for, and the fix for each way in which Discord says no."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import discord
+
+from backtalk.errors import BacktalkError
+from backtalk_adapters.discord.failures import explained
+
+log = logging.getLogger(__name__)
+
+INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+PERMISSIONS = discord.Permissions(
+    view_channel=True, read_message_history=True, send_messages=True, send_messages_in_threads=True
+)
+SPARE_STARTS = 20
+"""Kept back from the day's logins, for the reconnections of a bot that does stay up."""
+
+PORTAL = "the Bot page of your application at https://discord.com/developers/applications"
+BAD_TOKEN = f"Discord refused BACKTALK_DISCORD_TOKEN: make a new one with Reset Token on {PORTAL}."
+NO_INTENT = f"The bot may not read messages: turn on Message Content Intent on {PORTAL}."
+CLOSE_CODES = {
+    4004: BAD_TOKEN,
+    4010: "Discord refused the shards: check BACKTALK_DISCORD_SHARDS and BACKTALK_DISCORD_SHARD_COUNT.",
+    4011: "The bot needs more shards: raise BACKTALK_DISCORD_SHARD_COUNT, or unset it to let Discord choose.",
+}
+
+
+@contextmanager
+def refusals_explained() -> Iterator[None]:
+    try:
+        with explained():
+            yield
+    except discord.LoginFailure:
+        raise BacktalkError(BAD_TOKEN) from None
+    except discord.PrivilegedIntentsRequired:
+        raise BacktalkError(NO_INTENT) from None
+    except discord.ConnectionClosed as closed:
+        unknown = f"Discord closed the connection with code {closed.code}."
+        raise BacktalkError(CLOSE_CODES.get(closed.code, unknown)) from None
+
+
+async def verify(client: discord.Client, token: str) -> None:
+    """Check the token and the intent over HTTP, which spends none of the day's logins."""
+    await client.login(token)
+    flags = client.application_flags
+    if not (flags.gateway_message_content or flags.gateway_message_content_limited):
+        raise BacktalkError(NO_INTENT)
+
+
+async def sign_in(client: discord.AutoShardedClient, token: str) -> None:
+    """Return once it is safe to open the gateway."""
+    await verify(client, token)
+    log.info("Signed in as %s. To add the bot to a server, open %s", client.user, invitation(client))
+    recommended, _, logins = await client.http.get_bot_gateway()
+    shards = len(client.shard_ids or range(client.shard_count or recommended))
+    if pause := pause_before_start(
+        logins["total"], logins["remaining"], logins["reset_after"] / 1000, shards
+    ):
+        log.warning(
+            "Only %d of today's %d logins are left, so I wait %d seconds. Is the bot restarting in a loop?",
+            logins["remaining"],
+            logins["total"],
+            pause,
+        )
+        await asyncio.sleep(pause)
+
+
+def pause_before_start(total: int, remaining: int, seconds_to_reset: float, shards: int) -> float:
+    """Discord resets the token when the logins run out, so the second half is spread over the day."""
+    if remaining - shards >= total / 2:
+        return 0
+    return seconds_to_reset / max(remaining // shards - SPARE_STARTS, 1)
+
+
+def invitation(client: discord.Client) -> str:
+    return discord.utils.oauth_url(str(client.application_id), permissions=PERMISSIONS)

@@ -1,0 +1,139 @@
+"""Slash commands, made from the same declarations as typed ones, and their uses as events."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import discord
+from discord import AppCommandOptionType as OptionType
+
+from backtalk.commands.declaration import Command
+from backtalk.commands.parameters import Kind, Parameter
+from backtalk.errors import BacktalkError
+from backtalk.events import User
+from backtalk_adapters.discord.failures import explained
+from backtalk_adapters.discord.translation import text_of
+from backtalk_adapters.markup.names import plain_name
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+LONGEST_DESCRIPTION = 100
+MOST_CHOICES = 25
+SERVER, DIRECT = 0, 1
+OPTIONS: dict[Kind, tuple[OptionType, str]] = {
+    "word": (OptionType.string, "A word or phrase"),
+    "rest": (OptionType.string, "Some text"),
+    "choice": (OptionType.string, "Pick one"),
+    "duration": (OptionType.string, "A length of time, such as 10m or 2d"),
+    "integer": (OptionType.integer, "A whole number"),
+    "number": (OptionType.number, "A number"),
+    "user": (OptionType.user, "A person"),
+}
+COMPARED = (
+    *("name", "description", "type", "options", "required", "choices", "value"),
+    *("contexts", "default_member_permissions"),
+)
+
+
+async def sync(client: discord.Client, commands: Sequence[Command]) -> None:
+    """Register the commands, unless Discord has just these already."""
+    assert client.application_id
+    wanted: list[Any] = [declaration(command) for command in commands]
+    try:
+        with explained():
+            registered = await client.http.get_global_commands(client.application_id)
+            if _by_name(registered) != _by_name(wanted):
+                await client.http.bulk_upsert_global_commands(client.application_id, wanted)
+                log.info("Registered %d slash commands.", len(wanted))
+    except BacktalkError as problem:
+        log.warning("The slash commands were not updated; typed ones still work. %s", problem)
+
+
+def declaration(command: Command) -> Json:
+    family = list(command.family())
+    declared = _described(command, command.name) | {
+        "type": discord.AppCommandType.chat_input.value,
+        "contexts": [SERVER, DIRECT] if any(member.direct for member in family) else [SERVER],
+    }
+    if command.subcommands:  # Discord cannot call such a command bare.
+        declared["options"] = [
+            _described(member, member.name if member.parent else member.bare)
+            | {"type": OptionType.subcommand.value}
+            for member in family
+        ]
+    if all(member.moderator for member in family):  # This only tidies the menu: the engine does the checking.
+        declared["default_member_permissions"] = str(discord.Permissions(manage_messages=True).value)
+    return declared
+
+
+def read_use(
+    data: Json, guild: discord.Guild | None, commands: Sequence[Command]
+) -> tuple[Command, dict[str, User | str | int | float]] | None:
+    """The command that an interaction calls for, if there still is one, and its arguments."""
+    command = next((one for one in commands if one.name == data["name"]), None)
+    options = data.get("options", [])
+    if command and options and options[0]["type"] == OptionType.subcommand.value:
+        command = {command.bare: command, **command.subcommands}.get(options[0]["name"])
+        options = options[0].get("options", [])
+    if command is None:
+        return None
+    people = _people(data.get("resolved", {}))
+    names = {int(person.id): person.name for person in people.values()}
+
+    def value(option: Json) -> User | str | int | float:
+        given: str | int | float = option["value"]
+        if option["type"] == OptionType.user.value:
+            return people[str(given)]
+        return text_of(given, guild, names) if isinstance(given, str) else given
+
+    parameters = {_option_name(parameter): parameter.name for parameter in command.parameters}
+    return command, {parameters[one["name"]]: value(one) for one in options if one["name"] in parameters}
+
+
+def _people(resolved: Json) -> dict[str, User]:
+    nicknames = {id: member.get("nick") for id, member in resolved.get("members", {}).items()}
+    return {
+        id: User(
+            id=id,
+            name=plain_name(nicknames.get(id) or user.get("global_name") or user["username"]),
+            bot=user.get("bot", False),
+        )
+        for id, user in resolved.get("users", {}).items()
+    }
+
+
+def _described(command: Command, name: str) -> Json:
+    summary = command.summary.replace("{prefix}", "/")
+    if len(summary) > LONGEST_DESCRIPTION:
+        summary = summary[: LONGEST_DESCRIPTION - 1] + "…"
+    return {"name": name, "description": summary, "options": list(map(_option, command.parameters))}
+
+
+def _option(parameter: Parameter) -> Json:
+    kind, description = OPTIONS[parameter.kind]
+    option: Json = {
+        "name": _option_name(parameter),
+        "description": description,
+        "type": kind.value,
+        "required": parameter.required,
+    }
+    if 0 < len(parameter.choices) <= MOST_CHOICES:
+        option["choices"] = [{"name": choice, "value": choice} for choice in parameter.choices]
+    return option
+
+
+def _option_name(parameter: Parameter) -> str:
+    return parameter.name.lower()[:32]
+
+
+def _by_name(commands: Sequence[Any]) -> Json:
+    return {command["name"]: _essence(command) for command in commands}
+
+
+def _essence(value: Any) -> Any:
+    """Discord adds fields of its own, and leaves out empty ones."""
+    if isinstance(value, dict):
+        return {field: _essence(value[field]) for field in COMPARED if value.get(field)}
+    return list(map(_essence, value)) if isinstance(value, list) else value

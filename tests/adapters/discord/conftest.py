@@ -1,0 +1,21 @@
+import logging
+
+import pytest
+
+from tests.adapters.discord.stage import open_stage
+
+
+@pytest.fixture
+async def stage(store, request, bot_plugins, caplog):
+    async with open_stage(store, request, bot_plugins) as opened:
+        yield opened
+    assert not [
+        record.getMessage() for record in caplog.get_records("call") if record.levelno >= logging.ERROR
+    ]
+
+
+@pytest.fixture
+async def learning(stage):
+    """The stage, with learning on in #general."""
+    await stage.say(stage.mod, "!learn on")
+    return stage

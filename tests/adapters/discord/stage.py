@@ -1,0 +1,172 @@
+"""The real adapter, engine and discord.py on simcord, which stands in for Discord."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager, suppress
+
+import discord
+import pytest
+import simcord
+
+from backtalk.engine import Engine
+from backtalk.events import Channel
+from backtalk_adapters.discord import DiscordAdapter, login
+
+DISCORD_TASKS = ("_run_event", "_delay_shard_ready", "_delay_ready")
+
+
+class DiscordStage:
+    """A server with the channel #general, the moderator `mod`, and `ann` and `bob`."""
+
+    def __init__(self, store, monkeypatch, plugins):
+        self.store = store
+        self.plugins = plugins
+        self.env = None
+        self._monkeypatch = monkeypatch
+        self._running = None
+        self._heard = set()
+        monkeypatch.setenv("BACKTALK_DISCORD_TOKEN", "made.up.token")
+        monkeypatch.setenv("BACKTALK_DISCORD_SHARD_COUNT", "1")
+
+    async def open(self):
+        await self.start()
+        self.backend = self.env.backend
+        self.guild = self.env.create_guild("Teahouse")
+        self.general = self.guild.create_text_channel("general")
+        self.key = f"discord:{self.general.id}"
+        powers = discord.Permissions(manage_messages=True, manage_guild=True)
+        self.moderators = self.guild.create_role("moderators", permissions=powers)
+        self.mod = self.guild.add_member(self.env.create_user("mod"), roles=[self.moderators])
+        self.ann = self.guild.add_member(self.env.create_user("ann"))
+        self.bob = self.guild.add_member(self.env.create_user("bob"))
+        await self.settle()
+
+    async def start(self):
+        """Run a new bot. simcord signs it in and feeds its gateway."""
+        self.adapter = DiscordAdapter()
+        self.engine = Engine(self.adapter, self.store, self.plugins)
+        self.engine.dispatcher.rate_limit = None
+        client, connected = self.adapter.client, asyncio.Event()
+        is_first = self.env is None
+        if is_first:
+            self.env = simcord.Env(client)
+            # simcord would put the bot's timers on its own clock, which cannot wait for a real store.
+            self.env._bot_scope = self.env.time_context
+            self.env.backend.bot_user.name = "backtalk"
+            # simcord's clock would start in the past, and the store keeps some times by the real one.
+            self.env.backend.advance_clock((discord.utils.utcnow() - self.env.now()).total_seconds())
+
+        async def sign_in(*_):
+            await (self.env.start() if is_first else self.env.restart_bot(client))
+
+        async def announce_servers():  # With simcord's timeout of 0, discord.py would skip that.
+            client._connection.guild_ready_timeout = 0.01
+
+        async def connect():
+            connected.set()
+            await asyncio.Future()
+
+        client.setup_hook, client.connect = announce_servers, connect
+        self._monkeypatch.setattr(login, "sign_in", sign_in)
+        with self.env.time_context():
+            self._running = asyncio.create_task(self.engine.run())
+        self._running.add_done_callback(lambda _: connected.set())
+        await connected.wait()
+        if self._running.done():
+            self._running.result()
+        await self.settle()
+
+    async def stop(self):
+        self._running.cancel()
+        with suppress(asyncio.CancelledError):
+            await self._running
+
+    @asynccontextmanager
+    async def downtime(self):
+        await self.stop()
+        yield
+        self.pass_time(60)
+        await self.start()
+
+    async def settle(self):
+        await self.engine.idle()
+        while busy := self._busy():
+            await asyncio.wait(busy)
+            await self.engine.idle()
+        self.pass_time(0.01)
+
+    def _busy(self):
+        errands = self.adapter.client._errands
+        named = {task: task.get_coro().__name__ for task in asyncio.all_tasks()}
+        return [
+            task
+            for task, name in named.items()
+            if name in DISCORD_TASKS or (task in errands and name != "_call_roll_regularly")
+        ]
+
+    def pass_time(self, seconds):
+        """simcord's clock stands still, and the order of events is told by their times."""
+        self.env.backend.advance_clock(seconds)
+
+    async def say(self, person, text, channel=None, **options):
+        """Post a message, and return what the bot says to it."""
+        await self.heard()
+        self.last = await person.send(channel or self.general, text, **options)
+        await self.settle()
+        return await self.heard()
+
+    async def slash(self, person, name, channel=None, /, **options):
+        result = await person.slash(channel or self.general, name, **options)
+        await self.settle()
+        return result
+
+    async def room(self, channel=None):
+        room = await self.store.room(Channel(key=f"discord:{(channel or self.general).id}"))
+        await room.refresh()
+        return room
+
+    async def learned(self, channel=None):
+        """The texts in a channel's chain, sorted."""
+        messages = await self.engine.recent((await self.room(channel)).channel, 10_000)
+        return sorted(message.text for message in messages)
+
+    def sent(self):
+        """All the bot's messages that still exist, as simcord holds them."""
+        every = (message for channel in self.backend.messages.values() for message in channel.values())
+        return sorted((one for one in every if one.author_id == self.backend.bot_user.id), key=lambda m: m.id)
+
+    # What the shared conversations use.
+
+    async def post(self, person, text):
+        message = await getattr(self, person).send(self.general, text)
+        await self.settle()
+        return str(message.id)
+
+    async def edit(self, person, message_id, text):
+        self.backend.edit_message(self.general.id, int(message_id), {"content": text})
+        await self.settle()
+
+    async def delete(self, person, message_id):
+        self.backend.delete_message(self.general.id, int(message_id))
+        await self.settle()
+
+    async def heard(self):
+        new = [message for message in self.sent() if message.id not in self._heard]
+        self._heard.update(message.id for message in new)
+        return [re.sub(r"\\(\W|_)|\|\|", r"\1", message.content) for message in new]
+
+    def user_id(self, person):
+        return str(getattr(self, person).id)
+
+
+@asynccontextmanager
+async def open_stage(store, request, plugins=("backtalk_bots.markov",)):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        stage = DiscordStage(store, monkeypatch, plugins)
+        try:
+            await stage.open()
+            yield stage
+        finally:
+            await stage.stop()
+            await stage.env.shutdown()
+    stage.env.raise_errors()
