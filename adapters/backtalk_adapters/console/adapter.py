@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from secrets import token_hex
 from typing import Protocol
 
-from backtalk import Adapter, Channel, Host, Message, Reply, User
+from backtalk import Adapter, Channel, Command, Host, Message, Reply, User
 from backtalk.text.cleaning import printable
 from backtalk_adapters.console.pipe import Pipe
 
@@ -20,7 +20,7 @@ class Console(Protocol):
     read_ahead: int
     """How many lines may be read before the first of them is dealt with."""
 
-    def lines(self) -> AsyncIterator[str]: ...
+    def lines(self, commands: Sequence[Command]) -> AsyncIterator[str]: ...
 
     def show(self, text: str, generated: bool) -> None: ...
 
@@ -28,25 +28,28 @@ class Console(Protocol):
         """Raise `OSError` if input or output failed."""
 
 
+def standard_console(user: User, welcome: str) -> Console:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return Pipe()
+    from backtalk_adapters.console.terminal import Terminal
+
+    return Terminal(str(user), NAME, welcome)
+
+
 class ConsoleAdapter(Adapter):
     platform = "console"
     local = True
 
-    def __init__(self, channel: Channel, user: User, welcome: str = "") -> None:
+    def __init__(self, channel: Channel, user: User, console: Console) -> None:
         self._channel = channel
         self._user = user
-        self._welcome = welcome
-        self._console: Console = Pipe()
+        self._console = console
         self._time = datetime.now(UTC)
 
     async def run(self, host: Host) -> None:
-        if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-            from backtalk_adapters.console.terminal import Terminal
-
-            self._console = Terminal(str(self._user), NAME, self._welcome, host.commands)
         self.connected = True
         read = 0
-        async for line in self._console.lines():
+        async for line in self._console.lines(host.commands):
             host.submit(self._message(line))
             read += 1
             if read % self._console.read_ahead == 0:

@@ -1,9 +1,11 @@
 """Plain lines in, plain answers out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
 from threading import Semaphore, Thread
+
+from backtalk import Command
 
 STANDARD_INPUT = 0
 LONGEST_LINE = 100_000
@@ -18,7 +20,7 @@ class Pipe:
         self._space = Semaphore(self.read_ahead)
         self._failure: OSError | None = None
 
-    async def lines(self) -> AsyncIterator[str]:
+    async def lines(self, commands: Sequence[Command]) -> AsyncIterator[str]:
         # A thread can read files as well as pipes, and a daemon does not keep a stopped bot alive.
         Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
         while (line := await self._incoming.get()) is not None and not self._failure:

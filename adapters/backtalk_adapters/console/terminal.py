@@ -17,19 +17,19 @@ COMMAND_SO_FAR = re.compile(r"[^\w\s]+([\w -]*)")
 class Terminal:
     read_ahead = 1
 
-    def __init__(self, user: str, bot: str, welcome: str, commands: Sequence[Command]) -> None:
+    def __init__(self, user: str, bot: str, welcome: str) -> None:
         self._label = f"{bot}> "
         self._welcome = welcome
         # History stays in memory: a file would keep text that the bot has promised to erase.
         self._session: PromptSession[str] = PromptSession(
             FormattedText([("bold ansicyan", f"{user}> ")]),
-            completer=CommandCompleter(commands),
             complete_while_typing=False,
             reserve_space_for_menu=4,
             interrupt_exception=EOFError,
         )
 
-    async def lines(self) -> AsyncIterator[str]:
+    async def lines(self, commands: Sequence[Command]) -> AsyncIterator[str]:
+        self._session.completer = CommandCompleter(commands)
         print_formatted_text(FormattedText([("italic", self._welcome)]))
         with suppress(EOFError):
             while True:

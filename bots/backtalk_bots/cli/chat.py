@@ -6,7 +6,7 @@ from zlib import crc32
 
 from backtalk import BacktalkError, Channel, Message, Store, User
 from backtalk.errors import ChannelFullError
-from backtalk_adapters.console import ConsoleAdapter
+from backtalk_adapters.console import ConsoleAdapter, standard_console
 from backtalk_bots.cli.platforms import markov_bot, until_stopped
 
 DEMO = Channel(key="console:demo")
@@ -35,7 +35,8 @@ async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None
         with suppress(ChannelFullError):
             await room.learn(sample_chat(), archive=True)
     welcome = (DEMO_WELCOME if demo else WELCOME).format(channel=where.key, prefix=room.settings.prefix)
-    await until_stopped(markov_bot(ConsoleAdapter(where, User(id=name, name=name), welcome), store))
+    you = User(id=name, name=name)
+    await until_stopped(markov_bot(ConsoleAdapter(where, you, standard_console(you, welcome)), store))
 
 
 def sample_chat() -> list[Message]:

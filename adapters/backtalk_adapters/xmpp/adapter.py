@@ -1,0 +1,176 @@
+"""The XMPP adapter: it keeps a connection up, and routes stanzas to and from its rooms."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import monotonic
+from xml.etree.ElementTree import Element
+
+from backtalk import Adapter, BacktalkError, Channel, Host, Message, Reply, User
+from backtalk.faults import report
+from backtalk_adapters.xmpp import stanzas
+from backtalk_adapters.xmpp.connection import HEARTBEAT, Connection, DisconnectedError, RefusedError, pauses
+from backtalk_adapters.xmpp.membership import Membership, explained, features_of
+from backtalk_adapters.xmpp.room import Room
+from backtalk_adapters.xmpp.settings import XmppSettings
+
+log = logging.getLogger(__name__)
+
+REMEMBERED_ASKERS = 1_000
+STRANGERS = (
+    "I cannot tell people apart in this room, so I neither learn nor take commands. "
+    "Make me a moderator, or let everyone see addresses, and restart me."
+)
+
+
+class XmppAdapter(Adapter):
+    platform = "xmpp"
+
+    def __init__(self) -> None:
+        self._settings = XmppSettings.load()
+        self._connection: Connection | None = None
+        self._memberships: dict[str, Membership] = {}
+        self._askers: dict[str, str] = {}
+        """The latest messages' ids -> their authors', for answering privately."""
+
+    async def run(self, host: Host) -> None:
+        waits, has_worked = pauses(), False
+        while True:
+            began = monotonic()
+            try:
+                self._connection = Connection(self._settings)
+                await self._connection.open()
+                has_worked = True
+                await self._serve(self._connection, host)
+            except BacktalkError as problem:
+                # Settings that have worked are not at fault: a lapsed certificate, say, will be renewed.
+                if not (has_worked or isinstance(problem, DisconnectedError)):
+                    raise
+                log.warning("%s I will try again.", problem)
+            await self.close()
+            if monotonic() - began > HEARTBEAT:
+                waits = pauses()
+            await asyncio.sleep(next(waits))
+
+    async def close(self) -> None:
+        self.connected = False
+        self._memberships = {}
+        if connection := self._connection:
+            self._connection = None
+            await connection.close()
+
+    async def _serve(self, connection: Connection, host: Host) -> None:
+        nick = self._settings.nick
+        self._memberships = {
+            address: Membership(Room(address, nick), nick, connection, host)
+            for address in self._settings.rooms
+        }
+        connection.listen("presence", partial(_contained, self._on_presence))
+        connection.listen("message", partial(_contained, partial(self._on_message, connection, host)))
+        connection.send(stanzas.presence())
+        self.connected = True
+        log.info("Logged in as %s.", self._settings.jid)
+        tasks = [asyncio.create_task(membership.keep()) for membership in self._memberships.values()]
+        tasks.append(asyncio.create_task(connection.until_lost()))
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    def _on_presence(self, presence: Element) -> None:
+        if membership := self._memberships.get(stanzas.sender(presence)[0]):
+            membership.on_presence(presence)
+
+    def _on_message(self, connection: Connection, host: Host, stanza: Element) -> None:
+        address, nick = stanzas.sender(stanza)
+        membership, kind = self._memberships.get(address), stanza.get("type")
+        event = None
+        if kind == "error":
+            log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
+        elif kind == "groupchat" and membership:
+            room = membership.room
+            event = room.event(stanza)
+            is_talk = nick not in ("", room.nick) and stanzas.body(stanza) and not stanzas.is_replay(stanza)
+            if is_talk and not (event or room.author(stanza) or membership.warned):
+                membership.warned = True
+                log.warning("In %s: %s", address, STRANGERS)
+                connection.send(stanzas.message(address, STRANGERS, group=True))
+        elif kind == "chat" and not stanzas.is_replay(stanza) and address != self._settings.jid:
+            author = membership.room.author(stanza) if membership else User(id=address)
+            if author:
+                key = f"xmpp:{address}/{nick}" if membership else f"xmpp:{address}"
+                event = stanzas.talk(stanza, Channel(key=key, direct=True), author)
+        if isinstance(event, Message):
+            self._askers[event.id] = event.author.id
+            if len(self._askers) > REMEMBERED_ASKERS:
+                del self._askers[next(iter(self._askers))]
+        if event:
+            host.submit(event)
+
+    async def send(self, reply: Reply) -> str:
+        if not (self._connection and self.connected):
+            raise BacktalkError("The XMPP server is not connected.")
+        for stanza in self._stanzas(reply):
+            self._connection.send(stanza)
+        return stanza.get("id", "")
+
+    def _stanzas(self, reply: Reply) -> list[Element]:
+        to = reply.channel.id
+        if reply.channel.direct:
+            return [stanzas.message(to, f"{reply.text} {reply.spoiler}".strip(), group=False)]
+        room = self._room(reply.channel)
+        if room.role not in ("participant", "moderator"):
+            raise BacktalkError("I have no voice in that room.")
+        text = stanzas.without_highlights(reply.text, room.occupants.keys() - {room.nick})
+        if not reply.spoiler:
+            return [stanzas.message(to, text, group=True, styled=reply.generated)]
+        # Most clients show a spoiler in the clear, so it goes to the asker alone.
+        return [
+            *(
+                stanzas.message(f"{to}/{nick}", f"{reply.text} {reply.spoiler}", group=False)
+                for nick in room.nicks_of(self._askers.get(reply.to, ""))
+            ),
+            stanzas.message(to, "I have answered in a private message.", group=True),
+        ]
+
+    async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
+        room = self._room(channel)
+        return not server and any(room.occupants[nick].role == "moderator" for nick in room.nicks_of(user.id))
+
+    def names(self, channel: Channel) -> Sequence[str]:
+        return (self._room(channel).nick,)
+
+    async def find_user(self, channel: Channel, text: str) -> User | None:
+        room, wanted = self._room(channel), text.removeprefix("@").casefold()
+        named = [nick for nick in room.occupants if nick.casefold() == wanted]
+        if named:
+            return room.user(text if text in named else named[0])
+        return User(id=wanted) if room.scheme == "address" and "@" in wanted else None
+
+    async def check(self) -> str:
+        connection = Connection(self._settings)
+        try:
+            await connection.open()
+            for address in self._settings.rooms:
+                try:
+                    await features_of(connection, address)
+                except RefusedError as refusal:
+                    raise BacktalkError(f"I cannot join {address}: {explained(refusal)}.") from None
+        finally:
+            await connection.close()
+        return f"Logged in as {self._settings.jid} over verified TLS, and found every room."
+
+    def _room(self, channel: Channel) -> Room:
+        """A room that the bot is not in is an empty one."""
+        membership = self._memberships.get(channel.id)
+        return membership.room if membership else Room(channel.id, self._settings.nick)
+
+
+def _contained(handler: Callable[[Element], None], stanza: Element) -> None:
+    """slixmpp would answer a fault with an error stanza, for which a room puts the sender out."""
+    try:
+        handler(stanza)
+    except Exception as fault:
+        report(fault, "Reading a stanza")

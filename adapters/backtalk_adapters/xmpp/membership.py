@@ -1,0 +1,125 @@
+"""Getting into one room, and back into it."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+from xml.etree.ElementTree import Element
+
+from backtalk import Host, Joined, Lost
+from backtalk.faults import persistently
+from backtalk_adapters.xmpp import stanzas
+from backtalk_adapters.xmpp.connection import HEARTBEAT, PATIENCE, Connection, RefusedError, pauses
+from backtalk_adapters.xmpp.room import Room
+
+log = logging.getLogger(__name__)
+
+# Status codes of XEP-0045.
+MYSELF, RENAMED = "110", "303"
+REMOVALS = {"301": "forbidden", "321": "registration-required", "322": "registration-required"}
+
+EXPLANATIONS = {
+    "item-not-found": "it does not exist, so create it",
+    "forbidden": "the bot is banned",
+    "registration-required": "the bot is not a member",
+    "gone": "it was destroyed",
+    "not-authorized": "it has a password, so make it members-only instead",
+    "conflict": "the bot's nickname is taken, so set BACKTALK_XMPP_NICK",
+    "removed": "the bot was put out",
+}
+LOSSES = ("forbidden", "registration-required", "gone")
+STILL_INSIDE = ("", "service-unavailable", "feature-not-implemented")  # XEP-0410
+SPARE_NICKS = 3
+
+
+async def features_of(connection: Connection, room: str) -> list[str]:
+    answer = await connection.ask(room, Element(f"{{{stanzas.DISCO}}}query"))
+    return stanzas.attributes(answer, "disco:query/disco:feature", "var")
+
+
+def explained(refusal: RefusedError) -> str:
+    return EXPLANATIONS.get(refusal.condition, f"its server said {refusal.condition}")
+
+
+class Membership:
+    def __init__(self, room: Room, nick: str, connection: Connection, host: Host) -> None:
+        self.room = room
+        self.inside = False
+        self.warned = False
+        """Whether the room has been told that its people cannot be told apart."""
+        self._nick = nick
+        self._connection = connection
+        self._host = host
+        self._news: asyncio.Queue[str] = asyncio.Queue()
+        """What happens to the bot itself: an error condition, or nothing once it is in."""
+        self._pauses = pauses()
+
+    async def keep(self) -> None:
+        complaint = ""
+        while True:
+            try:
+                await self._enter()
+                complaint = ""
+                await self._stay()
+            except RefusedError as refusal:
+                self.inside = False
+                self.room.occupants.clear()
+                if complaint != (complaint := explained(refusal)):
+                    log.warning("Not in %s: %s. I will keep trying.", self.room.address, complaint)
+                    if refusal.condition in LOSSES:
+                        self._host.submit(Lost(channel=self.room.channel))
+                await asyncio.sleep(next(self._pauses))
+
+    def on_presence(self, presence: Element) -> None:
+        room, codes = self.room, stanzas.attributes(presence, "user:x/user:status", "code")
+        _, nick = stanzas.sender(presence)
+        if presence.get("type") == "error":
+            self._news.put_nowait(stanzas.error_condition(presence))
+            return
+        room.note(presence)
+        if (MYSELF not in codes and not (self.inside and nick == room.nick)) or RENAMED in codes:
+            return
+        if presence.get("type") is None:
+            room.nick = nick
+            room.scheme = room.scheme or room.best_scheme()
+            self._news.put_nowait("")
+        elif stanzas.find(presence, "user:x/user:destroy") is not None:
+            self._news.put_nowait("gone")
+        else:
+            self._news.put_nowait(next((REMOVALS[code] for code in codes if code in REMOVALS), "removed"))
+
+    async def _enter(self) -> None:
+        room = self.room
+        # Asking first also keeps the bot from creating the room, which nobody else could then moderate.
+        room.features = await features_of(self._connection, room.address)
+        room.scheme = await persistently(partial(self._host.notes.get, room.address))
+        for spare in range(SPARE_NICKS):
+            self._news = asyncio.Queue()
+            self._connection.send(stanzas.presence(room.address, self._nick + "_" * spare))
+            if (condition := await self._next_news(PATIENCE)) != "conflict":
+                break
+        if condition != "":
+            raise RefusedError(condition or "remote-server-timeout")
+        self.inside = True
+        self._host.submit(Joined(channel=room.channel))
+        log.info("Joined %s, where I know people by %s.", room.address, room.scheme or "nothing yet")
+
+    async def _stay(self) -> None:
+        """Raise `RefusedError` once the bot is out. A room on a server that restarts does not say so."""
+        room, saved = self.room, None
+        while True:
+            if saved != room.scheme:
+                await persistently(partial(self._host.notes.set, room.address, saved := room.scheme))
+            condition = await self._next_news(HEARTBEAT)
+            if condition is None:
+                self._pauses = pauses()
+                if await self._connection.ping(f"{room.address}/{room.nick}") not in STILL_INSIDE:
+                    condition = "removed"
+            if condition:
+                raise RefusedError(condition)
+
+    async def _next_news(self, seconds: float) -> str | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                return await self._news.get()
+        return None

@@ -1,0 +1,243 @@
+"""What is particular to XMPP rooms, against a real Prosody."""
+
+from xml.etree.ElementTree import fromstring
+
+import pytest
+
+from backtalk import Channel, Message
+from backtalk.chain import timeline
+from tests.adapters.xmpp.prosody import Prosody
+from tests.adapters.xmpp.stage import MUC, empty_stage, new_room, until
+
+
+@pytest.fixture
+async def empty(store, request):
+    async with empty_stage(store, request) as stage:
+        yield stage
+
+
+@pytest.fixture
+async def stage(empty):
+    await empty.add_room()
+    await start_learning(empty)
+    return empty
+
+
+@pytest.fixture
+def stored(store):
+    async def stored(address):
+        room = await store.room(Channel(key=f"xmpp:{address}"))
+        await room.refresh()
+        return room
+
+    return stored
+
+
+@pytest.fixture
+def learned(stored):
+    async def learned(address):
+        chain = (await stored(address)).chain
+        return sorted(record.text for _, record in await chain.fetch(await timeline.everything(chain)))
+
+    return learned
+
+
+async def start_learning(stage):
+    await stage.start_bot()
+    for room in stage.rooms:
+        await stage.post("mod", "!learn on", to=room)
+        assert "Learning is on" in (await stage.heard(room))[0]
+
+
+async def make_bot_moderator(stage, room):
+    await stage.people["mod"].administer(room, "jid='backtalk@localhost' affiliation='admin'")
+
+
+@pytest.mark.parametrize("kind", ["anonymous", "addresses shown", "old, with the bot as moderator"])
+async def test_a_taken_nickname_brings_neither_powers_nor_data(empty, learned, kind):
+    room = await empty.add_room("old" if "old" in kind else "rooms")
+    mod, ann, eve = empty.people["mod"], empty.people["ann"], await empty.person("eve")
+    if kind == "addresses shown":
+        await mod.configure(room, "whois", "anyone")
+    if "moderator" in kind:
+        await make_bot_moderator(empty, room)
+    await mod.administer(room, "nick='ann' role='moderator'")
+    await start_learning(empty)
+    message = await empty.post("ann", "my own words")
+    claim = f"<occupant-id xmlns='urn:xmpp:occupant-id:0' id='{empty.user_id('ann').partition('@')[0]}'/>"
+    await empty.post("ann", "!forget")
+    assert "!confirm" in (await empty.heard())[0]
+
+    await ann.leave(room)
+    await eve.join(room, "ann")
+    for text in ("!confirm", "!learn off", "!mimic ann", "!forget me"):
+        await empty.post("eve", text, claim)
+    await empty.edit("eve", message, "words put in her mouth")
+    await empty.delete("eve", message)
+    confirm, learn, mimic, forget = await empty.heard()
+    assert "nothing to confirm" in confirm
+    assert "Only a moderator" in learn
+    assert "only yourself" in mimic
+    assert "Erased 0" in forget
+    assert await learned(room) == ["my own words"]
+
+    await ann.join(room, "annie")
+    await empty.delete("ann", message)
+    assert await learned(room) == []
+
+
+async def test_a_room_that_cannot_tell_people_apart_is_told_once(empty, learned):
+    room = await empty.add_room("old")
+    await empty.start_bot()
+    for text in ("!learn on", "some words", "!say"):
+        await empty.post("mod", text, "<occupant-id xmlns='urn:xmpp:occupant-id:0' id='made-up'/>")
+    [answer] = await empty.heard()
+    assert "cannot tell people apart" in answer
+    assert await learned(room) == []
+
+
+async def test_an_opt_out_outlasts_a_change_in_what_the_bot_can_see(stage, learned):
+    await stage.post("ann", "!optout")
+    await stage.stop_bot()
+    await make_bot_moderator(stage, stage.room)
+    await stage.start_bot()
+    await stage.post("ann", "off the record")
+    await stage.post("bob", "on the record")
+    assert await learned(stage.room) == ["on the record"]
+
+
+async def test_a_direct_message_erases_an_address_from_every_room(empty, learned):
+    for _ in range(2):
+        await make_bot_moderator(empty, await empty.add_room())
+    await start_learning(empty)
+    for room in empty.rooms:
+        await empty.post("ann", "said in both", to=room)
+    await empty.post("ann", "!forget me", to="backtalk@localhost", kind="chat")
+    await empty.people["ann"].send()
+    [answer] = [one["body"] for one in empty.people["ann"].inbox if one["type"] == "chat"]
+    assert answer == "Erased 2 messages of yours from 2 channels."
+    assert [await learned(room) for room in empty.rooms] == [[], []]
+
+
+async def test_private_messages_in_a_room(stage, learned, store):
+    bot, mod, ann = f"{stage.room}/backtalk", stage.people["mod"], stage.people["ann"]
+    await stage.post("ann", "said aloud")
+    await stage.post("ann", "whispered words", to=bot, kind="chat")
+    assert await learned(stage.room) == ["said aloud"]
+    assert await store.channel_keys() == [stage.key]
+    await stage.post("ann", "!forget me", to=bot, kind="chat")
+    await stage.post("mod", "!block turnip")
+    await stage.post("mod", "!block")
+    assert "turnip" not in " ".join(await stage.heard())
+    assert "turnip" in mod.take("chat", bot)[0]
+    await ann.send()
+    assert ann.take("chat", bot) == ["Erased 1 message of yours from 1 channel."]
+
+
+async def test_of_replayed_history_only_retractions_count(stage, learned):
+    regretted = await stage.post("ann", "soon regretted")
+    await stage.post("bob", "here to stay")
+    await stage.stop_bot()
+    for text in ("said while away", "!stats", "!forget", "!confirm"):
+        await stage.post("mod", text)
+    await stage.delete("ann", regretted)
+    await stage.start_bot()
+    assert await stage.heard() == []
+    assert await learned(stage.room) == ["here to stay"]
+
+
+async def test_a_moderators_retraction_comes_from_the_room_itself(stage, learned):
+    """Prosody has no XEP-0425 of its own, so the room's announcement is handed to the adapter."""
+    ann, room = stage.people["ann"], stage.adapter._memberships[stage.room].room
+    announcements = [
+        "<retract xmlns='urn:xmpp:message-retract:1' id='{}'>"
+        "<moderated xmlns='urn:xmpp:message-moderate:1'/></retract>",
+        "<apply-to xmlns='urn:xmpp:fasten:0' id='{}'><moderated xmlns='urn:xmpp:message-moderate:0'>"
+        "<retract xmlns='urn:xmpp:message-retract:0'/></moderated></apply-to>",
+    ]
+    for announcement in announcements:
+        posted = await stage.post("ann", "buy coins")
+        echo = next(one for one in ann.inbox if one["id"] == posted)
+        payload = announcement.format(echo.xml.find("{urn:xmpp:sid:0}stanza-id").get("id"))
+        await stage.post("bob", "", payload)
+        assert await learned(stage.room) == ["buy coins"]
+        stanza = fromstring(f"<message xmlns='jabber:client' from='{stage.room}'>{payload}</message>")
+        await stage.engine.submit(room.event(stanza))
+        assert await learned(stage.room) == []
+
+
+async def test_only_a_persons_own_visible_words_are_learned(stage, learned):
+    await stage.post("ann", "the butler did it", "<spoiler xmlns='urn:xmpp:spoiler:0'/>")
+    await stage.post("ann", "This is encrypted", "<encryption xmlns='urn:xmpp:eme:0' namespace='x'/>")
+    await stage.post("ann", "/me waves <b>both</b> hands & feet")
+    reply = f"<reply xmlns='urn:xmpp:reply:0' to='{stage.room}/backtalk' id='1'/>"
+    await stage.post("bob", "> old words\nnice feet", reply)
+    assert await stage.heard() == ["waves <b>both</b> hands & feet"]
+    assert await learned(stage.room) == ["nice feet", "waves <b>both</b> hands & feet"]
+
+
+async def test_imported_text_that_xml_cannot_hold_does_not_break_the_stream(stage, stored):
+    room = await stored(stage.room)
+    await room.learn([Message(channel=room.channel, id="1", text="odd \uffff\ufffe bytes")], archive=True)
+    await stage.post("ann", "!say")
+    assert [text.split() for text in await stage.heard()] == [["odd", "bytes"]]
+
+
+async def test_a_demoted_moderator_cannot_confirm(stage, learned):
+    mod = stage.people["mod"]
+    await stage.post("bob", "here to stay")
+    await mod.administer(stage.room, "nick='ann' role='moderator'")
+    await stage.post("ann", "!forget")
+    await mod.administer(stage.room, "nick='ann' role='participant'")
+    await stage.post("ann", "!confirm")
+    assert "Only a moderator" in (await stage.heard())[1]
+    assert await learned(stage.room) == ["here to stay"]
+
+
+async def test_a_ban_or_a_destroyed_room_is_a_loss_and_a_kick_is_not(stage, stored):
+    mod = stage.people["mod"]
+
+    async def put_out(act):
+        await act
+        await until(lambda: not stage.is_inside())
+        await stage.settle()
+        return (await stored(stage.room)).lost
+
+    assert not await put_out(mod.administer(stage.room, "nick='backtalk' role='none'"))
+    await stage.until_inside()
+    assert await put_out(mod.administer(stage.room, "jid='backtalk@localhost' affiliation='outcast'"))
+    await mod.administer(stage.room, "jid='backtalk@localhost' affiliation='none'")
+    await stage.until_inside()
+    assert (await stored(stage.room)).lost is None
+    assert await put_out(mod.iq("set", stage.room, f"<query xmlns='{MUC}#owner'><destroy/></query>"))
+
+
+async def test_it_waits_for_a_missing_room_and_steps_around_a_taken_nickname(empty, caplog):
+    empty.rooms.append(room := new_room())
+    mod, eve = await empty.person("mod"), await empty.person("eve")
+    await empty.start_bot(wait=False)
+    await until(lambda: "does not exist" in caplog.text)
+    await empty.stop_bot()
+    await mod.join(room)
+    await eve.join(room, "backtalk")
+    empty.bot_nick = "backtalk_"
+    await start_learning(empty)
+    await empty.post("eve", "not the bot")
+    await empty.post("mod", "backtalk_: hello")
+    assert await empty.heard() == ["not the bot"]
+
+
+async def test_it_comes_back_after_the_server_dies(store, request, tmp_path):
+    with Prosody(tmp_path) as server:
+        async with empty_stage(store, request, server) as stage:
+            await stage.add_room()
+            await start_learning(stage)
+            await stage.post("ann", "before the crash")
+            server.kill()
+            await until(lambda: not stage.adapter.connected)
+            server.start()
+            for name in ("mod", "ann"):
+                await (await stage.person(name)).join(stage.room)
+            await stage.until_inside()
+            await stage.post("ann", "!mimic me")
+            assert await stage.heard() == ["Imitating ann: before the crash"]

@@ -1,0 +1,221 @@
+"""The same conversations on every platform, so that they cannot drift apart.
+
+Nobody in them asks for more than five answers, so the real rate limit stays on.
+"""
+
+import re
+from importlib import import_module
+
+import pytest
+
+from backtalk import Channel
+from backtalk.chain import timeline
+
+NETWORKS = ["discord", "matrix", "xmpp"]
+
+everywhere = pytest.mark.parametrize("chat", ["console", *NETWORKS], indirect=True)
+# The terminal has no edits or deletions, and everyone in it is a moderator.
+on_networks = pytest.mark.parametrize("chat", NETWORKS, indirect=True)
+
+
+class Chat:
+    def __init__(self, stage, store):
+        self.stage, self.store = stage, store
+
+    async def ask(self, person, text):
+        """The one answer to a message."""
+        await self.stage.post(person, text)
+        [answer] = await self.stage.heard()
+        return answer
+
+    async def tell(self, person, text):
+        """Post a message that gets no answer."""
+        message_id = await self.stage.post(person, text)
+        assert await self.stage.heard() == []
+        return message_id
+
+    async def start_learning(self):
+        assert "!optout" in await self.ask("mod", "!learn on")
+
+    async def records(self):
+        room = await self.store.room(Channel(key=self.stage.key))
+        await room.refresh()
+        return [record for _, record in await room.chain.fetch(await timeline.everything(room.chain))]
+
+    async def learned(self):
+        return sorted(record.text for record in await self.records())
+
+
+@pytest.fixture
+def bot_plugins():
+    return ["backtalk_bots.markov", "examples.dice"]
+
+
+@pytest.fixture
+async def chat(request, store):
+    async with import_module(f"tests.adapters.{request.param}.stage").open_stage(store, request) as stage:
+        yield Chat(stage, store)
+
+
+@everywhere
+async def test_it_learns_only_when_told_to_and_talks_back(chat):
+    await chat.tell("ann", "nobody agreed to this")
+    assert "!learn on" in await chat.ask("ann", "!say")
+    await chat.start_learning()
+    await chat.tell("ann", "The quick brown fox")
+    await chat.tell("bob", "!play another bot's song")
+    await chat.tell("bob", "```\n!say\n```")
+    assert [(one.author, one.text) for one in await chat.records()] == [
+        (chat.stage.user_id("ann"), "The quick brown fox")
+    ]
+
+    assert await chat.ask("ann", "!SAY") == "The quick brown fox"
+    assert await chat.ask("bob", "!seed Brown,") == "The quick brown fox"
+    assert "zzz" in await chat.ask("bob", "!seed zzz")
+    assert "Usage: !seed WORDS" in await chat.ask("bob", "!seed")
+    assert await chat.ask("ann", "!mimic me") == "Imitating ann: The quick brown fox"
+    assert "1 message from 1 author" in await chat.ask("bob", "!stats")
+
+    assert "Learning is off" in await chat.ask("mod", "!learn off")
+    await chat.tell("ann", "nor to this")
+    assert await chat.learned() == ["The quick brown fox"]
+
+
+@everywhere
+async def test_it_answers_its_name_then_learns_the_rest(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "owls hunt at night")
+    assert await chat.ask("bob", "backtalk, tell me about owls") == "owls hunt at night"
+    assert await chat.ask("bob", "good evening Backtalk")
+    assert await chat.ask("bob", "@backtalk sleep well")
+    await chat.tell("bob", "no backtalk from you")
+    assert await chat.learned() == [
+        "good evening",
+        "no backtalk from you",
+        "owls hunt at night",
+        "sleep well",
+        "tell me about owls",
+    ]
+
+
+@everywhere
+async def test_mentions_are_names_and_nobody_is_pinged(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "thanks @bob for lunch")
+    await chat.tell("bob", "wake up @everyone in this @room")
+    assert re.fullmatch("thanks @?bob for lunch", await chat.ask("ann", "!seed lunch"))
+    assert re.fullmatch("wake up @?everyone in this @?room", await chat.ask("ann", "!seed wake"))
+    assert "only yourself" in await chat.ask("bob", "!mimic @ann")
+    assert "all" in await chat.ask("mod", "!set mimic all")
+    assert (await chat.ask("bob", "!mimic @ann lunch")).startswith("Imitating ann: thanks")
+
+
+@everywhere
+async def test_it_explains_itself_and_takes_settings(chat):
+    assert "!seed WORDS" in await chat.ask("ann", "!help")
+    assert "!forget me" in await chat.ask("ann", "!help forget")
+    assert "!optout" in await chat.ask("ann", "!privacy")
+    assert "!learn on" in await chat.ask("mod", "!backfill")
+    assert "No backfill" in await chat.ask("mod", "!backfill stop")
+    assert "1 to 200" in await chat.ask("mod", "!set length lots")
+    assert "?" in await chat.ask("mod", "!set prefix ?")
+    await chat.tell("bob", "!settings")
+    assert "prefix: ?" in await chat.ask("bob", "?settings")
+
+
+@everywhere
+async def test_people_take_back_what_they_said(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "my secret recipe")
+    await chat.tell("bob", "plain toast")
+    assert "Erased 1 message" in await chat.ask("ann", "!forget me")
+    await chat.tell("ann", "a second secret")
+    assert await chat.learned() == ["a second secret", "plain toast"]
+
+    assert "Erased 1 message" in await chat.ask("ann", "!optout")
+    await chat.tell("ann", "off the record")
+    assert await chat.ask("ann", "!optin")
+    await chat.tell("ann", "back again")
+    assert await chat.learned() == ["back again", "plain toast"]
+
+
+@everywhere
+async def test_a_moderator_erases_after_confirming(chat):
+    await chat.start_learning()
+    for person, text in [("ann", "green tea"), ("ann", "black coffee"), ("bob", "buy coins")]:
+        await chat.tell(person, text)
+
+    assert "1 message" in await chat.ask("mod", "!forget user @bob")
+    assert "nothing to confirm" in await chat.ask("ann", "!confirm")
+    assert len(await chat.learned()) == 3
+    assert await chat.ask("mod", "!confirm") == "Erased 1 message."
+    assert "1 message" in await chat.ask("mod", "!forget word coffee")
+    await chat.ask("mod", "!confirm")
+    assert await chat.learned() == ["green tea"]
+
+    assert "1 message" in await chat.ask("mod", "!forget last 10m")
+    await chat.ask("mod", "!confirm")
+    await chat.tell("ann", "a fresh start")
+    assert "1 message" in await chat.ask("mod", "!forget")
+    assert await chat.ask("mod", "!confirm") == "Erased 1 message."
+    assert await chat.learned() == []
+
+
+@everywhere
+async def test_a_moderator_blocks_words_and_ignores_people(chat):
+    await chat.start_learning()
+    await chat.ask("mod", "!block turnip")
+    await chat.ask("mod", "!ignore @bob")
+    await chat.tell("ann", "one Turnip please")
+    await chat.tell("bob", "listen to me")
+    await chat.tell("bob", "!say")
+    assert "bob" in await chat.ask("mod", "!ignore")
+    assert "Erased 0 messages" in await chat.ask("bob", "!forget me")
+    assert await chat.learned() == []
+
+    await chat.ask("mod", "!unblock turnip")
+    await chat.ask("mod", "!unignore @bob")
+    await chat.tell("bob", "two turnip pies")
+    assert await chat.learned() == ["two turnip pies"]
+
+
+@everywhere
+async def test_the_example_plugin(chat):
+    rolled = re.fullmatch(r"You rolled (\d+)\.", await chat.ask("ann", "!roll 20"))
+    assert 1 <= int(rolled[1]) <= 20
+    assert "Usage: !roll [SIDES]" in await chat.ask("bob", "!roll many")
+    assert await chat.ask("ann", "!roll last") == f"Your last roll was {rolled[1]}."
+    await chat.ask("ann", "!forget me")
+    assert await chat.ask("ann", "!roll last") == "You have not rolled yet."
+
+
+@on_networks
+async def test_only_moderators_moderate(chat):
+    assert "Only a moderator" in await chat.ask("ann", "!learn on")
+    await chat.tell("ann", "too early")
+    await chat.start_learning()
+    await chat.tell("bob", "here to stay")
+    assert "!forget me" in await chat.ask("ann", "!forget")
+    assert "nothing to confirm" in await chat.ask("ann", "!confirm")
+    for command in ("!forget user @ann", "!block stay", "!ignore @ann", "!set talk off", "!backfill"):
+        assert "Only a moderator" in await chat.ask("bob", command)
+    assert await chat.ask("ann", "!say") == "here to stay"
+
+
+@on_networks
+async def test_edits_replace_and_deletions_unlearn(chat):
+    await chat.start_learning()
+    pets = await chat.tell("ann", "I like cats")
+    lunch = await chat.tell("bob", "soup for lunch")
+    spam = await chat.tell("bob", "buy coins")
+    await chat.stage.edit("ann", pets, "backtalk, I like dogs")
+    await chat.stage.delete("bob", spam)
+    assert await chat.learned() == ["I like dogs", "soup for lunch"]
+    await chat.stage.delete("ann", pets)
+    assert await chat.learned() == ["soup for lunch"]
+    assert await chat.stage.heard() == []
+
+    await chat.ask("mod", "!learn off")
+    await chat.stage.edit("bob", lunch, "!stats")
+    assert await chat.learned() == []
+    assert await chat.stage.heard() == []
