@@ -1,5 +1,6 @@
 """What moderators can set for a channel. Values are stored, shown and typed as the same text."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
@@ -17,8 +18,8 @@ def _percentage(text: str) -> str:
 
 
 def _count(text: str) -> str:
-    groups = text.replace(" ", ",").split(",")
-    return "".join(groups) if all(len(group) == 3 for group in groups[1:]) else text
+    groups = re.split(r"[\s,.']", text)  # However a language groups its thousands: 50.000 is not 50.
+    return "".join(groups) if all(len(group) == 3 for group in groups[1:]) else ""
 
 
 def _lifetime(text: str) -> timedelta | None:
@@ -50,6 +51,8 @@ class Settings(Frozen):
 
     def changed(self, name: str, text: str) -> Self:
         """These settings with one of them changed, or a `UsageError` that says what it takes."""
+        if name not in type(self).model_fields:
+            raise UsageError("There is no such setting.")
         try:
             value = getattr(self.model_validate({name: text.strip()}), name)
         except ValidationError:

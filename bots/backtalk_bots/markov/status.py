@@ -1,4 +1,4 @@
-"""What the bot knows here, how it is set, and why it is or is not learning."""
+"""What the bot knows here, and why it is or is not learning."""
 
 from backtalk import Context, Joined, command, listen
 from backtalk_bots.markov.wording import counted, how_to_start
@@ -12,19 +12,14 @@ async def stats(ctx: Context) -> str:
     messages, words, authors = await ctx.room.counts()
     known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"
     lines = [f"I know {known} here, with {counted(words, 'different word')}."]
+    if ctx.channel.thread:
+        lines.append("This thread shares them with its parent channel.")
     if top := await ctx.room.top_words(TOP_WORDS):
         lines.append("Top words: " + ", ".join(f"{word[:40]} ({times:,})" for word, times in top) + ".")
     lines.append(await _learning(ctx, messages))
     if not ctx.room.settings.talk:
         lines.append("Talking is off, so I say nothing of my own.")
     return "\n".join(lines)
-
-
-@command
-async def settings(ctx: Context) -> str:
-    """Show this channel's settings."""
-    current = ctx.room.settings
-    return "\n".join(f"{name}: {current.shown(name)}" for name in type(current).model_fields)
 
 
 @listen(when=lambda ctx: isinstance(ctx.event, Joined) and ctx.event.invited and not ctx.channel.direct)

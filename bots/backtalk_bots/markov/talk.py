@@ -3,9 +3,19 @@
 from time import monotonic
 from weakref import WeakKeyDictionary
 
-from backtalk import BacktalkError, Context, Message, NothingToSayError, Rest, Room, User, command, listen
+from backtalk import (
+    BacktalkError,
+    Context,
+    Message,
+    NothingToSayError,
+    Rest,
+    Room,
+    User,
+    command,
+    listen,
+)
 from backtalk.text.cleaning import is_command
-from backtalk_bots.markov.wording import how_to_start
+from backtalk_bots.markov.wording import how_to_start, name_of
 
 QUIET_SECONDS = 60
 
@@ -38,7 +48,7 @@ async def mimic(ctx: Context, user: User, words: Rest = "") -> None:
         raise BacktalkError(f"Here you may imitate only yourself: try {ctx.prefix}mimic me.")
     await _check_can_talk(ctx)
     sentence = await ctx.room.speaker.say(words, author=user.id)
-    await ctx.reply(f"Imitating {ctx.room.blocked.mask(str(user))}: {sentence}", generated=True)
+    await ctx.reply(f"Imitating {name_of(ctx, user)}: {sentence}", generated=True)
 
 
 def _may_reply(ctx: Context) -> bool:
@@ -57,18 +67,18 @@ async def answer(ctx: Context, message: Message) -> None:
     await ctx.reply(await ctx.room.speaker.answer(ctx.text), generated=True)
 
 
-def _feels_like_it(ctx: Context) -> bool:
-    room = ctx.room
+def _may_join_in(ctx: Context) -> bool:
     return (
-        room.settings.chance > 0
+        ctx.room.settings.chance > 0
         and bool(ctx.text and not ctx.addressed and _may_reply(ctx))
-        and monotonic() - _joined_in.get(room, -QUIET_SECONDS) >= QUIET_SECONDS
-        and room.store.rng.uniform(0, 100) <= room.settings.chance
+        and monotonic() - _joined_in.get(ctx.room, -QUIET_SECONDS) >= QUIET_SECONDS
     )
 
 
-@listen(when=_feels_like_it)
+@listen(when=lambda ctx: _may_join_in(ctx) and ctx.room.store.rng.uniform(0, 100) <= ctx.room.settings.chance)
 async def join_in(ctx: Context, message: Message) -> None:
+    if not _may_join_in(ctx):  # By now the settings are fresh, and another message may have had the turn.
+        return
     _joined_in[ctx.room] = monotonic()
     try:
         sentence = await ctx.room.speaker.answer(ctx.text)

@@ -1,10 +1,15 @@
 """Phrases that several commands share."""
 
-from backtalk import Context
+from backtalk import Context, User
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_of(ctx: Context, user: User) -> str:
+    """What to call someone. A name can hold a blocked word too."""
+    return ctx.room.blocked.mask(str(user))
 
 
 def how_to_start(ctx: Context) -> str:

@@ -1,25 +1,23 @@
 """Work that must finish even if the process dies: erasures, roll-off, purges and scrubbing the disk.
 
-A chore is written down before it starts and struck off when it is done. Each is safe to do twice, so
-whichever process next looks at the list finishes it.
+Each is on the agenda before it starts, and is struck off only when it is done.
 """
 
 from __future__ import annotations
 
 import logging
-from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from datetime import UTC, datetime
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import datetime
 from math import inf
 from time import time
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backtalk.chain import timeline
-from backtalk.events import Frozen
-from backtalk.store import erasure, keys
-from backtalk.store.consent import OPTED_OUT, Consent, digest
-from backtalk.store.erasure import Selection
+from backtalk.errors import StoreUnavailableError
+from backtalk.store import erasure
+from backtalk.store.agenda import Agenda, Chore
+from backtalk.store.consent import OPTED_OUT, Consent
+from backtalk.store.erasure import Erasures, Selection
 from backtalk.store.scrubbing import rewrite_files
 
 if TYPE_CHECKING:
@@ -29,23 +27,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # In seconds.
+RETRY_AFTER_FAILURE = 60
 SCRUB_AFTER_ERASURE = 2 * 60
+CHECK_EXPIRY_WITHIN = 60 * 60
 SCRUB_AFTER_DELETION = 12 * 60 * 60
 PURGE_AFTER_LOSS = 7 * 24 * 60 * 60
 
-
-class Chore(Frozen):
-    kind: Literal["erase", "forget", "trim", "purge", "scrub"]
-    room: str = ""
-    platform: str = ""
-    selection: Selection = Selection()
-    asked: float = 0
-    """When it was asked for, by the platform's clock."""
-    opt_out: bool = False
-
-    @property
-    def entry(self) -> str:
-        return self.model_dump_json(exclude_defaults=True)
+SCRUB = Chore(kind="scrub")
+REWRITE = Chore(kind="rewrite")
+"""A scrub that has begun. What is erased meanwhile needs a scrub of its own."""
 
 
 class Erased(NamedTuple):
@@ -54,10 +44,11 @@ class Erased(NamedTuple):
 
 
 class Chores:
+    """Erasures count their messages before they start, since another process may lend a hand."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._connection = store.connection
-        self._running: Counter[str] = Counter()
+        self._agenda = Agenda(store.connection)
         self.on_forget: list[Callable[[str, str], Awaitable[None]]] = []
         """Each is called with the platform and the id of a person who is being forgotten."""
 
@@ -66,25 +57,33 @@ class Chores:
         await room.refresh()
         if not room.id:
             return 0
+        count = await selection.count(room.chain)
         chore = Chore(kind="erase", room=room.id, selection=selection, asked=_timestamp(at))
-        async with self._written_down(chore):
-            count = await self._erase(chore, room)
-        log.info("%r erased %d messages %s in %r.", by or "The operator", count, selection, room.channel.key)
+        async with self._agenda.taking_on(chore):
+            await self._erase(chore, room)
+        _log_erasure(by, count, str(selection), room)
         return count
 
     async def forget(
         self, platform: str, user_id: str, at: datetime | None = None, *, opt_out: bool = False
     ) -> Erased:
         """Erase a person from every channel of a platform."""
-        selection = Selection(author=user_id)
-        chore = Chore(
-            kind="forget", platform=platform, selection=selection, asked=_timestamp(at), opt_out=opt_out
-        )
-        async with self._written_down(chore):
-            return await self._forget(chore)
+        theirs = Selection(author=user_id)
+        counts = {
+            room: count
+            for room_id in await self._consent(platform).rooms(user_id)
+            if (room := await self._store.room_by_id(room_id)) and (count := await theirs.count(room.chain))
+        }
+        asked = _timestamp(at)
+        chore = Chore(kind="forget", platform=platform, selection=theirs, asked=asked, opt_out=opt_out)
+        async with self._agenda.taking_on(chore):
+            await self._forget(chore)
+        for room, count in counts.items():
+            _log_erasure(user_id, count, "of their own", room)
+        return Erased(sum(counts.values()), len(counts))
 
     async def opt_in(self, platform: str, user_id: str, at: datetime | None = None) -> None:
-        consent = Consent(self._connection, platform)
+        consent = self._consent(platform)
         await consent.restore(user_id, _timestamp(at))
         for room_id in await consent.rooms(user_id):
             await self._store.touch(room_id)
@@ -92,13 +91,13 @@ class Chores:
     async def wipe(self, room: Room, at: datetime | None = None, by: str = "") -> int:
         """Erase a channel's whole chain, keep its settings, and count what went."""
         await room.refresh()
+        if not room.id:
+            return 0
         count = await room.chain.size()
-        if room.id:
-            await self._scrub_within(SCRUB_AFTER_ERASURE)
-            erased_authors = [f"erased-author:{author}" for author in room.erased_authors]
-            await room.amend({"wiped": _timestamp(at)}, ["next", *erased_authors], wipe=True)
-            await self._scrub_within(SCRUB_AFTER_ERASURE)
-        log.info("%r erased all %d messages in %r.", by or "The operator", count, room.channel.key)
+        await self._scrub_within(SCRUB_AFTER_ERASURE)  # In case this process dies right after the wipe.
+        await room.amend({"wiped": _timestamp(at)}, ["next", *room.erasures.fields], wipe=True)
+        await self._scrub_within(SCRUB_AFTER_ERASURE)
+        _log_erasure(by, count, "by a wipe", room)
         return count
 
     async def trim(self, room: Room, changes: Mapping[str, str], by: str = "") -> None:
@@ -106,25 +105,25 @@ class Chores:
         if not room.id:
             await room.amend()
         chore = Chore(kind="trim", room=room.id)
-        async with self._written_down(chore):
+        async with self._agenda.taking_on(chore):
             await room.amend(changes)
-            count = await erasure.roll_off(room)
-        await self.trim_soon(room)
-        log.info("%r erased %d messages by a setting in %r.", by or "The operator", count, room.channel.key)
+            await self._agenda.plan(chore)  # Another process may have found nothing to do, and struck it.
+            count = await self._trim(chore, room)
+        if count:
+            _log_erasure(by, count, "by a setting", room)
 
     async def trim_soon(self, room: Room) -> None:
         """Have the next message to expire roll off on time."""
         if room.settings.expire:
             earliest = min((await timeline.earliest_time(room.chain) or inf) / 1000, time())
-            await self._plan(
-                Chore(kind="trim", room=room.id), earliest + room.settings.expire.total_seconds()
-            )
+            due = min(earliest + room.settings.expire.total_seconds(), time() + CHECK_EXPIRY_WITHIN)
+            await self._agenda.plan(Chore(kind="expire", room=room.id), due)
 
     async def lose(self, room: Room) -> None:
         """Have a channel's data go in a week, unless the bot comes back."""
         await room.refresh()
         if room.id and room.lost is None:
-            await self._plan(Chore(kind="purge", room=room.id), time() + PURGE_AFTER_LOSS)
+            await self._agenda.postpone(Chore(kind="purge", room=room.id), time() + PURGE_AFTER_LOSS)
             await room.amend({"lost": time()})
             log.info("Lost %r: its data goes in 7 days unless the bot returns.", room.channel.key)
 
@@ -132,84 +131,96 @@ class Chores:
         await room.refresh()
         if room.lost is not None:
             await room.amend(unset=["lost"])
-            await self._connection.call("ZREM", keys.CHORES, Chore(kind="purge", room=room.id).entry)
+            await self._agenda.strike(Chore(kind="purge", room=room.id))
 
     async def scrub_routinely(self) -> None:
         await self._scrub_within(SCRUB_AFTER_DELETION)
 
-    async def do_due(self, now: float | None = None) -> None:
-        """Do whatever is due, such as an erasure that another process did not finish."""
-        for entry in await self._connection.call("ZRANGE", keys.CHORES, -inf, now or time(), "BYSCORE"):
-            chore = Chore.model_validate_json(entry)
-            if chore.kind == "scrub":
-                await self.scrub()
-            elif not self._running[chore.entry]:
-                await self._resume(chore)
-
     async def scrub(self) -> None:
         """If anything was erased, have the server rewrite its files without it."""
-        if self._store.scrubs and await self._connection.call("ZREM", keys.CHORES, Chore(kind="scrub").entry):
+        if self._store.scrubs and (await self._agenda.holds(SCRUB) or await self._agenda.holds(REWRITE)):
+            await self._agenda.postpone(REWRITE, time() + SCRUB_AFTER_ERASURE)
+            await self._agenda.strike(SCRUB)
+            await rewrite_files(self._store.connection)
+            await self._agenda.strike(REWRITE)
+
+    async def do_due(self, now: float | None = None) -> None:
+        """Do whatever is due, such as an erasure that another process did not finish."""
+        async for chore in self._agenda.due(now or time()):
             try:
-                await rewrite_files(self._connection)
-            except BaseException:
-                await self._scrub_within(SCRUB_AFTER_ERASURE)
+                await self._resume(chore)
+            except StoreUnavailableError:
+                raise
+            except Exception:  # It must not hold up the others for ever.
+                await self._agenda.postpone(chore, time() + RETRY_AFTER_FAILURE)
                 raise
 
     async def _resume(self, chore: Chore) -> None:
         room = await self._store.room_by_id(chore.room) if chore.room else None
-        # What people have said since they asked is not part of what they asked for.
-        if chore.kind == "forget":
-            await self._forget(chore, until=chore.asked)
-        elif room and chore.kind == "erase":
-            await self._erase(chore, room, until=chore.asked)
-        elif room and chore.kind == "purge" and room.lost is not None:
-            await self._store.purge(room)
-        if chore.kind != "trim":
-            await self._scrub_within(SCRUB_AFTER_ERASURE)
-        elif room and await erasure.roll_off(room):
-            await self.scrub_routinely()
-        await self._connection.call("ZREM", keys.CHORES, chore.entry)
-        if room and chore.kind == "trim":
-            await self.trim_soon(room)
+        match chore.kind:
+            case "scrub" | "rewrite":
+                await self.scrub()
+            case "forget":
+                await self._forget(chore, spare_after=chore.asked)
+            case "erase" if room:
+                await self._erase(chore, room, spare_after=chore.asked)
+            case "trim" if room:
+                await self._trim(chore, room)
+            case "expire" if room and room.settings.expire:
+                await self._expire(chore, room)
+            case "purge" if room and room.lost is not None:
+                await self._scrub_within(SCRUB_AFTER_ERASURE)
+                await self._store.purge(room)
+                await self._finish(chore)
+            case _:
+                await self._agenda.strike(chore)
 
-    async def _erase(self, chore: Chore, room: Room, until: float = inf) -> int:
-        if author := chore.selection.author:
-            await room.amend({f"erased-author:{digest(author).hex()}": chore.asked})
-        if thread := chore.selection.thread:
-            await room.amend({f"deleted-thread:{thread}": ""})
-        return await erasure.erase(room.chain, chore.selection, until)
+    async def _erase(self, chore: Chore, room: Room, spare_after: float = inf) -> None:
+        await room.amend(Erasures.note(chore.selection, chore.asked))
+        await erasure.erase(room.chain, chore.selection, spare_after)
+        await self._finish(chore)
 
-    async def _forget(self, chore: Chore, until: float = inf) -> Erased:
-        user_id, consent = chore.selection.author, Consent(self._connection, chore.platform)
+    async def _forget(self, chore: Chore, spare_after: float = inf) -> None:
+        user_id, consent = chore.selection.author, self._consent(chore.platform)
         await consent.withdraw(user_id, OPTED_OUT if chore.opt_out else chore.asked)
-        counts = []
         for room_id in await consent.rooms(user_id):
             await self._store.touch(room_id)
             if room := await self._store.room_by_id(room_id):
-                counts.append(await erasure.erase(room.chain, chore.selection, until))
-                log.info("%r erased %d messages of their own in %r.", user_id, counts[-1], room.channel.key)
+                await erasure.erase(room.chain, chore.selection, inf if chore.opt_out else spare_after)
         for tell in self.on_forget:
             await tell(chore.platform, user_id)
-        return Erased(sum(counts), len(counts) - counts.count(0))
+        await self._finish(chore)
 
-    @asynccontextmanager
-    async def _written_down(self, chore: Chore) -> AsyncIterator[None]:
-        self._running[chore.entry] += 1
-        try:
-            await self._plan(chore, 0)
-            yield
+    async def _trim(self, chore: Chore, room: Room) -> int:
+        count = await erasure.surplus(room.chain, room.settings)
+        await erasure.roll_off(room)
+        await self.trim_soon(room)
+        await self._finish(chore)
+        return count
+
+    async def _expire(self, chore: Chore, room: Room) -> None:
+        if await erasure.roll_off(room):
+            await self.scrub_routinely()
+        await self._agenda.postpone(chore, time() + CHECK_EXPIRY_WITHIN)
+        await self.trim_soon(room)
+
+    async def _finish(self, chore: Chore) -> None:
+        await self._scrub_within(SCRUB_AFTER_ERASURE)
+        await self._agenda.strike(chore)
+        if chore.selection.word:  # The entry held the word, and a scrub may have begun just before it went.
             await self._scrub_within(SCRUB_AFTER_ERASURE)
-            await self._connection.call("ZREM", keys.CHORES, chore.entry)
-        finally:
-            self._running -= Counter([chore.entry])
 
     async def _scrub_within(self, seconds: float) -> None:
         if self._store.scrubs:
-            await self._plan(Chore(kind="scrub"), time() + seconds)
+            await self._agenda.plan(SCRUB, time() + seconds)
 
-    async def _plan(self, chore: Chore, due: float) -> None:
-        await self._connection.insist("ZADD", keys.CHORES, "LT", due, chore.entry)
+    def _consent(self, platform: str) -> Consent:
+        return Consent(self._store.connection, platform)
 
 
 def _timestamp(at: datetime | None) -> float:
-    return (at or datetime.now(UTC)).timestamp()
+    return at.timestamp() if at else time()
+
+
+def _log_erasure(by: str, count: int, how: str, room: Room) -> None:
+    log.info("%r erased %d messages %s in %r.", by or "The operator", count, how, room.channel.key)

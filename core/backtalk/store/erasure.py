@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cached_property
 from math import inf
 from time import time
@@ -14,6 +14,7 @@ from backtalk.chain.indexes import numbers_in
 from backtalk.chain.record import Record
 from backtalk.events import Frozen
 from backtalk.settings import Settings
+from backtalk.store.consent import digest
 from backtalk.text.wordlist import WordList
 
 if TYPE_CHECKING:
@@ -32,7 +33,10 @@ class Selection(Frozen):
     since: float | None = None
 
     def __str__(self) -> str:
-        return "by " + "".join(self.model_dump(exclude_defaults=True))  # Never the word: this is logged.
+        """Its kind alone, never the word: this is logged."""
+        return (
+            f"by {'author' if self.author else 'thread' if self.thread else 'word' if self.word else 'time'}"
+        )
 
     async def count(self, chain: Chain) -> int:
         if not self.word:
@@ -70,14 +74,38 @@ class Selection(Frozen):
         return WordList([self.word])
 
 
-async def erase(chain: Chain, selection: Selection, until: float = inf) -> int:
-    """Unlearn the selected messages, apart from any posted after `until`, and count them."""
-    erased = 0
-    async for some in selection.messages(chain):
-        erased += await unlearn(
-            chain, [one for one in some if one.record.time <= until * 1000], for_good=True
+class Erasures:
+    """A room's text-free notes of what moderators erased. They also bar what had not been learned yet."""
+
+    def __init__(self, authors: Mapping[str, str], spans: Mapping[str, str]) -> None:
+        self.fields = [f"erased-author:{one}" for one in authors] + [f"erased-span:{one}" for one in spans]
+        self._authors = {author: float(until) for author, until in authors.items()}
+        self._spans = [(float(since), float(until)) for since, until in spans.items()]
+
+    def __bool__(self) -> bool:
+        return bool(self.fields)
+
+    @staticmethod
+    def note(selection: Selection, asked: float) -> dict[str, float]:
+        """The room's field for an erasure. One by word has none, since that would keep the word."""
+        if selection.author:
+            return {f"erased-author:{digest(selection.author).hex()}": asked}
+        if selection.thread:
+            return {f"deleted-thread:{selection.thread}": asked}
+        return {} if selection.since is None else {f"erased-span:{selection.since}": asked}
+
+    def cover(self, author: str, posted: float) -> bool:
+        return posted <= self._authors.get(digest(author).hex(), -inf) or any(
+            since <= posted <= until for since, until in self._spans
         )
-    return erased
+
+
+async def erase(chain: Chain, selection: Selection, spare_after: float = inf) -> None:
+    """Unlearn the selected messages, apart from any posted between `spare_after` and now."""
+    async for some in selection.messages(chain):
+        now = time()
+        doomed = [stored for stored in some if not spare_after < stored.record.time / 1000 <= now]
+        await unlearn(chain, doomed, for_good=True)
 
 
 async def delete(room: Room, ids: Sequence[str]) -> dict[str, Stored]:
@@ -86,6 +114,8 @@ async def delete(room: Room, ids: Sequence[str]) -> dict[str, Stored]:
     An id may be that of an edit. Such messages are returned, and not unlearned, for the caller to restore.
     """
     await room.refresh()
+    if not room.id and room.learning:
+        await room.amend()
     if not room.id:
         return {}
     for start in range(0, len(ids), ROLL_OFF_COUNT):
@@ -105,11 +135,14 @@ async def roll_off(room: Room) -> int:
     """Unlearn what is past the room's `expire` and `keep`, and count it."""
     gone = 0
     async for some in room.chain.stream(await _expired(room.chain, room.settings)):
-        gone += await unlearn(room.chain, some)
-    while (extra := await room.chain.size() - room.settings.keep) > 0:
-        numbers = await timeline.oldest(room.chain, min(extra, ROLL_OFF_COUNT))
+        await (
+            room.refresh()
+        )  # Meanwhile `expire` may have been raised, or a wipe may have reused the numbers.
+        expiry = _expiry(room.settings)
+        gone += await unlearn(room.chain, [stored for stored in some if stored.record.time <= expiry])
+    while numbers := await timeline.oldest(room.chain, min(await _past_keep(room), ROLL_OFF_COUNT)):
+        del numbers[await _past_keep(room) :]  # Another process may be rolling off too.
         gone += await unlearn(room.chain, await room.chain.fetch(sorted(numbers)))
-        await room.refresh()
     return gone
 
 
@@ -129,7 +162,15 @@ async def unlearn(chain: Chain, messages: Sequence[Stored], *, for_good: bool = 
     return count
 
 
+async def _past_keep(room: Room) -> int:
+    await room.refresh()
+    return max(await room.chain.size() - room.settings.keep, 0)
+
+
 async def _expired(chain: Chain, settings: Settings) -> Sequence[int]:
-    if settings.expire is None:
-        return []
-    return await timeline.between(chain, until=(time() - settings.expire.total_seconds()) * 1000)
+    return await timeline.between(chain, until=_expiry(settings)) if settings.expire else []
+
+
+def _expiry(settings: Settings) -> float:
+    """The time, in milliseconds, up to which messages are too old."""
+    return (time() - settings.expire.total_seconds()) * 1000 if settings.expire else -inf

@@ -36,6 +36,8 @@ class Room:
         self.channel = channel.model_copy(update={"thread": ""})
         self.consent = Consent(store.connection, channel.platform)
         self._said: deque[int] = deque(maxlen=REMEMBERED)
+        self._stored_channel: Channel | None = None
+        self.blocked = WordList()
         self._adopt("", {}, {})
 
     def _adopt(
@@ -54,14 +56,17 @@ class Room:
         """When learning last began. Live messages from before then are replays."""
         self.wiped = float(facts.get("wiped", -inf))
         self.lost = float(facts["lost"]) if "lost" in facts else None
-        self.blocked = WordList(own["block"].keys() | server["block"].keys())
+        if (words := own["block"].keys() | server["block"].keys()) != self.blocked.words:
+            self.blocked = WordList(words)
         self.ignored = server["ignore"] | own["ignore"]
         """User id -> name."""
         self.erased_authors = {author: float(time) for author, time in own["erased-author"].items()}
         """The hex digest of an author -> the time up to which a moderator erased them."""
+        self.erasures = erasure.Erasures(own["erased-author"], own["erased-span"])
         self.deleted_threads = own["deleted-thread"].keys()
         self.admitted: dict[str, float] = {}
         """Author -> the time up to which nothing of theirs may be learned, for authors seen lately."""
+        self._description: tuple[str, str, bool] | None = None
 
     async def refresh(self) -> None:
         """Catch up with changes made elsewhere."""
@@ -71,25 +76,24 @@ class Room:
         room_id = (await call("HGET", keys.CHANNELS, self.channel.key) or b"").decode()
         fields = await call("HGETALL", keys.RoomKeys.of(room_id).room) if room_id else {}
         if b"channel" in fields:
-            known = Channel.model_validate_json(fields[b"channel"])
-            self.channel = known.model_copy(update={"key": self.channel.key})
+            self._stored_channel = Channel.model_validate_json(fields[b"channel"])
+            self.channel = _updated(self.channel, self._stored_channel)
+        else:  # If there is an id, the room is being made or purged.
+            room_id, fields = "", {}
         self._adopt(room_id, fields, await call("HGETALL", self._server_lists) if self.channel.server else {})
 
     async def describe(self, channel: Channel) -> None:
         """Keep the channel's name, server and encryption up to date."""
-        known = self.channel
-        if (
-            channel.name == known.name
-            and channel.server == known.server
-            and channel.encrypted == known.encrypted
-        ):
+        description = (channel.name, channel.server, channel.encrypted)
+        if description == self._description:
             return
-        news = {
-            field: value for field in ("name", "server", "encrypted") if (value := getattr(channel, field))
-        }
-        self.channel = known.model_copy(update=news)
-        if self.id and self.channel != known:
+        server, self.channel = self.channel.server, _updated(self.channel, channel)
+        if self.id and self.channel != self._stored_channel:
             await self.amend()
+        elif self.channel.server != server:
+            await self.refresh()
+        else:
+            self._description = description
 
     async def amend(
         self,
@@ -99,14 +103,15 @@ class Room:
         wipe: bool = False,
     ) -> None:
         """Change the room's own fields, creating it if need be."""
-        insist = self.store.connection.insist
-        await insist("HSETNX", keys.CHANNELS, self.channel.key, token_hex(6))
-        room_id = (await self.store.connection.call("HGET", keys.CHANNELS, self.channel.key)).decode()
+        await self.refresh()
+        connection = self.store.connection
+        await connection.insist("HSETNX", keys.CHANNELS, self.channel.key, token_hex(6))
+        room_id = (await connection.call("HGET", keys.CHANNELS, self.channel.key)).decode()
         if self.channel.server:
-            await insist("SADD", keys.server_rooms(self.channel.platform, self.channel.server), room_id)
+            await connection.insist("SADD", self._server_rooms, room_id)
         changes = {"channel": self.channel.model_dump_json(exclude_defaults=True), **(fields or {})}
         request = {"revision": token_hex(8), "set": changes, "unset": list(unset), "wipe": wipe}
-        await Chain(self.store.connection, room_id).run("amend", request, "allow-oom")
+        await Chain(connection, room_id).run("amend", request, "allow-oom")
         await self.refresh()
 
     @property
@@ -158,6 +163,7 @@ class Room:
         return await erasure.surplus(self.chain, settings) if name in ("keep", "expire") else 0
 
     async def set_learning(self, on: bool, at: datetime | None = None) -> None:
+        await self.refresh()
         since = {"since": (at or datetime.now(UTC)).timestamp()} if on and not self.learning else {}
         await self.amend({"learning": "on" if on else "off", **since})
 
@@ -171,31 +177,43 @@ class Room:
 
     async def block(self, word: str, on: bool = True, *, server: bool = False) -> None:
         """Block or unblock a word, given in its plain form."""
-        await self._list(f"block:{word}", "" if on else None, len(self.blocked.words), server)
+        field = f"block:{word}"
+        await (self._enter(field, "", len(self.blocked.words), server) if on else self._strike(field, server))
 
     async def ignore(self, user: User, on: bool = True, *, server: bool = False) -> None:
-        await self._list(f"ignore:{user.id}", str(user) if on else None, len(self.ignored), server)
-
-    async def _list(self, field: str, value: str | None, listed: int, server: bool) -> None:
-        if value is not None and listed >= LONGEST_LIST:
-            raise BacktalkError(f"That list is full: it holds {LONGEST_LIST:,} entries.")
-        if not server:
-            await (self.amend(unset=[field]) if value is None else self.amend({field: value}))
-            return
-        change = (
-            ("HDEL", self._server_lists, field)
-            if value is None
-            else ("HSET", self._server_lists, field, value)
+        field = f"ignore:{user.id}"
+        await (
+            self._enter(field, str(user), len(self.ignored), server) if on else self._strike(field, server)
         )
-        await self.store.connection.insist(*change)
-        rooms = keys.server_rooms(self.channel.platform, self.channel.server)
-        for room_id in await self.store.connection.call("SMEMBERS", rooms):
-            await self.store.touch(room_id.decode())
+
+    async def _enter(self, field: str, value: str, listed: int, server: bool) -> None:
+        if listed >= LONGEST_LIST:
+            raise BacktalkError(f"That list is full: it holds {LONGEST_LIST:,} entries.")
+        await (self._amend_server("HSET", field, value) if server else self.amend({field: value}))
+
+    async def _strike(self, field: str, server: bool) -> None:
+        await (self._amend_server("HDEL", field) if server else self.amend(unset=[field]))
+
+    async def _amend_server(self, command: str, *arguments: str) -> None:
+        await self.amend()  # A server's lists go with its last room, so it must have one.
+        await self.store.connection.insist(command, self._server_lists, *arguments)
+        await self.store.touch_server(self.channel)
         await self.refresh()
 
     @property
     def _server_lists(self) -> str:
         return keys.server_lists(self.channel.platform, self.channel.server)
+
+    @property
+    def _server_rooms(self) -> str:
+        return keys.server_rooms(self.channel.platform, self.channel.server)
+
+
+def _updated(channel: Channel, news: Channel) -> Channel:
+    """A channel with whatever another description of it knows."""
+    return channel.model_copy(
+        update=news.model_dump(include={"name", "server", "encrypted"}, exclude_defaults=True)
+    )
 
 
 def _grouped(fields: Mapping[bytes, bytes]) -> dict[str, dict[str, str]]:

@@ -101,18 +101,28 @@ class Store:
         if await self.connection.call("EXISTS", keys.RoomKeys.of(room_id).room):
             await self.connection.insist("HSET", keys.RoomKeys.of(room_id).room, "revision", token_hex(8))
 
+    async def touch_server(self, channel: Channel) -> None:
+        """Make a change to a server's lists reach all its rooms, and at once in this process."""
+        server = (channel.platform, channel.server)
+        for room_id in await self.connection.call("SMEMBERS", keys.server_rooms(*server)):
+            await self.touch(room_id.decode())
+        for room in list(self._rooms.values()):
+            if (room.channel.platform, room.channel.server) == server:
+                await room.refresh()
+
     async def move(self, old_key: str, channel: Channel) -> None:
         """Give a channel all that another had, unless it has already learned something of its own."""
         old, new = await self.room(Channel(key=old_key)), await self.room(channel)
         await old.refresh()
         await new.refresh()
         room_id = old.id
-        if not room_id or (new.id != room_id and await new.chain.size()):
+        if not room_id or old is new or (new.id != room_id and await new.chain.size()):
             return
         if new.id and new.id != room_id:
             await self.purge(new)
         await self.connection.insist("HSET", keys.CHANNELS, channel.key, room_id)
         await new.amend(unset=["lost"])
+        await new.describe(channel)
         await self.connection.call("HDEL", keys.CHANNELS, old_key)
         await self.touch(room_id)
         await old.refresh()
