@@ -1,0 +1,142 @@
+"""Requests to the homeserver: its refusals as sentences, and patience with its outages and rate limits."""
+
+import asyncio
+import json
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from itertools import count
+from random import uniform
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import aiohttp
+from yarl import URL
+
+from backtalk.errors import BacktalkError
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+Result = TypeVar("Result")
+
+TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
+LONGEST_PAUSE = 30
+TRIES_AFTER_FAULTS = 8
+"""An internal error may belong to one request alone, so it is not waited out for ever."""
+
+
+class RefusedError(BacktalkError):
+    """Only the server's error code is kept: its wording may quote a message."""
+
+    def __init__(self, status: int, answer: Json) -> None:
+        self.status = status
+        self.code = code if re.fullmatch(r"[\w.]{1,60}", code := str(answer.get("errcode", ""))) else ""
+        self.soft_logout = answer.get("soft_logout") is True
+        super().__init__(f"The homeserver refused that ({self.code or status}).")
+
+
+class UnavailableError(BacktalkError):
+    def __init__(self, sentence: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(sentence)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class Homeserver:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self.token = ""
+        self.renew_token: Callable[[], Awaitable[None]] | None = None
+        """What to do about a soft logout."""
+        self._renewing = asyncio.Lock()
+        self._http = aiohttp.ClientSession(timeout=TIMEOUT)
+
+    async def aclose(self) -> None:
+        await self._http.close()
+
+    async def insist(self, method: str, path: str, body: Json | None = None, **query: str | int) -> Json:
+        """Make a request that is safe to repeat, until the homeserver is there for it."""
+        return await patiently(partial(self.request, method, path, body, **query))
+
+    async def request(self, method: str, path: str, body: Json | None = None, **query: str | int) -> Json:
+        token = self.token
+        try:
+            return await self._exchange(method, path, body, query, token)
+        except RefusedError as refusal:
+            if not (refusal.code == "M_UNKNOWN_TOKEN" and refusal.soft_logout and self.renew_token):
+                raise
+        async with self._renewing:
+            if self.token == token:
+                await self.renew_token()
+        return await self._exchange(method, path, body, query, self.token)
+
+    async def log_in(self, body: Json) -> Json:
+        return await self._exchange("POST", "v3/login", body, {}, token="")
+
+    async def _exchange(self, method: str, path: str, body: Json | None, query: Json, token: str) -> Json:
+        given = urlencode({name: value for name, value in query.items() if value != ""})
+        url = URL(f"{self.address}/_matrix/client/{path}?{given}", encoded=True)
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            async with self._http.request(
+                method, url, json=body, headers=headers, allow_redirects=False
+            ) as response:
+                answer = _as_object(await response.read())
+        except (aiohttp.ClientError, TimeoutError) as failure:
+            trouble = (
+                "make a trusted connection to" if isinstance(failure, aiohttp.ClientSSLError) else "reach"
+            )
+            raise UnavailableError(
+                f"Cannot {trouble} the homeserver at {self.address}: check BACKTALK_MATRIX_HOMESERVER."
+            ) from None
+        status = response.status
+        if status == 429:
+            wait = _retry_after(response, answer or {})
+            raise UnavailableError(f"The homeserver asks for a pause of {wait:.0f} s.", status, wait)
+        if status >= 500:
+            raise UnavailableError(f"The homeserver at {self.address} is failing ({status}).", status)
+        if answer is None and status != 413:
+            raise UnavailableError(
+                f"{self.address} does not answer as a homeserver ({status}): set BACKTALK_MATRIX_HOMESERVER"
+                " to the address that a Matrix client shows in its settings."
+            )
+        if answer is None or status != 200:
+            raise RefusedError(status, answer or {})
+        return answer
+
+
+def endpoint(template: str, *ids: str) -> str:
+    return template.format(*(quote(id, safe="", errors="replace").replace(".", "%2E") for id in ids))
+
+
+async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
+    """Repeat some work, ever more slowly, for as long as the homeserver is unavailable."""
+    pause, tries = 0.25, count(1)
+    while True:
+        try:
+            return await work()
+        except UnavailableError as outage:
+            tried = next(tries)
+            if outage.status == 500 and tried >= TRIES_AFTER_FAULTS:
+                raise
+            if tried == 3 or outage.retry_after > LONGEST_PAUSE:
+                log.warning("%s Still trying.", outage)
+            await asyncio.sleep(max(outage.retry_after, uniform(pause / 2, pause)))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+
+def _as_object(body: bytes) -> Json | None:
+    try:
+        value = json.loads(body)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _retry_after(response: aiohttp.ClientResponse, answer: Json) -> float:
+    if isinstance(milliseconds := answer.get("retry_after_ms"), int):
+        return milliseconds / 1000
+    seconds = response.headers.get("Retry-After", "")
+    return int(seconds) if seconds.isdecimal() else 1

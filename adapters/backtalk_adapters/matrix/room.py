@@ -1,0 +1,104 @@
+"""What the bot keeps of a joined room's state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from backtalk.events import Channel, User
+from backtalk_adapters.markup.names import plain_name
+from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE, RoomEvent
+
+
+@dataclass
+class Room:
+    id: str
+    own_id: str
+    direct: bool = False
+    name: str = ""
+    alias: str = ""
+    encryption: Mapping[str, Any] | None = None
+    """Its settings. Once on, it stays on, whatever becomes of the event."""
+    version: int = 1
+    creators: tuple[str, ...] = ()
+    predecessor: str = ""
+    successor: str = ""
+    joined_at: int = 0
+    display_names: dict[str, str] = field(default_factory=dict)
+    """Of the members who have been heard from."""
+
+    def apply(self, event: RoomEvent) -> None:
+        match event.type, event.state_key:
+            case "m.room.create", "":
+                self._created(event)
+            case "m.room.name", "":
+                self.name = event.string("name")
+            case "m.room.canonical_alias", "":
+                self.alias = event.string("alias")
+            case "m.room.encryption", "":
+                self.encryption = event.content
+            case kind, "" if kind == TOMBSTONE:
+                self.successor = event.string("replacement_room")
+            case kind, str(user_id) if kind == MEMBER:
+                self.display_names.pop(user_id, None)
+                self.note_name(event)
+                if event.is_join_of(self.own_id):
+                    self.joined_at = event.milliseconds
+
+    def note_name(self, member: RoomEvent) -> None:
+        if member.state_key and member.string("membership") == "join" and member.string("displayname"):
+            self.display_names.setdefault(member.state_key, member.string("displayname"))
+
+    def _created(self, event: RoomEvent) -> None:
+        version = event.string("room_version")
+        self.version = int(version) if version.isdecimal() else 1
+        others = event.content.get("additional_creators") if self.version >= 12 else None
+        self.creators = (event.sender, *(others if isinstance(others, list) else ()))
+        match event.content.get("predecessor"):
+            case {"room_id": str(room_id)}:
+                self.predecessor = room_id
+
+    def channel(self, thread: str = "") -> Channel:
+        return Channel(
+            key=channel_key(self.id),
+            name=self.name or self.alias,
+            thread=thread,
+            direct=self.direct,
+            encrypted=self.encryption is not None,
+        )
+
+    def user(self, user_id: str, *, bot: bool = False) -> User:
+        name = plain_name(self.display_names.get(user_id) or localpart(user_id))
+        return User(id=user_id, name=name, bot=bot or user_id == self.own_id)
+
+    def own_names(self) -> list[str]:
+        """Longest first, since one may hold another."""
+        names = {self.own_id, self.user(self.own_id).name, self.display_names.get(self.own_id, "")}
+        return sorted(
+            (names | {plain_name(self.own_id), localpart(self.own_id)}) - {""}, key=len, reverse=True
+        )
+
+    def witnessed(self, event: RoomEvent) -> bool:
+        """Whether the bot was a member when it was posted."""
+        if event.own_membership is None:
+            return event.milliseconds >= self.joined_at
+        return bool(event.own_membership == "join")
+
+    def redacted_by(self, redaction: RoomEvent) -> str:
+        """Servers check only the field that the room's version uses, so the other proves nothing."""
+        target = redaction.content.get("redacts") if self.version >= 11 else redaction.redacts
+        return target if isinstance(target, str) else ""
+
+    def may_redact(self, user_id: str, power_levels: Mapping[str, Any] | None) -> bool:
+        if user_id in self.creators and (self.version >= 12 or power_levels is None):
+            return True
+        levels = power_levels or {}
+        level = levels.get("users", {}).get(user_id, levels.get("users_default", 0))
+        return int(level) >= int(levels.get("redact", 50))  # Old rooms allow numbers in strings.
+
+
+def channel_key(room_id: str) -> str:
+    return f"matrix:{room_id}"
+
+
+def localpart(user_id: str) -> str:
+    return user_id[1:].partition(":")[0]

@@ -1,0 +1,196 @@
+"""The rooms that the bot is in: what each sync says about them, as events for the engine."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+
+from backtalk.adapter import Host
+from backtalk.events import Deleted, Edited, Event, Joined, Lost, Moved
+from backtalk.faults import persistently
+from backtalk_adapters.matrix.bookmark import Bookmark
+from backtalk_adapters.matrix.feed import Feed, contained
+from backtalk_adapters.matrix.homeserver import Json
+from backtalk_adapters.matrix.membership import Membership
+from backtalk_adapters.matrix.room import Room, channel_key
+from backtalk_adapters.matrix.timeline import Timeline
+from backtalk_adapters.matrix.wire import TOMBSTONE, RoomEvent, room_events
+
+log = logging.getLogger(__name__)
+
+STALE_SECONDS = 120
+"""A message that took longer to arrive is learned, but not answered."""
+HANDOVER_SECONDS = 60
+
+
+@dataclass
+class _News:
+    """What one sync holds for one room."""
+
+    since: str
+    gap_end: str
+    """Where the stretch that the sync left out ends, if there is one."""
+    events: list[RoomEvent]
+    first: bool
+    """It is the first sync of this run."""
+    arrived: bool
+    left: bool
+
+
+@dataclass
+class Rooms:
+    own_id: str
+    host: Host
+    membership: Membership
+    bookmark: Bookmark
+    tasks: asyncio.TaskGroup
+    open_timeline: Callable[[Room], Timeline]
+    timelines: dict[str, Timeline]
+    _feeds: dict[str, Feed] = field(default_factory=dict)
+    _started: float = field(default_factory=monotonic)
+
+    def take(self, sections: Json, until: str, *, first: bool) -> None:
+        for section in ("leave", "join"):
+            for room_id, part in sections.get(section, {}).items():
+                with contained("Syncing a room"):
+                    self._take_room(room_id, part, until, first=first, left=section == "leave")
+        for room_id, part in sections.get("invite", {}).items():
+            is_successor = any(one.room.successor == room_id for one in self.timelines.values())
+            answer = partial(self.membership.answer_invitation, room_id, part, is_successor=is_successor)
+            self._see_through("Answering an invitation", answer)
+
+    def retry_undecrypted(self, until: str) -> None:
+        for timeline in self.timelines.values():
+            if timeline.awaits_keys:
+                self._feed(timeline).add(self._read_unlocked(timeline), until)
+
+    async def report_losses(self) -> None:
+        with contained("Looking for lost rooms"):
+            stored = await persistently(self.host.channels)
+            joined = await self.membership.joined_rooms()
+            for channel in stored:
+                if channel.id not in joined and channel.id not in self.timelines:
+                    self.host.submit(Lost(channel=channel))
+
+    def _take_room(self, room_id: str, part: Json, until: str, *, first: bool, left: bool) -> None:
+        """State takes effect at once, so that a busy feed cannot delay the news that a room is encrypted."""
+        known = self.timelines.pop(room_id, None)
+        if left and not (known or first):
+            return  # An invitation was declined or withdrawn.
+        timeline = known or self.open_timeline(Room(room_id, self.own_id, self.membership.is_direct(room_id)))
+        recent = part.get("timeline", {})
+        events = room_events(recent.get("events", ()))
+        for event in (*room_events(part.get("state", {}).get("events", ())), *events):
+            timeline.room.apply(event)
+        if not left:
+            self.timelines[room_id] = timeline
+        gap_end = recent.get("prev_batch", "") if recent.get("limited") else ""
+        news = _News(self.bookmark.latest.token, gap_end, events, first, not (known or left), left)
+        self._feed(timeline).add(self._read_news(timeline, news), until)
+
+    async def _read_news(self, timeline: Timeline, news: _News) -> AsyncIterator[Event]:
+        room, gap_start = timeline.room, news.since
+        # After a join, the sync repeats what was said earlier, even to a bot that was there to hear it.
+        joins = [place for place, event in enumerate(news.events) if event.is_join_of(self.own_id)]
+        if news.arrived:
+            just_joined = bool(joins) or not news.first
+            async for event in self._arrive(room, just_joined=just_joined):
+                yield event
+            if just_joined:  # People may have taken things back since the bot was last here.
+                gap_start = await persistently(partial(self.host.notes.get, room.id, gap_start))
+        if gap_start and news.gap_end:
+            with contained("Filling a gap"):
+                live = not (news.first or news.arrived or joins)
+                async for event in self._read_between(timeline, gap_start, news.gap_end, live=live):
+                    yield event
+        for place, posted in enumerate(news.events):
+            live = not news.first and place >= max(joins, default=0)
+            for event in await self._read(timeline, posted, live=live):
+                yield event
+        if news.left:
+            log.info("Left %r.", room.id)
+            yield Lost(channel=room.channel())
+            await persistently(partial(self.host.notes.set, room.id, news.since))
+
+    async def _read_between(
+        self, timeline: Timeline, since: str, until: str, *, live: bool = False
+    ) -> AsyncIterator[Event]:
+        async for posted in timeline.between(since, until):
+            for event in await self._read(timeline, posted, live=live):
+                yield event
+
+    async def _read_unlocked(self, timeline: Timeline) -> AsyncIterator[Event]:
+        async for posted, live in timeline.unlocked():
+            for event in await self._read(timeline, posted, live=live):
+                yield event
+
+    async def _read(self, timeline: Timeline, posted: RoomEvent, *, live: bool) -> list[Event]:
+        room = timeline.room
+        # A homeserver may answer the first sync from its cache, so later ones can hold old events too.
+        is_fresh = posted.seconds_old < min(STALE_SECONDS, monotonic() - self._started)
+        with contained("Reading an event"):
+            if (
+                (posted.type, posted.state_key) == (TOMBSTONE, "")
+                and room.successor
+                and room.witnessed(posted)
+            ):
+                self._see_through("Following an upgrade", partial(self._follow, room, posted.sender))
+            elif event := await timeline.translate(posted, live=live and is_fresh):
+                return [event, *self._in_successors(room, event)]
+        return []
+
+    async def _arrive(self, room: Room, *, just_joined: bool) -> AsyncIterator[Event]:
+        entry = self.membership.entry_to(room.id)
+        if just_joined and await self.membership.is_upgrade(room):
+            yield await self._handover(room)
+        elif entry.on_trial:
+            await self.membership.leave(room.id, "This room does not continue the one that led me here.")
+            return
+        if just_joined:
+            log.info("Joined %r.", room.id)
+        yield Joined(channel=room.channel(), invited=entry.invited)
+
+    async def _follow(self, old: Room, upgrader: str) -> None:
+        new = self.timelines.get(old.successor)
+        if new is None:
+            await self.membership.follow_upgrade(old, upgrader)
+        elif new.room.predecessor == old.id:
+            await asyncio.shield(self.host.submit(await self._handover(new.room)))
+
+    async def _handover(self, room: Room) -> Moved:
+        """The old room's last messages belong in the chain before it moves."""
+        if feed := self._feeds.get(room.predecessor):
+            await asyncio.wait([self.tasks.create_task(feed.settled.wait())], timeout=HANDOVER_SECONDS)
+        return Moved(channel=room.channel(), old_key=channel_key(room.predecessor))
+
+    def _in_successors(self, room: Room, event: Event) -> list[Event]:
+        """A message that is taken back in an upgraded room has moved on with its chain."""
+        echoes: dict[str, Event] = {}
+        while (new := self.timelines.get(room.successor)) and new.room.predecessor == room.id:
+            room = new.room
+            if room.id in echoes or not isinstance(event, Deleted | Edited):
+                break
+            changes: Json = {"channel": room.channel()}
+            if isinstance(event, Edited):
+                changes["message"] = event.message.model_copy(update=changes | {"time": None})
+            echoes[room.id] = event.model_copy(update=changes)
+        return list(echoes.values())
+
+    def _feed(self, timeline: Timeline) -> Feed:
+        if timeline.room.id not in self._feeds:
+            read_again = partial(self._read_between, timeline)
+            self._feeds[timeline.room.id] = Feed(self.host, self.bookmark, self.tasks, read_again)
+        return self._feeds[timeline.room.id]
+
+    def _see_through(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Work in the background, on something that must come up again if the bot stops meanwhile."""
+        position = self.bookmark.hold()
+
+        async def run() -> None:
+            with contained(doing):
+                await work()
+            self.bookmark.release(position)
+
+        self.tasks.create_task(run())

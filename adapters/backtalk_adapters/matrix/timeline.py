@@ -1,0 +1,166 @@
+"""Reading one room: new events, stretches that a sync left out, history, and single messages."""
+
+import json
+from collections import deque
+from collections.abc import AsyncIterator
+from datetime import timedelta
+
+from backtalk.adapter import Page
+from backtalk.events import Deleted, Edited, Event, Message
+from backtalk_adapters.markup.matrix import replied_to
+from backtalk_adapters.matrix.encryption import Encryption
+from backtalk_adapters.matrix.homeserver import Homeserver, Json, RefusedError, endpoint
+from backtalk_adapters.matrix.room import Room
+from backtalk_adapters.matrix.translation import may_replace, new_content, to_edited_message, to_message
+from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE, REDACTION, TOMBSTONE, RoomEvent, room_events
+
+PAGE = 100
+FILTER = json.dumps({"types": [MESSAGE, ENCRYPTED, REDACTION, TOMBSTONE], "lazy_load_members": True})
+AWAITING_KEYS = 10_000
+UNDECRYPTABLE = "not decryptable"
+
+
+class Timeline:
+    def __init__(self, room: Room, server: Homeserver, encryption: Encryption) -> None:
+        self.room = room
+        self._server = server
+        self._encryption = encryption
+        self._awaiting_keys: deque[tuple[str, str, str, bool]] = deque(maxlen=AWAITING_KEYS)
+        """Each event's id, sender and session, and whether it came live."""
+
+    async def translate(self, event: RoomEvent, *, live: bool) -> Event | None:
+        """What an event means to the engine, if anything. Only a `live` message may be answered."""
+        room = self.room
+        if event.type == REDACTION and (target := room.redacted_by(event)):
+            return Deleted(channel=room.channel(), ids=(target,))
+        if not event.is_message or event.sender == room.own_id:
+            return None
+        if not (event.replaces or room.witnessed(event)):
+            return None  # From before the bot joined: only a moderator's backfill may learn it.
+        clear = self._decrypt(event)
+        if clear.type == ENCRYPTED:
+            self._awaiting_keys.append((event.id, event.sender, event.string("session_id"), live))
+        if event.replaces:
+            return await self._edit(event, clear)
+        message = to_message(room, clear)
+        if message is None:
+            return None
+        if not live:
+            return message.model_copy(update={"replayed": True})
+        if not (message.addressed or message.author.bot) and await self._answers_the_bot(clear):
+            return message.model_copy(update={"addressed": True})
+        return message
+
+    async def _answers_the_bot(self, event: RoomEvent) -> bool:
+        parent = await self._event(parent_id) if (parent_id := replied_to(event.content)) else None
+        return parent is not None and parent.sender == self.room.own_id
+
+    async def _edit(self, edit: RoomEvent, clear: RoomEvent) -> Edited | None:
+        if clear.type != ENCRYPTED and new_content(clear) is None:
+            return None
+        original = await self._event(edit.replaces)
+        if original and not may_replace(edit, original):
+            return None
+        # An original that the bot may not see can still have been imported, and the store checks its author.
+        known_as = self._decrypt(original) if original else clear.model_copy(update={"id": edit.replaces})
+        message = to_edited_message(self.room, known_as, clear)
+        if not (original and self.room.witnessed(original)):
+            message = message.model_copy(update={"time": None})  # It replaces, but is not learned anew.
+        if clear.type == ENCRYPTED:  # The real edit must outrank this blank one if its key comes.
+            message = message.model_copy(update={"edited": edit.time - timedelta(milliseconds=1)})
+        return Edited(channel=message.channel, message=message)
+
+    @property
+    def awaits_keys(self) -> bool:
+        return bool(self._awaiting_keys)
+
+    async def unlocked(self) -> AsyncIterator[tuple[RoomEvent, bool]]:
+        """The events whose keys have come after them, and whether each came live."""
+        for _ in range(len(self._awaiting_keys)):
+            waiting = event_id, sender, session_id, live = self._awaiting_keys.popleft()
+            if not self._encryption.has_key(self.room.id, sender, session_id):
+                self._awaiting_keys.append(waiting)
+            elif (event := await self._event(event_id)) and self._decrypt(event).type != ENCRYPTED:
+                yield event, live
+
+    async def between(self, since: str, until: str) -> AsyncIterator[RoomEvent]:
+        """The events between two sync tokens, oldest first."""
+        async for events, _ in self._messages("f", since, until):
+            for event in events:
+                yield event
+
+    async def history(self, thread: str, cursor: str) -> AsyncIterator[Page]:
+        """The homeserver leaves out whatever the room's history visibility hides from the bot."""
+        edited: set[str] = set()  # Not every homeserver marks an edited message.
+        pages = self._relations(thread, "m.thread", cursor) if thread else self._messages("b", cursor)
+        async for events, next_cursor in pages:
+            messages, undecryptable = [], 0
+            for event in events:
+                if event.replaces:
+                    edited.add(event.replaces)
+                elif event.is_message and event.sender != self.room.own_id:
+                    message = await self._as_it_reads(event, bool(event.latest_edit) or event.id in edited)
+                    edited.discard(event.id)
+                    if isinstance(message, Message):
+                        messages.append(message)
+                    undecryptable += message == UNDECRYPTABLE
+            skipped = {UNDECRYPTABLE: undecryptable} if undecryptable else {}
+            yield Page(messages=tuple(messages), cursor=next_cursor, skipped=skipped)
+
+    async def message(self, event_id: str) -> Message | None:
+        event = await self._event(event_id)
+        message = await self._as_it_reads(event, True) if event and event.is_message else None
+        return message if isinstance(message, Message) else None
+
+    async def _as_it_reads(self, original: RoomEvent, maybe_edited: bool) -> Message | str | None:
+        edit = await self._latest_edit(original) if maybe_edited else None
+        clear = self._decrypt(original)
+        if (edit or clear).type == ENCRYPTED:
+            return UNDECRYPTABLE
+        message = to_edited_message(self.room, clear, edit) if edit else to_message(self.room, clear)
+        return message and message.model_copy(update={"replayed": True})
+
+    async def _latest_edit(self, original: RoomEvent) -> RoomEvent | None:
+        async for events, _ in self._relations(original.id, "m.replace"):
+            edits = [self._decrypt(event) for event in events if may_replace(event, original)]
+            if valid := [edit for edit in edits if edit.type == ENCRYPTED or new_content(edit) is not None]:
+                return max(valid, key=lambda edit: (edit.milliseconds, edit.id))
+        return None
+
+    def _decrypt(self, event: RoomEvent) -> RoomEvent:
+        return self._encryption.decrypt(self.room.id, event)
+
+    async def _event(self, event_id: str) -> RoomEvent | None:
+        try:
+            found = await self._server.insist("GET", endpoint("v3/rooms/{}/event/{}", self.room.id, event_id))
+        except RefusedError as refusal:
+            if refusal.status == 401:
+                raise
+            return None
+        return next(iter(room_events([found])), None)
+
+    def _messages(
+        self, direction: str, start: str, stop: str = ""
+    ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
+        path = endpoint("v3/rooms/{}/messages", self.room.id)
+        return self._pages(path, start, "end", {"dir": direction, "to": stop, "filter": FILTER})
+
+    def _relations(
+        self, event_id: str, kind: str, start: str = ""
+    ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
+        path = endpoint("v1/rooms/{}/relations/{}/{}", self.room.id, event_id, kind)
+        return self._pages(path, start, "next_batch", {})
+
+    async def _pages(
+        self, path: str, start: str, onward: str, query: Json
+    ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
+        """Pages, each with the token to go on from. An empty one is not the end: it may all be hidden."""
+        while True:
+            page = await self._server.insist("GET", path, None, limit=PAGE, **query | {"from": start})
+            for member in room_events(page.get("state", ())):
+                self.room.note_name(member)
+            following = page.get(onward) or start
+            yield room_events(page.get("chunk", ())), following
+            if following == start:
+                return
+            start = following

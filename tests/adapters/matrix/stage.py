@@ -1,0 +1,162 @@
+"""The Markov bot on a real Synapse, inside the test's process."""
+
+import asyncio
+import html
+import re
+from contextlib import asynccontextmanager, suppress
+
+from backtalk import Engine, Joined, Message
+from backtalk_adapters.matrix import MatrixAdapter
+from tests.adapters.matrix.synapse import PASSWORD
+
+
+async def until(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not (result := condition()):
+            await asyncio.sleep(0.01)
+    return result
+
+
+def variables(account):
+    return {
+        "BACKTALK_MATRIX_HOMESERVER": account.synapse.url,
+        "BACKTALK_MATRIX_USER": account.id,
+        "BACKTALK_MATRIX_PASSWORD": PASSWORD,
+    }
+
+
+def as_shown(content):
+    content = content.get("m.new_content", content)
+    if "formatted_body" not in content:
+        return content["body"]
+    return html.unescape(re.sub("<[^>]*>", "", content["formatted_body"].replace("<br>", "\n")))
+
+
+class WatchedEngine(Engine):
+    def __init__(self, store, plugins):
+        super().__init__(MatrixAdapter(), store, plugins)
+        self.dispatcher.rate_limit = None
+        self.seen = []
+
+    def submit(self, event):
+        self.seen.append(event)
+        return super().submit(event)
+
+
+class MatrixStage:
+    def __init__(self, synapse, store, plugins):
+        self.plugins = plugins
+        self.synapse = synapse
+        self.store = store
+        self.account = synapse.register("backtalk")
+        self.people = {"mod": synapse.mod, "ann": synapse.ann, "bob": synapse.bob}
+        self.room = ""
+        self._running = None
+        self._heard = set()
+
+    @property
+    def key(self):
+        return f"matrix:{self.room}"
+
+    async def start(self):
+        self.engine = WatchedEngine(self.store, self.plugins)
+        self._running = asyncio.create_task(self.engine.run())
+        await self.until(lambda: self.engine.adapter.connected)
+
+    async def stop(self):
+        if self._running:
+            running, self._running = self._running, None
+            running.cancel()
+            with suppress(asyncio.CancelledError):
+                await running
+
+    async def until(self, condition):
+        """Wait for something that the bot brings about, and fail at once if it has stopped."""
+        return await until(lambda: self._running.result() if self._running.done() else condition())
+
+    async def saw(self, kind, room=None, times=1):
+        def found():
+            return [
+                one for one in self.engine.seen if type(one) is kind and one.channel.id == (room or self.room)
+            ]
+
+        await self.until(lambda: len(found()) >= times)
+        await self.engine.idle()
+        return found()[-1]
+
+    async def enter(self, *guests, **options):
+        """Move to a new room of mod's, once the bot has accepted its invitation and greeted it."""
+        self.room = self.synapse.mod.create_room(*guests, invite=[self.account.id], **options)
+        await self.saw(Joined)
+
+    async def post(self, person, text, extra=None):
+        event = self.people[person].say(self.room, text, self._pills(text) | (extra or {}))
+        await self.handled(event)
+        return event
+
+    def _pills(self, text):
+        ids = {name: person.id for name, person in self.people.items()} | {"backtalk": self.account.id}
+        mention = re.compile(f"@({'|'.join(ids)})(?![\\w-])")
+        if not (named := mention.findall(text)):
+            return {}
+        markup = html.escape(text).replace("\n", "<br>")
+        return {
+            "body": mention.sub(r"\1", text),
+            "format": "org.matrix.custom.html",
+            "formatted_body": mention.sub(
+                lambda m: f'<a href="https://matrix.to/#/{ids[m[1]]}">{m[1]}</a>', markup
+            ),
+            "m.mentions": {"user_ids": [ids[name] for name in named]},
+        }
+
+    async def handled(self, event):
+        await self.until(lambda: any(type(one) is Message and one.id == event for one in self.engine.seen))
+        await self.engine.idle()
+
+    async def settle(self):
+        """A room's events keep their order, so the bot has dealt with whatever came before this notice."""
+        await self.post("mod", "(a pause)", {"msgtype": "m.notice"})
+
+    async def edit(self, person, message_id, text):
+        event = self.people[person].edit(self.room, message_id, text)
+        await self.settle()
+        return event
+
+    async def delete(self, person, message_id):
+        self.people[person].redact(self.room, message_id)
+        await self.settle()
+
+    def news(self):
+        """The events that the bot has sent since the last look."""
+        events = self.synapse.mod.events_from(self.room, self.account)
+        new = [event for event in events if event["event_id"] not in self._heard]
+        self._heard.update(event["event_id"] for event in new)
+        return new
+
+    async def heard(self):
+        contents = [event["content"] for event in self.news()]
+        assert all((one["msgtype"], one["m.mentions"]) == ("m.notice", {}) for one in contents)
+        return [as_shown(content) for content in contents]
+
+    def user_id(self, person):
+        return self.people[person].id
+
+
+@asynccontextmanager
+async def running_bot(store, request):
+    stage = MatrixStage(request.getfixturevalue("synapse"), store, request.getfixturevalue("bot_plugins"))
+    for name, value in variables(stage.account).items():
+        request.getfixturevalue("monkeypatch").setenv(name, value)
+    try:
+        await stage.start()
+        yield stage
+    finally:
+        await stage.stop()
+
+
+@asynccontextmanager
+async def open_stage(store, request):
+    async with running_bot(store, request) as stage:
+        await stage.enter(stage.synapse.ann, stage.synapse.bob)
+        stage.news()
+        yield stage
