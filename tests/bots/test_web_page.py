@@ -105,7 +105,7 @@ async def test_the_chart_moves_as_it_learns_and_a_block_clears_the_page(store, p
 async def test_the_feed_can_be_seeded_and_paused(store, page, visit):
     await teach(store, "tea is good", "zebras run fast")
     await visit("channel=discord:1")
-    seed, feed = page.get_by_label("A word or phrase"), page.locator(".feed li")
+    seed, feed = page.get_by_label("Seed words"), page.locator(".feed li")
     await seed.fill("unicorn")
     await seed.press("Enter")
     await expect(page.get_by_text("I don't know the word “unicorn” here.")).to_be_visible()

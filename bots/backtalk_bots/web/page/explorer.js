@@ -72,9 +72,9 @@ function side(name, boundaryName, graph, linkTo) {
 
 /** A curve from a row's middle to the centre, which is `drop` rows below. One unit of height is one row. */
 function edge(share, drop) {
-  const end = 0.5 + drop * 0.93; // A little apart, so that the edges arrive as a bundle.
+  const end = 0.5 + drop * 0.89; // A little apart, so that the edges arrive as a bundle.
   return el("svg", { viewBox: "0 0 100 1", preserveAspectRatio: "none", "aria-hidden": "true" },
-    el("path", { d: `M0 .5H30C72 .5 62 ${end} 100 ${end}`, "stroke-width": 1.25 + 34 * share ** 0.85 }));
+    el("path", { d: `M0 .5H30C72 .5 62 ${end} 100 ${end}`, "stroke-width": 1.25 + 28 * share ** 0.85 }));
 }
 
 function percentage(share) {

@@ -47,7 +47,7 @@ function topWords({ channel, author }, signal, described) {
 function feed({ channel, author, seed = "", paused }, signal) {
   const list = el("ol.feed", { "aria-label": "Generated sentences" });
   const [status, say] = notice();
-  const input = field("A word or phrase to include", seed, { oninput: () => input.value || reseed() });
+  const input = field("Seed words", seed, { oninput: () => input.value || reseed() });
   const pause = el("button.pause", { type: "button", onclick: () => setPaused(!paused) }, "Pause");
 
   const watching = watch("sentence", {
@@ -87,7 +87,7 @@ function feed({ channel, author, seed = "", paused }, signal) {
   return el("section.panel", {},
     el("header", {},
       el("h2", {}, author ? "Imitation" : "Talking back"),
-      el("p.hint", {}, author ? "Generated, not quoted" : "A generated sentence every second")),
+      el("p.hint", {}, author ? "Generated from their words" : "A generated sentence every second")),
     form(reseed, input, el("button", {}, "Seed"), pause), status, list);
 }
 

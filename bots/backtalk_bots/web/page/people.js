@@ -59,7 +59,7 @@ function person(place, signal) {
   const described = (author) => {
     write(avatar, initial(author?.name ?? ""));
     write(name, author?.name ?? "Not shown");
-    write(messages, author ? `${counted(author.messages, "message")} in this channel` : "");
+    write(messages, author ? counted(author.messages, "message") : "");
   };
   return el("div", {},
     el("header.person", {}, avatar, el("div.label", {}, el("h2.name", {}, name), messages),
