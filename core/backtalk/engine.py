@@ -227,12 +227,12 @@ class Engine:
     # Chores.
 
     async def _announce_forgotten(self, platform: str, user_id: str) -> None:
-        for room_id in await self.store.connection.call("SMEMBERS", keys.plugin_rooms(platform)):
-            if room := await self.store.room_by_id(room_id.decode()):
-                ctx = self._context(room, Forgotten(channel=room.channel, user=User(id=user_id)))
-                await asyncio.gather(
-                    *self.dispatcher.start_listeners(ctx, self.dispatcher.listeners_for(ctx))
-                )
+        """Tell plugins in each room where they keep data, or else once, for data that they keep elsewhere."""
+        ids = await self.store.connection.call("SMEMBERS", keys.plugin_rooms(platform))
+        rooms = [room for id in ids if (room := await self.store.room_by_id(id.decode()))]
+        for room in rooms or [Room(self.store, Channel(key=f"{platform}:", direct=True))]:
+            ctx = self._context(room, Forgotten(channel=room.channel, user=User(id=user_id)))
+            await asyncio.gather(*self.dispatcher.start_listeners(ctx, self.dispatcher.listeners_for(ctx)))
 
     async def _do_chores(self) -> None:
         while True:
