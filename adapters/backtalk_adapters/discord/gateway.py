@@ -11,26 +11,25 @@ from typing import Any, cast
 import discord
 from discord.utils import utcnow
 
-from backtalk.adapter import Host, Reply
+from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Deleted, Edited, Event, Invoked, Lost, Message, ThreadDeleted, User
+from backtalk.events import Channel, Deleted, Edited, Event, Lost, Message, ThreadDeleted
 from backtalk.faults import report
-from backtalk_adapters.discord import places, slash
+from backtalk_adapters.discord import places
 from backtalk_adapters.discord.catchup import CatchUp
 from backtalk_adapters.discord.exchange import Exchange
 from backtalk_adapters.discord.failures import explained, patiently
+from backtalk_adapters.discord.interactions import invocation
 from backtalk_adapters.discord.login import INTENTS
-from backtalk_adapters.discord.outbox import CONFIRM, Outbox
+from backtalk_adapters.discord.outbox import Outbox
 from backtalk_adapters.discord.rollcall import RollCall
 from backtalk_adapters.discord.settings import DiscordSettings
 from backtalk_adapters.discord.translation import (
-    Place,
     channel_of,
     direct_channel,
     is_talk,
     key_of,
     message_of,
-    user_of,
 )
 
 log = logging.getLogger(__name__)
@@ -128,41 +127,22 @@ class Gateway(discord.AutoShardedClient):
     # Slash commands and the button.
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        data, place = cast(slash.Json, interaction.data), interaction.channel
-        assert place
-        channel = channel_of(place) if isinstance(place, Place) else direct_channel(place.id)
-        arguments: dict[str, User | str | int | float]
-        if interaction.type is discord.InteractionType.component:
-            name, private = "confirm", True
-            arguments = {"question": data["custom_id"].removeprefix(CONFIRM)}
-        elif use := slash.read_use(data, interaction.guild, self._host.commands):
-            name, private, arguments = use[0].full_name, use[0].private, use[1]
-        else:
+        called = invocation(interaction, self._host.commands)
+        if called is None:
             await interaction.response.send_message(NO_SUCH_COMMAND, ephemeral=True)
             return
-        invoked = Invoked(
-            channel=channel,
-            id=str(interaction.id),
-            author=user_of(interaction.user),
-            time=interaction.created_at,
-            command=name,
-            arguments=arguments,
-        )
-        self.outbox.expect(exchange := Exchange(interaction, private=private))
+        command, invoked = called
+        self.outbox.expect(exchange := Exchange(interaction, private=command.private))
         if _was_shed(self._host.submit(invoked)):
-            await self.outbox.send(Reply(channel=channel, text=TOO_BUSY, to=invoked.id, private=True))
+            await exchange.send(TOO_BUSY, private=True)
         else:
             self._start(exchange.keep_open(self._host.idle))
 
     # Sessions. Discord replays what a resumed session missed, and nothing for a new one.
 
     async def on_shard_connect(self, shard: int) -> None:
-        roll_call = self._roll_call
         self._session_starts[shard] = utcnow()
-        roll_call.loaded_shards.discard(shard)
-        roll_call.listed_servers -= {
-            one for one in roll_call.listed_servers if roll_call.shard_of(one) == shard
-        }
+        self._roll_call.forget_session(shard)
 
     async def on_shard_ready(self, shard: int) -> None:
         log.info("Shard %d is connected.", shard)

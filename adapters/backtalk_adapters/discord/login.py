@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import discord
 
 from backtalk.errors import BacktalkError
+from backtalk.faults import report
 from backtalk_adapters.discord.failures import explained
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,11 @@ def refusals_explained() -> Iterator[None]:
     except discord.ConnectionClosed as closed:
         unknown = f"Discord closed the connection with code {closed.code}."
         raise BacktalkError(CLOSE_CODES.get(closed.code, unknown)) from None
+    except BacktalkError:
+        raise
+    except Exception as fault:  # Its text could quote the event that discord.py was reading.
+        report(fault, "The connection to Discord")
+        raise BacktalkError("The connection to Discord ended with a fault: see the log.") from None
 
 
 async def verify(client: discord.Client, token: str) -> None:

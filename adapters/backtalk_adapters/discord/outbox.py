@@ -11,11 +11,9 @@ from backtalk.events import Channel
 from backtalk_adapters.discord import places
 from backtalk_adapters.discord.exchange import Exchange
 from backtalk_adapters.discord.failures import DeniedError, explained
+from backtalk_adapters.discord.interactions import CONFIRM
 from backtalk_adapters.discord.rendering import render
 from backtalk_adapters.discord.translation import snowflake
-
-CONFIRM = "confirm:"
-"""A button's id is this and the id of what asked for it, so that it outlives the process."""
 
 
 class Outbox:

@@ -14,7 +14,7 @@ GOES_ON = "… "
 _ROOM = LONGEST_MESSAGE - len("||||")
 # Escaping can double a piece. A piece is a line, or else as many words as fit, or else part of a word.
 _PIECE = re.compile(r".{0,900}(?:\n|\Z)|.{1,900} |.{1,900}")
-_MARKUP = re.compile(r"(?P<kept><a?:\w+:[0-9]+>|https?://[^\s<>|]+)|[\\*_~`|<\[]|^ *[-#>]", re.MULTILINE)
+_MARKUP = re.compile(r"(?P<kept><a?:\w+:[0-9]+>|https?://[^\s<>|\\]+)|[\\*_~`|<\[]|^ *[-#>]", re.MULTILINE)
 
 
 def render(reply: Reply, *, private: bool) -> list[str]:

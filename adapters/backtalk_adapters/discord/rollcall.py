@@ -10,11 +10,11 @@ from time import time
 import discord
 
 from backtalk.adapter import Host
-from backtalk.errors import BacktalkError
+from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.events import Channel, Joined, Lost
 from backtalk.faults import persistently
 from backtalk_adapters.discord import places
-from backtalk_adapters.discord.failures import DeniedError, GoneError
+from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError
 from backtalk_adapters.discord.translation import Place, channel_of, key_of, snowflake
 
 REMEMBER_SECONDS = 14 * 86_400
@@ -42,6 +42,10 @@ class RollCall:
     def shard_of(self, server: int) -> int:
         return (server >> 22) % (self._client.shard_count or 1)
 
+    def forget_session(self, shard: int) -> None:
+        self.loaded_shards.discard(shard)
+        self.listed_servers = {server for server in self.listed_servers if self.shard_of(server) != shard}
+
     async def take(self, concerns: Callable[[int], bool], *, afresh: bool) -> list[Place]:
         """Submit what has changed in some servers, and return the channels that the bot is back in.
 
@@ -58,12 +62,14 @@ class RollCall:
                 name = f"{prefix}{server}"
                 missing: Missing = dict(notes.get(name, {}))
                 found, lost = await self._call(server, stored[server], missing, afresh)
-                if not (missing or server in self.listed_servers or self._is_unknown(server)):
-                    await persistently(partial(self._host.notes.delete, name))
-                elif missing != notes.get(name):
-                    await persistently(partial(self._host.notes.set, name, missing))
-                events = [Joined(channel=channel_of(place)) for place in found]
-                await asyncio.gather(*map(self._host.submit, [*events, *lost]))
+                # A channel is in the note for as long as it is lost, whenever the process may die.
+                await asyncio.gather(*(self._host.submit(Joined(channel=channel_of(one))) for one in found))
+                with suppress(StoreFullError):
+                    if not (missing or server in self.listed_servers or self._is_unknown(server)):
+                        await persistently(partial(self._host.notes.delete, name))
+                    elif missing != notes.get(name):
+                        await persistently(partial(self._host.notes.set, name, missing))
+                    await asyncio.gather(*map(self._host.submit, lost))
                 back += found
             return back
 
@@ -102,7 +108,7 @@ class RollCall:
     async def _look_for(self, server: int, channel_id: int) -> Place | None:
         """None is for a public thread that was imported under its own id: it has no chain of its own."""
         if self._is_unknown(server):
-            raise BacktalkError("The server is in an outage.")
+            raise OutageError("The server is in an outage.")
         guild = self._client.get_guild(server)
         if guild is None:
             raise DeniedError("The bot has left the server.")
@@ -110,7 +116,7 @@ class RollCall:
         cached = guild.get_channel(channel_id) if server in self.listed_servers else None
         place = cached or await places.fetch(self._client, channel_id)
         if self._is_unknown(server):
-            raise BacktalkError("The server is in an outage.")
+            raise OutageError("The server is in an outage.")
         if isinstance(place, discord.Thread) and place.parent is None:
             raise GoneError("The thread's channel was deleted.")
         if not places.permissions(place).view_channel:

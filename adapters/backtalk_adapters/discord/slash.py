@@ -1,4 +1,4 @@
-"""Slash commands, made from the same declarations as typed ones, and their uses as events."""
+"""Slash commands, made from the same declarations as typed ones."""
 
 import logging
 from collections.abc import Sequence
@@ -10,10 +10,7 @@ from discord import AppCommandOptionType as OptionType
 from backtalk.commands.declaration import Command
 from backtalk.commands.parameters import Kind, Parameter
 from backtalk.errors import BacktalkError
-from backtalk.events import User
 from backtalk_adapters.discord.failures import explained
-from backtalk_adapters.discord.translation import text_of
-from backtalk_adapters.markup.names import plain_name
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +52,7 @@ def declaration(command: Command) -> Json:
     family = list(command.family())
     declared = _described(command, command.name) | {
         "type": discord.AppCommandType.chat_input.value,
+        "integration_types": [SERVER],
         "contexts": [SERVER, DIRECT] if any(member.direct for member in family) else [SERVER],
     }
     if command.subcommands:  # Discord cannot call such a command bare.
@@ -68,42 +66,6 @@ def declaration(command: Command) -> Json:
     return declared
 
 
-def read_use(
-    data: Json, guild: discord.Guild | None, commands: Sequence[Command]
-) -> tuple[Command, dict[str, User | str | int | float]] | None:
-    """The command that an interaction calls for, if there still is one, and its arguments."""
-    command = next((one for one in commands if one.name == data["name"]), None)
-    options = data.get("options", [])
-    if command and options and options[0]["type"] == OptionType.subcommand.value:
-        command = {command.bare: command, **command.subcommands}.get(options[0]["name"])
-        options = options[0].get("options", [])
-    if command is None:
-        return None
-    people = _people(data.get("resolved", {}))
-    names = {int(person.id): person.name for person in people.values()}
-
-    def value(option: Json) -> User | str | int | float:
-        given: str | int | float = option["value"]
-        if option["type"] == OptionType.user.value:
-            return people[str(given)]
-        return text_of(given, guild, names) if isinstance(given, str) else given
-
-    parameters = {_option_name(parameter): parameter.name for parameter in command.parameters}
-    return command, {parameters[one["name"]]: value(one) for one in options if one["name"] in parameters}
-
-
-def _people(resolved: Json) -> dict[str, User]:
-    nicknames = {id: member.get("nick") for id, member in resolved.get("members", {}).items()}
-    return {
-        id: User(
-            id=id,
-            name=plain_name(nicknames.get(id) or user.get("global_name") or user["username"]),
-            bot=user.get("bot", False),
-        )
-        for id, user in resolved.get("users", {}).items()
-    }
-
-
 def _described(command: Command, name: str) -> Json:
     summary = command.summary.replace("{prefix}", "/")
     if len(summary) > LONGEST_DESCRIPTION:
@@ -114,7 +76,7 @@ def _described(command: Command, name: str) -> Json:
 def _option(parameter: Parameter) -> Json:
     kind, description = OPTIONS[parameter.kind]
     option: Json = {
-        "name": _option_name(parameter),
+        "name": option_name(parameter),
         "description": description,
         "type": kind.value,
         "required": parameter.required,
@@ -124,7 +86,7 @@ def _option(parameter: Parameter) -> Json:
     return option
 
 
-def _option_name(parameter: Parameter) -> str:
+def option_name(parameter: Parameter) -> str:
     return parameter.name.lower()[:32]
 
 

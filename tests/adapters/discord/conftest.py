@@ -7,7 +7,7 @@ from tests.adapters.discord.stage import open_stage
 
 @pytest.fixture
 async def stage(store, request, bot_plugins, caplog):
-    async with open_stage(store, request, bot_plugins) as opened:
+    async with open_stage(store, request) as opened:
         yield opened
     assert not [
         record.getMessage() for record in caplog.get_records("call") if record.levelno >= logging.ERROR

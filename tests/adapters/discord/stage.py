@@ -7,10 +7,13 @@ from contextlib import asynccontextmanager, suppress
 import discord
 import pytest
 import simcord
+from simcord.backend.models import Overwrite
+from simcord.enums import ChannelType, OverwriteType
 
 from backtalk.engine import Engine
 from backtalk.events import Channel
 from backtalk_adapters.discord import DiscordAdapter, login
+from tests.adapters.discord.local_gateway import TOKEN, start_at_present
 
 DISCORD_TASKS = ("_run_event", "_delay_shard_ready", "_delay_ready")
 
@@ -25,7 +28,7 @@ class DiscordStage:
         self._monkeypatch = monkeypatch
         self._running = None
         self._heard = set()
-        monkeypatch.setenv("BACKTALK_DISCORD_TOKEN", "made.up.token")
+        monkeypatch.setenv("BACKTALK_DISCORD_TOKEN", TOKEN)
         monkeypatch.setenv("BACKTALK_DISCORD_SHARD_COUNT", "1")
 
     async def open(self):
@@ -53,8 +56,7 @@ class DiscordStage:
             # simcord would put the bot's timers on its own clock, which cannot wait for a real store.
             self.env._bot_scope = self.env.time_context
             self.env.backend.bot_user.name = "backtalk"
-            # simcord's clock would start in the past, and the store keeps some times by the real one.
-            self.env.backend.advance_clock((discord.utils.utcnow() - self.env.now()).total_seconds())
+            start_at_present(self.env)
 
         async def sign_in(*_):
             await (self.env.start() if is_first else self.env.restart_bot(client))
@@ -120,6 +122,23 @@ class DiscordStage:
         await self.settle()
         return result
 
+    def thread(self, parent, *, private=False):
+        kind = ChannelType.PRIVATE_THREAD if private else ChannelType.PUBLIC_THREAD
+        thread = self.backend.create_thread(parent.id, "aside", self.ann.id, type=kind)
+        for member in (self.mod, self.bob, self.backend.bot_user):
+            self.backend.add_thread_member(thread.id, member.id)
+        return next(one for one in parent.threads if one.id == thread.id)
+
+    def overwrite(self, channel, target, **permissions):
+        """Allow or deny something in a channel, to a member or, by the server's id, to everyone."""
+        allow, deny = discord.PermissionOverwrite(**permissions).pair()
+        kind = OverwriteType.ROLE if target == self.guild.id else OverwriteType.MEMBER
+        self.backend.set_overwrite(channel.id, Overwrite(target, kind, allow.value, deny.value))
+
+    def fill(self, channel, count):
+        for number in range(count):
+            self.backend.create_message(channel.id, self.ann.id, f"cup number {number}")
+
     async def room(self, channel=None):
         room = await self.store.room(Channel(key=f"discord:{(channel or self.general).id}"))
         await room.refresh()
@@ -138,6 +157,8 @@ class DiscordStage:
     # What the shared conversations use.
 
     async def post(self, person, text):
+        ids = {"ann": self.ann.id, "bob": self.bob.id, "backtalk": self.backend.bot_user.id}
+        text = re.sub(r"@(ann|bob|backtalk)\b", lambda name: f"<@{ids[name[1]]}>", text)
         message = await getattr(self, person).send(self.general, text)
         await self.settle()
         return str(message.id)
@@ -153,16 +174,21 @@ class DiscordStage:
     async def heard(self):
         new = [message for message in self.sent() if message.id not in self._heard]
         self._heard.update(message.id for message in new)
+        assert not any(map(pings, new))
         return [re.sub(r"\\(\W|_)|\|\|", r"\1", message.content) for message in new]
 
     def user_id(self, person):
         return str(getattr(self, person).id)
 
 
+def pings(message):
+    return bool(message.mention_everyone or message.ping_user_ids or message.ping_role_ids)
+
+
 @asynccontextmanager
-async def open_stage(store, request, plugins=("backtalk_bots.markov",)):
+async def open_stage(store, request):
     with pytest.MonkeyPatch.context() as monkeypatch:
-        stage = DiscordStage(store, monkeypatch, plugins)
+        stage = DiscordStage(store, monkeypatch, request.getfixturevalue("bot_plugins"))
         try:
             await stage.open()
             yield stage

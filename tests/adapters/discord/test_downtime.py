@@ -1,0 +1,217 @@
+"""Catching up after downtime, and telling a loss from an outage."""
+
+from datetime import timedelta
+
+from discord.utils import time_snowflake
+from simcord.backend import serializers
+
+from backtalk import Channel, Store, lanes
+from backtalk.config import Config
+from backtalk_adapters.discord import catchup
+from tests.adapters.discord.local_gateway import until
+from tests.adapters.discord.stage import open_stage
+from tests.servers import RedisServer
+
+
+async def test_it_catches_up_in_channels_and_threads_and_obeys_no_old_command(learning):
+    stage = learning
+    old_thread, doomed = stage.thread(stage.general), stage.thread(stage.general)
+    deleted = await stage.ann.send(stage.general, "deleted meanwhile")
+    edited = await stage.ann.send(stage.general, "I like cats")
+    await stage.ann.send(old_thread, "kept in a thread")
+    threaded = await stage.ann.send(old_thread, "deleted in a thread")
+    await stage.say(stage.ann, "gone with its thread", doomed)
+    async with stage.downtime():
+        await stage.ann.delete(deleted)
+        await stage.ann.delete(threaded)
+        await stage.ann.edit(edited, "I like dogs")
+        stage.backend.edit_channel(old_thread.id, {}, thread_metadata={"archived": True})
+        stage.backend.delete_channel(doomed.id)
+        await stage.bob.send(stage.thread(stage.general), "a new thread")
+        await stage.bob.send(stage.thread(stage.general, private=True), "a private thread")
+        for text in ("!forget", "!confirm", "backtalk, hello"):
+            await stage.mod.send(stage.general, text)
+    assert await stage.learned() == ["I like dogs", "a new thread", "hello", "kept in a thread"]
+    assert await stage.heard() == []
+
+
+async def test_it_catches_up_only_from_when_learning_began(stage):
+    await stage.say(stage.ann, "before consent")
+    await stage.say(stage.mod, "!learn on")
+    async with stage.downtime():
+        await stage.ann.send(stage.general, "after consent")
+    assert await stage.learned() == ["after consent"]
+
+
+async def test_it_is_bounded_and_infers_nothing_beyond_what_it_read(learning, monkeypatch):
+    stage = learning
+    monkeypatch.setattr(catchup, "MOST_MISSED", 200)
+    await stage.say(stage.ann, "out of reach")
+    async with stage.downtime():
+        stage.fill(stage.general, 350)
+    learned = await stage.learned()
+    assert len(learned) == 201
+    assert "out of reach" in learned
+
+
+async def test_an_empty_or_hidden_history_proves_nothing(learning):
+    stage = learning
+    await stage.say(stage.ann, "we bake rye bread")
+    async with stage.downtime():
+        stage.backend.messages[stage.general.id].clear()
+    async with stage.downtime():
+        stage.overwrite(stage.general, stage.backend.bot_user.id, read_message_history=False)
+    assert await stage.learned() == ["we bake rye bread"]
+
+
+async def test_imported_messages_from_elsewhere_are_not_taken_for_deleted(learning, bot):
+    stage, long_ago = learning, learning.env.now() - timedelta(days=400)
+    other = stage.thread(stage.guild.create_text_channel("other"))
+    await stage.say(stage.ann, "not for general", other)
+    imported = [
+        bot.message("numbered", id="9" * 18),
+        bot.message("named", id="line-1"),
+        bot.message("older than the channel", id=str(time_snowflake(long_ago)), time=long_ago),
+        bot.message(
+            "merged", id=str(stage.backend.snowflake()), channel=Channel(key="a:b", thread="elsewhere")
+        ),
+        bot.message(
+            "threaded", id=str(stage.backend.snowflake()), channel=Channel(key="a:b", thread=str(other.id))
+        ),
+    ]
+    await (await stage.room()).learn(imported, archive=True)
+    async with stage.downtime():
+        await stage.ann.send(other, "nor is this")
+    assert await stage.learned() == sorted(message.text for message in imported)
+
+
+async def test_messages_shed_by_a_full_queue_are_read_again(learning, monkeypatch, caplog):
+    stage = learning
+    monkeypatch.setattr(lanes, "CAPACITY", 60)
+    monkeypatch.setattr(catchup, "RETRY_SECONDS", 0.01)
+    stage.fill(stage.general, 150)
+    await stage.settle()
+    assert "shed" in caplog.text
+    assert len(await stage.learned()) == 150
+
+
+async def test_the_catch_up_waits_for_the_store(request, tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        async with (
+            await Store.open(Config(redis_url=server.url)) as store,
+            open_stage(store, request) as stage,
+        ):
+            await stage.say(stage.mod, "!learn on")
+            shard = stage.adapter.client.get_shard(0)
+            await shard.disconnect()
+            await stage.ann.send(stage.general, "missed twice")
+            server.stop()
+            await shard.connect()
+            await until(lambda: stage.adapter.connected and not store.connection.up)
+            server.start()
+            await stage.settle()
+            assert await stage.learned() == ["missed twice"]
+
+
+async def lost(stage, *channels):
+    await stage.settle()
+    return [(await stage.room(channel)).lost is not None for channel in channels]
+
+
+async def with_private_thread(stage):
+    other = stage.guild.create_text_channel("other")
+    private = stage.thread(other, private=True)
+    for channel in (other, private):
+        await stage.say(stage.mod, "!learn on", channel)
+    stage.backend.edit_channel(private.id, {}, thread_metadata={"archived": True})
+    return other, private
+
+
+async def test_a_deleted_channel_is_lost_with_its_private_threads(learning):
+    other, private = await with_private_thread(learning)
+    learning.backend.delete_channel(other.id)
+    assert await lost(learning, learning.general, other, private) == [False, True, True]
+
+
+async def test_what_was_deleted_during_downtime_is_lost(learning):
+    other, private = await with_private_thread(learning)
+    async with learning.downtime():
+        pass
+    assert await lost(learning, learning.general, other, private) == [False, False, False]
+    async with learning.downtime():
+        learning.backend.delete_channel(other.id)
+    assert await lost(learning, learning.general, other, private) == [False, True, True]
+
+
+async def test_a_deleted_private_thread_is_lost(learning):
+    other, private = await with_private_thread(learning)
+    learning.backend.delete_channel(private.id)
+    assert await lost(learning, other, private) == [False, True]
+
+
+def remove_bot(stage):
+    guild = stage.backend.guilds.pop(stage.guild.id)
+    stage.backend.emit("GUILD_DELETE", {"id": str(guild.id)})
+    return guild
+
+
+def add_bot(stage, guild):
+    stage.backend.guilds[guild.id] = guild
+    stage.backend.emit("GUILD_CREATE", serializers.guild_create_payload(stage.backend, guild))
+
+
+async def test_coming_back_calls_off_a_loss(learning):
+    channels = (learning.general, *await with_private_thread(learning))
+    guild = remove_bot(learning)
+    assert await lost(learning, *channels) == [True] * 3
+    add_bot(learning, guild)
+    assert await lost(learning, *channels) == [False] * 3
+
+
+async def test_removal_and_return_are_noticed_after_downtime(learning):
+    async with learning.downtime():
+        guild = remove_bot(learning)
+    assert await lost(learning, learning.general) == [True]
+    async with learning.downtime():
+        add_bot(learning, guild)
+    assert await lost(learning, learning.general) == [False]
+
+
+async def test_a_hidden_channel_is_lost_until_it_is_shown_again(learning):
+    stage, me = learning, learning.backend.bot_user.id
+    stage.overwrite(stage.general, me, view_channel=False)
+    assert await lost(stage, stage.general) == [True]
+    stage.backend.create_message(stage.general.id, stage.ann.id, "said unseen", broadcast=False)
+    stage.overwrite(stage.general, me, view_channel=True)
+    assert await lost(stage, stage.general) == [False]
+    assert await stage.learned() == ["said unseen"]
+
+
+async def test_an_outage_is_no_loss_and_is_caught_up(learning):
+    stage = learning
+    guild = stage.backend.guilds[stage.guild.id]
+    stage.backend.emit("GUILD_DELETE", {"id": str(guild.id), "unavailable": True})
+    stage.adapter.client.dispatch("shard_ready", 0)
+    assert await lost(stage, stage.general) == [False]
+    stage.backend.create_message(stage.general.id, stage.ann.id, "during the outage", broadcast=False)
+    add_bot(stage, guild)
+    await stage.settle()
+    assert await stage.learned() == ["during the outage"]
+
+
+async def test_a_failed_request_is_no_loss(learning):
+    _, private = await with_private_thread(learning)
+    async with learning.downtime():
+        learning.env.inject_error("GET", f"/channels/{private.id}", status=503)
+    assert await lost(learning, private) == [False]
+
+
+async def test_an_import_from_a_server_that_the_bot_never_joined_is_left_alone(stage):
+    async with stage.downtime():
+        for channel in (
+            Channel(key="discord:5", server="6"),
+            Channel(key="discord:7"),
+            Channel(key="discord:x"),
+        ):
+            await (await stage.store.room(channel)).set_learning(True)
+    assert len(await stage.engine.channels()) == 3
