@@ -106,6 +106,8 @@ class Account:
             answer = await self._server.log_in(request)
         except RefusedError as refusal:
             raise _no_entry(refusal) from None
+        if not answer.keys() >= {"user_id", "device_id", "access_token"}:
+            raise self._server.impostor()
         device = Device(user_id=answer["user_id"], device_id=answer["device_id"])
         self._server.token = answer["access_token"]
         self._remember(device, self._server.token)

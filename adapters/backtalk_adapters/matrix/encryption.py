@@ -56,6 +56,7 @@ class Encryption:
             ) from None
         self._up_to_date: set[str] = set()
         self._device_changes = 0
+        self._needs_fallback_key = False
         self._audiences: dict[str, set[tuple[str, str]]] = {}
 
     def close(self) -> None:
@@ -71,7 +72,7 @@ class Encryption:
             )
         if not published:
             olm.account.shared = False
-            await self._upload_keys()
+            await self._upload_keys(olm.share_keys())
 
     def receive(self, sync: Json) -> bool:
         """Take in what a sync says about keys, and say whether it brought any for rooms."""
@@ -81,6 +82,9 @@ class Encryption:
             self._device_changes += 1
         if "device_one_time_keys_count" in sync:  # nio's own client overlooks a count of zero.
             self._olm.uploaded_key_count = sync["device_one_time_keys_count"].get(ONE_TIME_KEY, 0)
+        self._needs_fallback_key = ONE_TIME_KEY not in sync.get(
+            "device_unused_fallback_key_types", [ONE_TIME_KEY]
+        )
         return sum(map(self._receive_key, sync.get("to_device", {}).get("events", ()))) > 0
 
     def _receive_key(self, entry: Json) -> bool:
@@ -98,7 +102,10 @@ class Encryption:
         """Top up the one-time keys, and start afresh with devices whose messages no longer decrypt."""
         olm = self._olm
         if olm.should_upload_keys:
-            await self._upload_keys()
+            await self._upload_keys(olm.share_keys())
+        if self._needs_fallback_key:
+            await self._upload_keys(self._new_fallback_key())
+            self._needs_fallback_key = False
         if wedged := list(olm.wedged_devices):
             await self._open_sessions({device.user_id: [device.id] for device in wedged})
             olm.wedged_devices.clear()
@@ -183,8 +190,16 @@ class Encryption:
                 self._olm.handle_response(response({user: keys}, {}))
             await asyncio.sleep(0)
 
-    async def _upload_keys(self) -> None:
-        keys = self._olm.share_keys()
+    def _new_fallback_key(self) -> Json:
+        """For senders who find the one-time keys used up while the bot is down. nio makes none."""
+        olm, account = self._olm, self._olm.account._account
+        account.generate_fallback_key()
+        [(id, public)] = account.fallback_key.items()
+        key = {"key": public.to_base64(), "fallback": True}
+        signatures = {olm.user_id: {f"ed25519:{olm.device_id}": olm.sign_json(key)}}
+        return {"fallback_keys": {f"{ONE_TIME_KEY}:{id}": key | {"signatures": signatures}}}
+
+    async def _upload_keys(self, keys: Json) -> None:
         self._olm.save_account()  # Before they are public: after a crash, their ids must not be used again.
         counts = (await self._server.insist("POST", "v3/keys/upload", keys))["one_time_key_counts"]
         self._olm.handle_response(KeysUploadResponse(0, counts.get(ONE_TIME_KEY, 0)))

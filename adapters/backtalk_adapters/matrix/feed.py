@@ -72,7 +72,7 @@ class Feed:
     async def _submit(self) -> None:
         while self._unread:
             stretch, events = self._unread[0]
-            with contained("Reading a room"):
+            with tolerated("Reading a room"):
                 async for event in events:
                     stretch.watch(self._host.submit(event))
             self._unread.popleft()
@@ -90,7 +90,7 @@ class Feed:
             while stretch.pending:
                 await asyncio.wait(stretch.pending)
             if stretch.shed and stretch.since.token:
-                with contained("Reading shed messages again"):
+                with tolerated("Reading shed messages again"):
                     await self._recover(stretch)
             self._unsettled.popleft()
             self._bookmark.release(stretch.since)
@@ -117,7 +117,7 @@ class Feed:
 
 
 @contextmanager
-def contained(doing: str) -> Iterator[None]:
+def tolerated(doing: str) -> Iterator[None]:
     """One room's or one event's trouble stops nothing else. Being signed out stops everything."""
     try:
         yield

@@ -22,9 +22,11 @@ Json = dict[str, Any]
 Result = TypeVar("Result")
 
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
+LONGEST_ID = 255
 LONGEST_PAUSE = 30
+OUTAGE_STATUSES = (0, 429, *range(502, 600))
 TRIES_AFTER_FAULTS = 8
-"""An internal error may belong to one request alone, so it is not waited out for ever."""
+"""An internal error or a proxy's refusal may be down to one request, so it is not waited out for ever."""
 
 
 class RefusedError(BacktalkError):
@@ -97,18 +99,25 @@ class Homeserver:
             raise UnavailableError(f"The homeserver asks for a pause of {wait:.0f} s.", status, wait)
         if status >= 500:
             raise UnavailableError(f"The homeserver at {self.address} is failing ({status}).", status)
-        if answer is None and status != 413:
-            raise UnavailableError(
-                f"{self.address} does not answer as a homeserver ({status}): set BACKTALK_MATRIX_HOMESERVER"
-                " to the address that a Matrix client shows in its settings."
-            )
-        if answer is None or status != 200:
-            raise RefusedError(status, answer or {})
+        if answer is None:
+            raise self.impostor(status)
+        if status != 200:
+            raise RefusedError(status, answer)
         return answer
+
+    def impostor(self, status: int = 200) -> UnavailableError:
+        return UnavailableError(
+            f"{self.address} does not answer as a homeserver ({status}): set BACKTALK_MATRIX_HOMESERVER"
+            " to the address that a Matrix client shows in its settings.",
+            status,
+        )
 
 
 def endpoint(template: str, *ids: str) -> str:
-    return template.format(*(quote(id, safe="", errors="replace").replace(".", "%2E") for id in ids))
+    """Ids can come from anyone's message. A proxy may hang up on a long one, or follow one up the path."""
+    if any(len(id) > LONGEST_ID or ".." in id.split("/") for id in ids):
+        raise RefusedError(400, {"errcode": "M_INVALID_PARAM"})
+    return template.format(*(quote(id, safe="", errors="replace") for id in ids))
 
 
 async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
@@ -119,7 +128,7 @@ async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
             return await work()
         except UnavailableError as outage:
             tried = next(tries)
-            if outage.status == 500 and tried >= TRIES_AFTER_FAULTS:
+            if outage.status not in OUTAGE_STATUSES and tried >= TRIES_AFTER_FAULTS:
                 raise
             if tried == 3 or outage.retry_after > LONGEST_PAUSE:
                 log.warning("%s Still trying.", outage)

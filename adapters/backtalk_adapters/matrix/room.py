@@ -8,6 +8,8 @@ from backtalk.events import Channel, User
 from backtalk_adapters.markup.names import plain_name
 from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE, RoomEvent
 
+LONGEST_NAME = 255
+
 
 @dataclass
 class Room:
@@ -37,7 +39,8 @@ class Room:
             case "m.room.encryption", "":
                 self.encryption = event.content
             case kind, "" if kind == TOMBSTONE:
-                self.successor = event.string("replacement_room")
+                successor = event.string("replacement_room")
+                self.successor = successor if successor.startswith("!") else ""  # Never an alias.
             case kind, str(user_id) if kind == MEMBER:
                 self.display_names.pop(user_id, None)
                 self.note_name(event)
@@ -60,7 +63,7 @@ class Room:
     def channel(self, thread: str = "") -> Channel:
         return Channel(
             key=channel_key(self.id),
-            name=self.name or self.alias,
+            name=(self.name or self.alias)[:LONGEST_NAME],
             thread=thread,
             direct=self.direct,
             encrypted=self.encryption is not None,

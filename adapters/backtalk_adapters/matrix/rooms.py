@@ -11,7 +11,7 @@ from backtalk.adapter import Host
 from backtalk.events import Deleted, Edited, Event, Joined, Lost, Moved
 from backtalk.faults import persistently
 from backtalk_adapters.matrix.bookmark import Bookmark
-from backtalk_adapters.matrix.feed import Feed, contained
+from backtalk_adapters.matrix.feed import Feed, tolerated
 from backtalk_adapters.matrix.homeserver import Json
 from backtalk_adapters.matrix.membership import Membership
 from backtalk_adapters.matrix.room import Room, channel_key
@@ -54,7 +54,7 @@ class Rooms:
     def take(self, sections: Json, until: str, *, first: bool) -> None:
         for section in ("leave", "join"):
             for room_id, part in sections.get(section, {}).items():
-                with contained("Syncing a room"):
+                with tolerated("Syncing a room"):
                     self._take_room(room_id, part, until, first=first, left=section == "leave")
         for room_id, part in sections.get("invite", {}).items():
             is_successor = any(one.room.successor == room_id for one in self.timelines.values())
@@ -67,7 +67,7 @@ class Rooms:
                 self._feed(timeline).add(self._read_unlocked(timeline), until)
 
     async def report_losses(self) -> None:
-        with contained("Looking for lost rooms"):
+        with tolerated("Looking for lost rooms"):
             stored = await persistently(self.host.channels)
             joined = await self.membership.joined_rooms()
             for channel in stored:
@@ -101,7 +101,7 @@ class Rooms:
             if just_joined:  # People may have taken things back since the bot was last here.
                 gap_start = await persistently(partial(self.host.notes.get, room.id, gap_start))
         if gap_start and news.gap_end:
-            with contained("Filling a gap"):
+            with tolerated("Filling a gap"):
                 live = not (news.first or news.arrived or joins)
                 async for event in self._read_between(timeline, gap_start, news.gap_end, live=live):
                     yield event
@@ -130,7 +130,7 @@ class Rooms:
         room = timeline.room
         # A homeserver may answer the first sync from its cache, so later ones can hold old events too.
         is_fresh = posted.seconds_old < min(STALE_SECONDS, monotonic() - self._started)
-        with contained("Reading an event"):
+        with tolerated("Reading an event"):
             if (
                 (posted.type, posted.state_key) == (TOMBSTONE, "")
                 and room.successor
@@ -189,7 +189,7 @@ class Rooms:
         position = self.bookmark.hold()
 
         async def run() -> None:
-            with contained(doing):
+            with tolerated(doing):
                 await work()
             self.bookmark.release(position)
 

@@ -9,7 +9,7 @@ from functools import partial
 from backtalk.errors import BacktalkError
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.encryption import Encryption
-from backtalk_adapters.matrix.feed import contained
+from backtalk_adapters.matrix.feed import tolerated
 from backtalk_adapters.matrix.homeserver import (
     LONGEST_PAUSE,
     Homeserver,
@@ -33,7 +33,8 @@ FILTER = json.dumps(
         "room": {
             "ephemeral": _NOTHING,
             "account_data": _NOTHING,
-            "state": {"lazy_load_members": True},
+            # Without the redundant ones, a restarted bot would never hear people's names again.
+            "state": {"lazy_load_members": True, "include_redundant_members": True},
             "timeline": {"limit": PAGE},
         },
     }
@@ -98,5 +99,5 @@ class Sync:
     async def _maintain_keys(self) -> None:
         while await self._synced.wait():
             self._synced.clear()
-            with contained("Renewing encryption keys"):
+            with tolerated("Renewing encryption keys"):
                 await self._encryption.maintain()

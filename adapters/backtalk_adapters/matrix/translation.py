@@ -56,7 +56,7 @@ def _message(room: Room, event: RoomEvent, content: Content) -> Message:
         text=text,
         time=event.time,
         mentions=tuple(mentions.values()),
-        addressed=room.own_id in mentions or room.own_id in text,
+        addressed=room.own_id in mentions,
     )
 
 

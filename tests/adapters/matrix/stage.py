@@ -2,19 +2,34 @@
 
 import asyncio
 import html
+import inspect
 import re
 from contextlib import asynccontextmanager, suppress
 
-from backtalk import Engine, Joined, Message
+from backtalk import Channel, Engine, Joined, Message
+from backtalk.chain import timeline
 from backtalk_adapters.matrix import MatrixAdapter
 from tests.adapters.matrix.synapse import PASSWORD
 
 
 async def until(condition, seconds=60):
     async with asyncio.timeout(seconds):
-        while not (result := condition()):
-            await asyncio.sleep(0.01)
-    return result
+        while True:
+            result = condition()
+            if result := await result if inspect.isawaitable(result) else result:
+                return result
+            await asyncio.sleep(0.02)
+
+
+async def stored_room(store, room_id):
+    room = await store.room(Channel(key=f"matrix:{room_id}"))
+    await room.refresh()
+    return room
+
+
+async def learned(store, room_id):
+    chain = (await stored_room(store, room_id)).chain
+    return sorted(record.text for _, record in await chain.fetch(await timeline.everything(chain)))
 
 
 def variables(account):
@@ -65,10 +80,13 @@ class MatrixStage:
 
     async def stop(self):
         if self._running:
-            running, self._running = self._running, None
-            running.cancel()
+            self._running.cancel()
             with suppress(asyncio.CancelledError):
-                await running
+                await self.stopped()
+
+    async def stopped(self):
+        running, self._running = self._running, None
+        await running
 
     async def until(self, condition):
         """Wait for something that the bot brings about, and fail at once if it has stopped."""
@@ -137,6 +155,25 @@ class MatrixStage:
         contents = [event["content"] for event in self.news()]
         assert all((one["msgtype"], one["m.mentions"]) == ("m.notice", {}) for one in contents)
         return [as_shown(content) for content in contents]
+
+    async def ask(self, person, text, extra=None):
+        """The one answer to a message."""
+        self.news()
+        await self.post(person, text, extra)
+        [answer] = await self.heard()
+        return answer
+
+    async def stored(self, room=None):
+        return await stored_room(self.store, room or self.room)
+
+    async def learned(self, room=None):
+        return await learned(self.store, room or self.room)
+
+    async def backfill(self):
+        """Run one to its end, and return its last report."""
+        await self.post("mod", "!backfill")
+        await asyncio.gather(*self.engine.dispatcher.background)
+        return (await self.heard())[-1]
 
     def user_id(self, person):
         return self.people[person].id

@@ -1,0 +1,34 @@
+import pytest
+
+from tests.adapters.matrix.encrypting import EncryptingClient
+from tests.adapters.matrix.stage import running_bot
+
+
+@pytest.fixture
+async def stage(store, request):
+    """A running bot that is in no room yet."""
+    async with running_bot(store, request) as running:
+        yield running
+
+
+@pytest.fixture
+async def chat(stage, synapse):
+    """A running bot that is learning in a room with mod, ann and bob."""
+    await stage.enter(synapse.ann, synapse.bob)
+    await stage.ask("mod", "!learn on")
+    return stage
+
+
+@pytest.fixture
+async def encrypting(tmp_path):
+    """Turns a login into a client that encrypts."""
+    clients = []
+
+    async def make(person):
+        clients.append(EncryptingClient(person, tmp_path))
+        await clients[-1].sync()
+        return clients[-1]
+
+    yield make
+    for client in clients:
+        await client.nio.close()

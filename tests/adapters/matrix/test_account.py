@@ -1,0 +1,140 @@
+"""Settings, logins and the check behind `backtalk doctor`."""
+
+import json
+import stat
+
+import pytest
+
+from backtalk import BacktalkError
+from backtalk_adapters.matrix import MatrixAdapter
+from backtalk_adapters.matrix.settings import MatrixSettings
+from tests.adapters.matrix.stage import WatchedEngine, until, variables
+from tests.adapters.matrix.synapse import RefusedError
+from tests.servers import free_port
+
+
+@pytest.fixture
+def account(synapse, monkeypatch):
+    account = synapse.register("backtalk")
+    for name, value in variables(account).items():
+        monkeypatch.setenv(name, value)
+    return account
+
+
+def devices(account):
+    return {device["device_id"] for device in account.call("GET", "devices")["devices"]} - {account.device}
+
+
+@pytest.mark.parametrize(
+    ("inviters", "allowed"),
+    [
+        ("", {"@a:home.org"}),
+        ("*", {"@a:home.org", "@b:far.org", "@c:evilhome.org"}),
+        ("far.org", {"@b:far.org"}),
+    ],
+)
+def test_inviters_are_matched_whole(inviters, allowed):
+    settings = MatrixSettings(homeserver="home.org", token="t", inviters=inviters)
+    people = ["@a:home.org", "@b:far.org", "@c:evilhome.org"]
+    assert {person for person in people if settings.may_invite(person, "@bot:home.org")} == allowed
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "named"),
+    [
+        ("HOMESERVER", "", "Set BACKTALK_MATRIX_HOMESERVER"),
+        ("HOMESERVER", "ftp://127.0.0.1", "BACKTALK_MATRIX_HOMESERVER is not valid"),
+        ("HOMESERVER", "http://127.0.0.1:{closed}", "Cannot reach .* BACKTALK_MATRIX_HOMESERVER"),
+        ("HOMESERVER", "{url}/elsewhere", "does not answer as a homeserver"),
+        ("PASSWORD", "", "Set BACKTALK_MATRIX_USER and BACKTALK_MATRIX_PASSWORD, or"),
+        ("PASSWORD", "wrong-secret", "does not accept BACKTALK_MATRIX_USER with"),
+        ("TOKEN", "wrong-secret", "does not accept BACKTALK_MATRIX_TOKEN"),
+        ("TOKEN", "wrong-secret\nand more", "BACKTALK_MATRIX_TOKEN is not valid"),
+        ("TOKEN", "{anns}", "belongs to @ann"),
+    ],
+)
+async def test_a_wrong_setting_gets_one_sentence(
+    account, synapse, store, monkeypatch, variable, value, named
+):
+    value = value.format(closed=free_port(), url=synapse.url, anns=synapse.ann.token)
+    monkeypatch.setenv(f"BACKTALK_MATRIX_{variable}", value)
+    for attempt in (lambda: WatchedEngine(store, []).run(), lambda: MatrixAdapter().check()):
+        with pytest.raises(BacktalkError, match=named) as failure:
+            await attempt()
+        assert "wrong-secret" not in str(failure.value)
+
+
+async def test_checks_and_restarts_share_one_login(stage, tmp_path):
+    [device] = devices(stage.account)
+    assert await MatrixAdapter().check() == (
+        f"Signed in as {stage.account.id}, on the device {device}. It is cross-signed."
+    )
+    await stage.enter()
+    login = (tmp_path / "data/matrix/login.json").read_text()
+    await stage.stop()
+    await stage.start()
+    assert (tmp_path / "data/matrix/login.json").read_text() == login
+    assert devices(stage.account) == {device}
+    for path in (tmp_path / "data").rglob("*"):
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
+
+
+async def test_a_check_before_the_first_run_keeps_its_login(account):
+    for _ in range(2):
+        assert "first runs" in await MatrixAdapter().check()
+    assert len(devices(account)) == 1
+
+
+async def test_a_second_bot_on_the_folder_is_refused(stage, store):
+    with pytest.raises(BacktalkError, match="Another Matrix bot"):
+        await WatchedEngine(store, []).run()
+
+
+async def test_an_expired_token_is_renewed_on_the_same_device(stage, tmp_path):
+    await stage.enter()
+    await stage.stop()
+    [device], file = devices(stage.account), tmp_path / "data/matrix/login.json"
+    brief = stage.account.log_in(device_id=device, refresh_token=True)
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"token": brief.token}))
+    await stage.start()
+
+    def has_expired():
+        try:
+            brief.call("GET", "account/whoami")
+        except RefusedError as refusal:
+            return refusal.args[0]["soft_logout"]
+
+    await until(has_expired)
+    assert "0 messages" in await stage.ask("mod", "!stats")
+    assert brief.token not in file.read_text()
+    assert devices(stage.account) == {device}
+
+
+async def test_a_token_works_until_it_is_revoked(stage, monkeypatch, tmp_path):
+    await stage.stop()
+    login = stage.account.log_in()
+    monkeypatch.setenv("BACKTALK_MATRIX_TOKEN", login.token)
+    for unneeded in ("USER", "PASSWORD"):
+        monkeypatch.delenv(f"BACKTALK_MATRIX_{unneeded}")
+    await stage.start()
+    await stage.enter()
+    assert login.token not in (tmp_path / "data/matrix/login.json").read_text()
+    login.call("POST", "logout", {})
+    stage.synapse.mod.say(stage.room, "this ends its long poll")
+    with pytest.raises(BacktalkError, match=r"signed the bot out .* new BACKTALK_MATRIX_TOKEN"):
+        await stage.stopped()
+
+
+async def test_another_clients_device_is_not_taken_over(account, encrypting, store, monkeypatch):
+    await encrypting(account)
+    monkeypatch.setenv("BACKTALK_MATRIX_TOKEN", account.token)
+    with pytest.raises(BacktalkError, match="a login that no other client has used"):
+        await WatchedEngine(store, []).run()
+
+
+@pytest.mark.parametrize("name", ["login.json", "keys.db"])
+async def test_a_damaged_file_gets_one_sentence(stage, store, tmp_path, name):
+    await stage.stop()
+    next(tmp_path.rglob(name)).write_text("damage " * 1000)
+    with pytest.raises(BacktalkError, match="damaged"):
+        await WatchedEngine(store, []).run()

@@ -1,0 +1,124 @@
+"""Nothing is lost, and nothing stale is answered, when the bot or the way to its homeserver is down."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from backtalk import Channel, Message, Reply
+from tests.adapters.matrix.stage import until
+
+
+class Relay:
+    """A way to the homeserver that can be cut, or that can stall the requests that hold some text."""
+
+    def __init__(self, port):
+        self.target = port
+        self.is_cut = False
+        self.refused = 0
+        self.stalled = None
+        self.resumed = asyncio.Event()
+        self._writers = []
+
+    async def serve(self, reader, writer):
+        if self.is_cut:
+            self.refused += 1
+            writer.close()
+            return
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
+        self._writers += [writer, far_writer]
+        await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
+
+    async def _copy(self, reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(65_536):
+                if self.stalled and self.stalled in data:
+                    await self.resumed.wait()
+                writer.write(data)
+        writer.close()
+
+    def cut(self):
+        self.is_cut = True
+        for writer in self._writers:
+            writer.close()
+
+
+@pytest.fixture
+async def relay(synapse):
+    relay = Relay(synapse.port)
+    async with await asyncio.start_server(relay.serve, "127.0.0.1") as server:
+        relay.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        yield relay
+        relay.cut()
+
+
+@pytest.fixture
+async def relayed(relay, chat, monkeypatch):
+    await chat.stop()
+    monkeypatch.setenv("BACKTALK_MATRIX_HOMESERVER", relay.url)
+    await chat.start()
+    return chat
+
+
+async def test_a_gap_is_filled_with_its_edits_and_redactions_but_not_its_commands(chat, synapse):
+    edited, deleted = await chat.post("ann", "I like cats"), await chat.post("ann", "oops")
+    await chat.stop()
+    synapse.ann.edit(chat.room, edited, "I like dogs")
+    synapse.ann.redact(chat.room, deleted)
+    synapse.ann.say(chat.room, "early in the gap")
+    for number in range(100):
+        synapse.ann.send(chat.room, {"number": number}, "org.example.filler")
+    for text in ("!forget", "!confirm", "backtalk are you there"):
+        synapse.mod.say(chat.room, text)
+    await chat.start()
+    await chat.settle()
+    assert await chat.learned() == ["I like dogs", "are you there", "early in the gap"]
+    assert await chat.heard() == []
+    assert {event.author.name for event in chat.engine.seen if type(event) is Message} == {"ann", "mod"}
+
+
+async def test_it_waits_out_an_outage_and_answers_nothing_stale(relayed, relay, synapse, monkeypatch):
+    chat, adapter = relayed, relayed.engine.adapter
+    relay.cut()
+    await until(lambda: not adapter.connected)
+    monkeypatch.setattr("backtalk_adapters.matrix.rooms.STALE_SECONDS", 0)
+    synapse.ann.say(chat.room, "!stats")
+    synapse.ann.say(chat.room, "said in the outage")
+    sending = asyncio.create_task(adapter.send(Reply(channel=Channel(key=chat.key), text="held up")))
+    await until(lambda: relay.refused >= 4)
+    relay.is_cut = False
+    await sending
+    await chat.settle()
+    assert adapter.connected
+    assert await chat.learned() == ["said in the outage"]
+    assert await chat.heard() == ["held up"]
+
+
+async def test_a_slow_room_holds_up_no_other_and_loses_nothing_to_a_restart(relayed, relay, synapse):
+    chat, slow = relayed, relayed.room
+    message = await chat.post("ann", "I like cats")
+    relay.stalled = b"/event/"
+    synapse.ann.edit(slow, message, "I like dogs")
+    await chat.enter()
+    assert "0 messages" in await chat.ask("mod", "!stats")
+    assert await chat.learned(slow) == ["I like cats"]
+
+    await chat.stop()
+    relay.resumed.set()
+    await chat.start()
+    chat.room = slow
+    await chat.settle()
+    assert await chat.learned() == ["I like dogs"]
+
+
+async def test_shed_messages_are_read_again(chat, synapse, monkeypatch, caplog):
+    monkeypatch.setattr("backtalk.lanes.CAPACITY", 12)
+    texts = [f"message number {number:02}" for number in range(12)]
+    for text in texts:  # This blocks the bot, so they reach it in a burst.
+        synapse.ann.say(chat.room, text)
+
+    async def has_all():
+        return await chat.learned() == texts
+
+    await until(has_all)
+    assert "shed" in caplog.text
