@@ -81,6 +81,16 @@ async def test_markup_stays_text_in_every_view_and_nothing_overflows_a_phone(sto
         assert await page.evaluate("document.documentElement.scrollWidth") <= 320, place
 
 
+async def test_a_long_list_of_channels_is_paged_and_searched(store, page, visit):
+    for number in range(27):
+        await teach(store, "hello", channel=Channel(key=f"console:room{number:02}"))
+    await visit()
+    await page.get_by_role("button", name="Next").click()
+    await expect(page.locator(".name")).to_have_text(["room25", "room26"])
+    await page.get_by_label("Find a channel").fill("M07")
+    await expect(page.locator(".name")).to_have_text(["room07"])
+
+
 async def test_the_chart_moves_as_it_learns_and_a_block_clears_the_page(store, page, visit):
     await visit()
     await expect(page.get_by_text("No channels yet")).to_be_visible()

@@ -22,13 +22,14 @@ export function counts() {
 export function channelsView(place, signal) {
   let page = /^\d+$/.test(place.page) ? Number(place.page) : 1;
   const total = el("p.eyebrow");
+  const title = el("h1", { tabindex: -1 }, "Channels");
   const search = field("Find a channel", place.search);
   const list = el("ol.channels", { "aria-label": "Channels" });
   const show = keyed(list, (channel) => channel.key, channelRow);
   const [status, say] = notice();
   const position = el("span");
-  const previous = el("button", { onclick: () => turnTo(page - 1) }, "Previous");
-  const next = el("button", { onclick: () => turnTo(page + 1) }, "Next");
+  const previous = el("button", { onclick: () => turnBy(-1) }, "Previous");
+  const next = el("button", { onclick: () => turnBy(1) }, "Next");
   const pager = el("nav.pager", { "aria-label": "Pages", hidden: "" }, previous, position, next);
 
   const watching = watch("channels", {
@@ -54,9 +55,14 @@ export function channelsView(place, signal) {
     watching.restart();
   }
 
+  function turnBy(pages) {
+    turnTo(page + pages);
+    title.focus();
+  }
+
   whenTyped(search, signal, () => turnTo(1));
   return el("div", {},
-    el("header.heading", {}, el("div", {}, total, el("h1", { tabindex: -1 }, "Channels")), search),
+    el("header.heading", {}, el("div", {}, total, title), search),
     list, status, pager);
 }
 
