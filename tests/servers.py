@@ -1,8 +1,10 @@
 """Real servers for tests, on loopback only."""
 
+import signal
 import socket
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import redis
@@ -61,6 +63,10 @@ class RedisServer:
         self._process.kill()
         self._process.wait()
 
+    def freeze(self):
+        """Keep its connections open, and answer nothing."""
+        self._process.send_signal(signal.SIGSTOP)
+
     def _answers(self):
         try:
             with redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0), socket_timeout=5) as client:
@@ -69,3 +75,40 @@ class RedisServer:
             return True
         except (redis.ConnectionError, redis.TimeoutError):
             return False
+
+
+class RedisCluster:
+    """Three primaries, each with a third of the slots."""
+
+    def __init__(self, folder, *extra_args):
+        options = ("--cluster-enabled", "yes", "--cluster-node-timeout", 60_000, *extra_args)
+        self._bus_ports = [free_port() for _ in range(3)]
+        self.nodes = [
+            RedisServer(Path(folder) / f"node{n}", *options, "--cluster-port", port)
+            for n, port in enumerate(self._bus_ports)
+        ]
+        self.url = self.nodes[0].url
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            for node in self.nodes:
+                stack.enter_context(node)
+            clients = [stack.enter_context(redis.Redis("127.0.0.1", node.port)) for node in self.nodes]
+            for n, client in enumerate(clients):
+                client.execute_command("CLUSTER", "ADDSLOTSRANGE", n * 16384 // 3, (n + 1) * 16384 // 3 - 1)
+                for node, bus_port in zip(self.nodes[:n], self._bus_ports, strict=False):
+                    client.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus_port)
+            wait_for(lambda: all(b"state:ok" in one.execute_command("CLUSTER", "INFO") for one in clients))
+            self._running = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._running.close()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "What the test waited for did not happen."
+        time.sleep(0.01)
+    return result

@@ -49,9 +49,10 @@ class Engine:
         self.dispatcher = Dispatcher(adapter, Plugins(plugins))
         self._scribe = Scribe(adapter, store)
         self._lanes = Lanes(self._handle, self._is_expendable)
+        self._outage = False
         store.chores.on_forget.append(self._announce_forgotten)
         metrics.QUEUED.set_function(lambda: self._lanes.waiting)
-        metrics.STORE_UP.set_function(lambda: store.connection.up)
+        metrics.STORE_UP.set_function(self._store_answers)
         metrics.STORE_FULL.set_function(lambda: store.connection.full)
         metrics.PLATFORM_UP.set_function(lambda: adapter.connected)
 
@@ -74,7 +75,7 @@ class Engine:
 
     def problem(self) -> str:
         """Why the bot is not healthy, if it is not."""
-        if not self.store.connection.up:
+        if not self._store_answers():
             return "The store cannot be reached."
         return "" if self.adapter.connected else "The platform is not connected."
 
@@ -94,7 +95,7 @@ class Engine:
     def submit(self, event: Event) -> asyncio.Future[bool]:
         metrics.count_event(event)
         ticket = Ticket(event, asyncio.get_running_loop().create_future())
-        if not self.store.connection.up and self._overtake(ticket):
+        if not self._store_answers() and self._overtake(ticket):
             ticket.settle(True)
         else:
             self._lanes.add(ticket)
@@ -208,21 +209,26 @@ class Engine:
         room = self.store.cached_room(event.channel.key) or Room(self.store, event.channel)
         return self._context(room, event)
 
+    def _store_answers(self) -> bool:
+        return self.store.connection.up and not self._outage
+
     async def _watch_store(self) -> None:
         """Notice when the store goes away and comes back, even if nobody is talking."""
-        away = False
         while True:
-            await asyncio.sleep(HEARTBEAT)
+            await asyncio.sleep(HEARTBEAT / 10 if self._outage else HEARTBEAT)
             with contained("Checking the store"):
                 try:
-                    await self.store.connection.call("EXISTS", keys.FORMAT)
-                    away = False
+                    await self.store.connection.call("SCAN", 0, "COUNT", 1)  # It asks every primary.
                 except StoreUnavailableError as outage:
-                    if not away:
+                    if not self._outage:
                         log.warning("%s Events wait until it is back.", outage)
                         for ticket in self._lanes:
                             self._overtake(ticket)
-                    away = True
+                    self._outage = True
+                else:
+                    if self._outage:
+                        log.info("The store is back, and %d events are waiting.", self._lanes.waiting)
+                    self._outage = False
 
     # Chores.
 

@@ -10,6 +10,7 @@ from threading import Timer
 from typing import Any
 
 from backtalk import Adapter, BacktalkError, Engine, Store, metrics
+from backtalk.config import Config, NotConfiguredError
 from backtalk.faults import report
 from backtalk_bots import markov
 from backtalk_bots.cli.running import run
@@ -28,14 +29,18 @@ def load_adapter(name: str) -> Adapter:
     try:
         adapter: Adapter = installed()[name].load()()
     except ModuleNotFoundError as missing:
-        raise BacktalkError(
+        raise NotConfiguredError(
             f"The {name} adapter needs {missing.name}: install with --extra {name}."
         ) from None
     return adapter
 
 
 def markov_bot(adapter: Adapter, store: Store) -> Engine:
-    return Engine(adapter, store, [markov, *store.config.plugins.replace(",", " ").split()])
+    return Engine(adapter, store, plugin_names(store.config))
+
+
+def plugin_names(config: Config) -> list[str]:
+    return [markov.__name__, *config.plugins.replace(",", " ").split()]
 
 
 def serve(name: str) -> None:

@@ -9,9 +9,11 @@ import msgpack
 
 from backtalk.chain import scripts
 from backtalk.chain.chain import Chain
+from backtalk.store import keys
 from backtalk.store.connection import Connection, Script
 
 SLICE = 1_000
+RESTORING = f"{keys.PREFIX}:restoring"
 
 
 async def scan(
@@ -23,6 +25,19 @@ async def scan(
         cursor, found = await connection.call(command, key, cursor or 0, "MATCH", match, "COUNT", SLICE)
         if found:
             yield dict(found)
+
+
+async def matching_keys(connection: Connection, pattern: str) -> list[str]:
+    found: set[bytes] = set()
+    for server in connection.servers():
+        cursor = None
+        while cursor != 0:
+            cursor, some = await connection.call(
+                "SCAN", cursor or 0, "MATCH", pattern, "COUNT", SLICE, **server
+            )
+            cursor = next(iter(cursor.values())) if server else cursor  # A cluster gives one for each node.
+            found.update(some)
+    return sorted(key.decode() for key in found)
 
 
 async def run(chain: Chain, name: str, request: object, flags: str = "no-writes") -> Any:

@@ -1,0 +1,185 @@
+"""A real bot process, made-up chat to feed it, and a look at what it has stored."""
+
+import asyncio
+import http.client
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from secrets import token_hex
+from threading import Thread
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from backtalk.chain import timeline
+from backtalk.config import Config
+from backtalk.events import Channel, Deleted, Edited, Message, User
+from backtalk.store.store import Store
+from backtalk.upkeep.verify import verify
+from tests.servers import free_port, wait_for
+
+GENERAL = Channel(key="feed:general")
+
+
+def message(text, by="ann", channel=GENERAL, **fields):
+    defaults = {"id": token_hex(6), "author": User(id=by, name=by.title()), "time": datetime.now(UTC)}
+    return Message(channel=channel, text=text, **defaults | fields)
+
+
+def chatter(size, by="ann", channel=GENERAL):
+    return [
+        message(f"the heron {n % 7} saw a pike {n % 11} at {token_hex(4)}", by, channel) for n in range(size)
+    ]
+
+
+def edit(original, text):
+    edited = original.model_copy(update={"text": text, "edited": datetime.now(UTC)})
+    return Edited(channel=original.channel, message=edited)
+
+
+def deletion(*messages):
+    return Deleted(channel=messages[0].channel, ids=tuple(one.id for one in messages))
+
+
+def outcome(events):
+    """Message id -> text, once each event has had its effect once."""
+    texts = {}
+    for event in events:
+        if isinstance(event, Deleted):
+            for id in event.ids:
+                del texts[id]
+        else:
+            latest = event.message if isinstance(event, Edited) else event
+            texts[latest.id] = latest.text
+    return texts
+
+
+async def verified_texts(store, channel=GENERAL):
+    """Message id -> text, of a chain that must be sound."""
+    room = await store.room(channel)
+    assert await verify(room) == []
+    return {
+        record.id: record.text for _, record in await room.chain.fetch(await timeline.everything(room.chain))
+    }
+
+
+def in_store(work, *arguments):
+    """Run some work on the store that the environment names."""
+
+    async def run():
+        async with await Store.open(Config.load()) as store:
+            return await work(store, *arguments)
+
+    return asyncio.run(run())
+
+
+def stored(channel=GENERAL):
+    return in_store(verified_texts, channel)
+
+
+class BotProcess:
+    """`backtalk feed`, once it is connected."""
+
+    def __init__(self, **variables):
+        self.port = free_port()
+        self.news = {kind: defaultdict(list) for kind in ("echo", "done", "reply")}
+        self.finished = []
+        """The numbers of events, in the order in which they were dealt with."""
+        self._numbers = count()
+        descriptor, self._log = tempfile.mkstemp(dir=".", suffix=".log")
+        variables = {"FEED_USER": "bot", "FEED_TOKEN": "right", "METRICS_PORT": self.port} | variables
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "backtalk_bots", "feed"],
+            env=os.environ | {f"BACKTALK_{name}": str(value) for name, value in variables.items()},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=descriptor,
+        )
+        os.close(descriptor)
+        self._reader = Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def __enter__(self):
+        self.post()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+        self.process.stdout.close()
+        print(self.log)
+
+    def post(self, *events):
+        """Return the events' numbers once the bot has been handed them."""
+        numbers = [self.write(type(event).__name__, event.model_dump(mode="json")) for event in events]
+        self._await("echo", self.write("Echo"))
+        return numbers
+
+    def write(self, kind, fields=None):
+        number = next(self._numbers)
+        self.process.stdin.write(json.dumps([number, kind, fields]).encode() + b"\n")
+        self.process.stdin.flush()
+        return number
+
+    def outcomes(self, numbers):
+        return [self._await("done", number)[0] for number in numbers]
+
+    def deliver(self, *events):
+        assert all(self.outcomes(self.post(*events)))
+
+    def ask(self, text, by=None, channel=GENERAL):
+        """The first answer to a message. Unless it is `by` someone, a stranger asks, for the rate limit."""
+        question = message(text, by or token_hex(4), channel)
+        self.post(question)
+        return self.answers(question)[0]
+
+    def answers(self, question, least=1):
+        return self._await("reply", question.id, least)
+
+    def get(self, path):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        samples = [sample for family in families for sample in family.samples]
+        return sum(one.value for one in samples if (one.name, one.labels) == (f"backtalk_{name}", labels))
+
+    @property
+    def log(self):
+        return Path(self._log).read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.wait()
+
+    def wait(self):
+        status = self.process.wait(60)
+        self._reader.join()
+        return status
+
+    def _await(self, kind, key, least=1):
+        heard = self.news[kind][key]
+        wait_for(lambda: len(heard) >= least or not self._reader.is_alive())
+        assert len(heard) >= least, self.log
+        return heard
+
+    def _read(self):
+        for line in self.process.stdout:
+            with suppress(json.JSONDecodeError):  # It was killed in the middle of a line.
+                kind, key, value = json.loads(line)
+                if kind == "done":
+                    self.finished.append(key)
+                self.news[kind][key].append(value)

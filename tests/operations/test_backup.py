@@ -1,0 +1,229 @@
+"""Backups hold everything, stay consistent under writes, and never cost a store its data or its opt-outs."""
+
+import gzip
+import subprocess
+import sys
+from datetime import UTC, datetime
+from io import BytesIO
+from secrets import token_hex
+
+import msgpack
+import pytest
+import redis
+
+from backtalk.errors import BacktalkError, StoreUnavailableError
+from backtalk.store import erasure, keys, learning
+from backtalk.store.agenda import Chore
+from backtalk.store.erasure import Selection
+from backtalk.upkeep import backup, backup_file
+from backtalk.upkeep.backup import back_up
+from backtalk.upkeep.restore import restore
+from tests.operations.community import GARDEN, KITCHEN, found_community, portrait, said
+from tests.operations.processes import in_store, verified_texts
+from tests.servers import wait_for
+
+
+@pytest.fixture
+async def community(store):
+    await found_community(store)
+    return store
+
+
+async def backed_up(store):
+    await back_up(store, file := BytesIO())
+    return file.getvalue()
+
+
+async def emptied(store):
+    await store.connection.call("FLUSHALL")
+    return store
+
+
+def forged(*frames, header=backup_file.HEADER):
+    return gzip.compress(header + b"".join(map(msgpack.packb, [*frames, backup_file.END])))
+
+
+async def test_a_restore_brings_back_everything(community):
+    before, file = await portrait(community), await backed_up(community)
+    totals = await restore(await emptied(community), BytesIO(file))
+    assert await portrait(community) == before
+    assert totals == (3, sum(len(before[key]["messages"]) for key in await community.channel_keys()))
+    assert (await community.chores.forget("discord", "ann")).channels == 2
+
+
+async def test_existing_data_is_never_overwritten_unasked(community):
+    file = await backed_up(community)
+    await (await community.room(GARDEN)).learn([said(400)])
+    before = await portrait(community)
+    with pytest.raises(BacktalkError, match="--replace"):
+        await restore(community, BytesIO(file))
+    assert await portrait(community) == before
+
+
+async def test_replacing_keeps_other_channels_and_every_erasure_since(community):
+    file, garden = await backed_up(community), await community.room(GARDEN)
+    then = await verified_texts(community, GARDEN)
+    other = await community.room(GARDEN.model_copy(update={"key": "discord:3"}))
+    await other.learn([said(0, other.channel)], archive=True)
+    await garden.learn([said(402, text="since the backup")])
+    await erasure.delete(garden, ["m6"])
+    await community.chores.forget("discord", "bob", opt_out=True)
+    await community.chores.erase(garden, Selection(author="cat"))
+    survivors = (await verified_texts(community, GARDEN)).keys() - {"m402"}
+
+    await restore(community, BytesIO(file), replace=True)
+    assert await verified_texts(community, GARDEN) == {id: then[id] for id in survivors}
+    assert len(await verified_texts(community, other.channel)) == 1
+    await garden.refresh()
+    assert (await garden.learn([said(500, by="bob"), said(501, by="cat")], archive=True)).learned == 0
+    assert len(await community.connection.call("KEYS", "*:messages")) == 4
+
+
+async def test_an_opt_out_in_an_empty_store_is_honoured(community):
+    file = await backed_up(community)
+    await (await emptied(community)).chores.forget("discord", "ann", opt_out=True)
+    await restore(community, BytesIO(file))
+    garden = await community.room(GARDEN)
+    await garden.refresh()
+    assert await garden.consent.has_opted_out("ann")
+    assert await Selection(author="ann").count(garden.chain) == 0
+
+
+BAD_FILES = {
+    "empty": (lambda file: b"", "not a Backtalk backup"),
+    "text": (lambda file: b'{"text": "hello"}\n', "not a Backtalk backup"),
+    "other gzip": (lambda file: gzip.compress(b"hello"), "not a Backtalk backup"),
+    "newer": (lambda file: forged(header=backup_file.SIGNATURE + b"2\n"), "upgrade"),
+    "half": (lambda file: file[: len(file) // 2], "cut short"),
+    "no checksum": (lambda file: file[:-3], "cut short"),
+    "wrong checksum": (lambda file: file[:-8] + bytes(4) + file[-4:], "damaged"),
+    "no last frame": (lambda file: gzip.compress(gzip.decompress(file)[:-5]), "cut short"),
+    "two joined": (lambda file: file + file, "damaged"),
+    "foreign key": (lambda file: forged(["hash", "other:app", {b"a": b"b"}]), "damaged"),
+    "bad record": (lambda file: forged(["channel", b"a:b", "1"], ["messages", [b"\0\xc1"]]), "damaged"),
+    "odd frame": (lambda file: forged(["channel", b"a:b", "1"], 7), "damaged"),
+}
+
+
+@pytest.mark.parametrize(("spoil", "reason"), BAD_FILES.values(), ids=BAD_FILES)
+async def test_a_bad_file_is_refused_with_nothing_lost_or_left(community, spoil, reason):
+    file = await backed_up(community)
+    await (await community.room(GARDEN)).learn([said(402)])
+    before = await portrait(community)
+    with pytest.raises(BacktalkError, match=reason):
+        await restore(community, BytesIO(spoil(file)), replace=True)
+    assert await portrait(community) == before
+
+
+async def test_a_backup_that_fails_midway_cannot_pass_for_whole(community, monkeypatch):
+    async def outage(*_):
+        raise StoreUnavailableError
+
+    monkeypatch.setattr(backup, "matching_keys", outage)
+    with pytest.raises(StoreUnavailableError):
+        await back_up(community, file := BytesIO())
+    with pytest.raises(BacktalkError, match="cut short"):
+        await restore(community, BytesIO(file.getvalue()), replace=True)
+
+
+async def edit_and_delete(store, room):
+    for n in (6, 1_500):  # One has been copied, and the other has not.
+        await learning.revise(room, said(n, text=f"edited {n}", edited=datetime.now(UTC)))
+        await erasure.delete(room, [f"m{n + 6}"])
+
+
+async def wipe_and_learn(store, room):
+    await store.chores.wipe(room)
+    await room.learn([said(n) for n in range(2_000, 2_003)], archive=True)
+
+
+async def begin_an_erasure(store, room):
+    chore = Chore(kind="erase", room=room.id, selection=Selection(author="bob"), asked=2e9)
+    await store.connection.call("ZADD", keys.CHORES, 0, chore.entry)
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        edit_and_delete,
+        wipe_and_learn,
+        begin_an_erasure,
+        lambda store, room: room.learn([said(n, by="ann") for n in range(2_000, 3_500)]),
+        lambda store, room: store.chores.forget("discord", "ann", opt_out=True),
+        lambda store, room: store.purge(room),
+    ],
+    ids=["edits", "wipe", "erasure", "chat", "opt-out", "purge"],
+)
+async def test_writes_in_the_middle_of_a_backup(community, monkeypatch, meanwhile):
+    room, records, pending = await community.room(GARDEN), backup._records, [meanwhile]
+    await room.learn([said(n) for n in range(400, 2_000)])
+
+    async def interrupted(*arguments):
+        async for some in records(*arguments):
+            yield some
+            if pending:
+                await pending.pop()(community, room)
+
+    monkeypatch.setattr(backup, "_records", interrupted)
+    file = await backed_up(community)
+    await community.chores.do_due()
+    live = [await verified_texts(community, channel) for channel in (GARDEN, KITCHEN)]
+    await restore(await emptied(community), BytesIO(file))
+    await community.chores.do_due()
+    assert [await verified_texts(community, channel) for channel in (GARDEN, KITCHEN)] == live
+
+
+def test_from_the_embedded_store_to_a_server_on_the_command_line(backtalk, tmp_path, request):
+    in_store(found_community)
+    before, file = in_store(portrait), tmp_path / "nightly.backup"
+    assert "in 3 channels from the embedded store" in backtalk("backup", file).stderr
+    backtalk("backup", file)
+    assert file.stat().st_mode & 0o777 == 0o600
+
+    server = request.getfixturevalue("server")
+    assert f"in 3 channels to the store at {server.url}" in backtalk("restore", file).stdout
+    assert in_store(portrait) == before
+    assert "--replace" in backtalk("restore", file, check=False).stderr
+
+
+def test_through_a_pipe(server, monkeypatch):
+    in_store(found_community)
+    before = in_store(portrait)
+    command = f"{sys.executable} -m backtalk_bots"
+    subprocess.run(f"{command} backup | BACKTALK_REDIS_URL= {command} restore -", shell=True, check=True)
+    monkeypatch.delenv("BACKTALK_REDIS_URL")
+    assert in_store(portrait) == before
+
+
+def test_a_backup_never_overwrites_another_kind_of_file(backtalk, tmp_path):
+    (tmp_path / "notes.txt").write_text("precious")
+    assert "is not a backup" in backtalk("backup", "notes.txt", check=False).stderr
+    assert (tmp_path / "notes.txt").read_text() == "precious"
+
+
+def test_a_backup_that_does_not_fit_leaves_nothing_behind(server, backtalk):
+    backtalk(
+        "import", "-", stdin="".join(f"line {n} of many{n}\n" for n in range(10_000)), BACKTALK_REDIS_URL=""
+    )
+    backtalk("backup", "big", BACKTALK_REDIS_URL="")
+    with redis.from_url(server.url) as client:
+        client.config_set("maxmemory", client.info()["used_memory"] + 500_000)
+        assert "does not fit" in backtalk("restore", "big", check=False).stderr
+        assert client.keys() == [keys.FORMAT.encode()]
+
+
+def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backtalk, tmp_path):
+    lines = "".join(f"line {n} {token_hex(40)}\n" for n in range(5_000))
+    backtalk("import", "-", stdin=lines, BACKTALK_REDIS_URL="")
+    backtalk("backup", "big", BACKTALK_REDIS_URL="")
+    command = [sys.executable, "-m", "backtalk_bots", "restore", "-"]
+    with redis.from_url(server.url) as client:
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as restoring:
+            restoring.stdin.write((tmp_path / "big").read_bytes()[:-10])
+            restoring.stdin.flush()
+            wait_for(lambda: client.keys("*:messages"))
+            restoring.kill()
+        assert not client.exists(keys.CHANNELS)
+        assert "cut short" in backtalk("doctor", check=False).stdout
+        assert "5,000 messages" in backtalk("restore", "big").stdout
+        assert len(client.keys("*:messages")) == 1
