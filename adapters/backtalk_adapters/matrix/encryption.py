@@ -16,7 +16,7 @@ from nio.store import SqliteStore
 from pydantic import BaseModel, Field
 
 from backtalk.errors import BacktalkError
-from backtalk_adapters.matrix.account import Device
+from backtalk_adapters.matrix.account import LOGIN_FILE, Device
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import Homeserver, Json, endpoint
 from backtalk_adapters.matrix.room import Room
@@ -32,6 +32,9 @@ MEGOLM = "m.megolm.v1.aes-sha2"
 ONE_TIME_KEY = "signed_curve25519"
 KEYS_FILE = "keys.db"
 KEYRING_FILE = "keyring.json"
+_WAYS_OUT = (
+    f"restore them, or start a new device by deleting {LOGIN_FILE} or with a token that no client has used."
+)
 
 
 class Keyring(BaseModel):
@@ -51,9 +54,7 @@ class Encryption:
         try:
             self._olm = Olm(*ids, SqliteStore(*ids, str(folder.path), self._keyring.pickle_key, KEYS_FILE))
         except Exception:  # The database and the cipher each fail in their own ways.
-            raise BacktalkError(
-                f"The encryption keys in {folder.path} are damaged: restore them, or sign that device out."
-            ) from None
+            raise BacktalkError(f"The encryption keys in {folder.path} are damaged: {_WAYS_OUT}") from None
         self._up_to_date: set[str] = set()
         self._device_changes = 0
         self._needs_fallback_key = False
@@ -67,8 +68,7 @@ class Encryption:
         olm = self._olm
         if published and olm.account.identity_keys["ed25519"] not in published["keys"].values():
             raise BacktalkError(
-                f"The device {olm.device_id} has encryption keys that are not in {self._folder.path}: restore"
-                " that folder, or sign the device out and give the bot a login that no other client has used."
+                f"The keys of the device {olm.device_id} are not in {self._folder.path}: {_WAYS_OUT}"
             )
         if not published:
             olm.account.shared = False

@@ -1,18 +1,22 @@
 """Reading one room: new events, stretches that a sync left out, history, and single messages."""
 
 import json
+import logging
 from collections import deque
 from collections.abc import AsyncIterator
 from datetime import timedelta
+from typing import NamedTuple
 
 from backtalk.adapter import Page
 from backtalk.events import Deleted, Edited, Event, Message
 from backtalk_adapters.markup.matrix import replied_to
 from backtalk_adapters.matrix.encryption import Encryption
-from backtalk_adapters.matrix.homeserver import Homeserver, Json, RefusedError, endpoint
+from backtalk_adapters.matrix.homeserver import LONGEST_ID, Homeserver, Json, RefusedError, endpoint
 from backtalk_adapters.matrix.room import Room
 from backtalk_adapters.matrix.translation import may_replace, new_content, to_edited_message, to_message
 from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE, REDACTION, TOMBSTONE, RoomEvent, room_events
+
+log = logging.getLogger(__name__)
 
 PAGE = 100
 FILTER = json.dumps({"types": [MESSAGE, ENCRYPTED, REDACTION, TOMBSTONE], "lazy_load_members": True})
@@ -20,13 +24,21 @@ AWAITING_KEYS = 10_000
 UNDECRYPTABLE = "not decryptable"
 
 
+class _Waiting(NamedTuple):
+    """An event that could not be decrypted. It is fetched again if its key comes."""
+
+    id: str
+    sender: str
+    session_id: str
+    live: bool
+
+
 class Timeline:
     def __init__(self, room: Room, server: Homeserver, encryption: Encryption) -> None:
         self.room = room
         self._server = server
         self._encryption = encryption
-        self._awaiting_keys: deque[tuple[str, str, str, bool]] = deque(maxlen=AWAITING_KEYS)
-        """Each event's id, sender and session, and whether it came live."""
+        self._awaiting_keys: deque[_Waiting] = deque(maxlen=AWAITING_KEYS)
 
     async def translate(self, event: RoomEvent, *, live: bool) -> Event | None:
         """What an event means to the engine, if anything. Only a `live` message may be answered."""
@@ -39,7 +51,7 @@ class Timeline:
             return None  # From before the bot joined: only a moderator's backfill may learn it.
         clear = self._decrypt(event)
         if clear.type == ENCRYPTED:
-            self._awaiting_keys.append((event.id, event.sender, event.string("session_id"), live))
+            self._await_key(event, live=live)
         if event.replaces:
             return await self._edit(event, clear)
         message = to_message(room, clear)
@@ -70,6 +82,12 @@ class Timeline:
             message = message.model_copy(update={"edited": edit.time - timedelta(milliseconds=1)})
         return Edited(channel=message.channel, message=message)
 
+    def _await_key(self, event: RoomEvent, *, live: bool) -> None:
+        waiting = _Waiting(event.id, event.sender, event.string("session_id")[:LONGEST_ID], live)
+        if not self._awaiting_keys or self._awaiting_keys[-1].sender != event.sender:
+            log.info("No key yet for what %r writes in %r.", event.sender, self.room.id)
+        self._awaiting_keys.append(waiting)
+
     @property
     def awaits_keys(self) -> bool:
         return bool(self._awaiting_keys)
@@ -77,11 +95,11 @@ class Timeline:
     async def unlocked(self) -> AsyncIterator[tuple[RoomEvent, bool]]:
         """The events whose keys have come after them, and whether each came live."""
         for _ in range(len(self._awaiting_keys)):
-            waiting = event_id, sender, session_id, live = self._awaiting_keys.popleft()
-            if not self._encryption.has_key(self.room.id, sender, session_id):
+            waiting = self._awaiting_keys.popleft()
+            if not self._encryption.has_key(self.room.id, waiting.sender, waiting.session_id):
                 self._awaiting_keys.append(waiting)
-            elif (event := await self._event(event_id)) and self._decrypt(event).type != ENCRYPTED:
-                yield event, live
+            elif (event := await self._event(waiting.id)) and self._decrypt(event).type != ENCRYPTED:
+                yield event, waiting.live
 
     async def between(self, since: str, until: str) -> AsyncIterator[RoomEvent]:
         """The events between two sync tokens, oldest first."""

@@ -128,7 +128,7 @@ async def test_a_token_works_until_it_is_revoked(stage, monkeypatch, tmp_path):
 async def test_another_clients_device_is_not_taken_over(account, encrypting, store, monkeypatch):
     await encrypting(account)
     monkeypatch.setenv("BACKTALK_MATRIX_TOKEN", account.token)
-    with pytest.raises(BacktalkError, match="a login that no other client has used"):
+    with pytest.raises(BacktalkError, match="a token that no client has used"):
         await WatchedEngine(store, []).run()
 
 

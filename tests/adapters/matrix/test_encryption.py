@@ -89,6 +89,14 @@ async def test_a_message_is_learned_when_its_key_comes_late(stage, eve):
     assert await stage.learned() == ["ahead of its key"]
 
 
+async def test_an_edit_that_cannot_be_read_still_takes_back_the_old_text(stage, eve):
+    message = await eve.say(stage.room, "I like cats")
+    relation = edit_of(message, "")["m.relates_to"]
+    eve.person.send(stage.room, {"session_id": "lost", "m.relates_to": relation}, "m.room.encrypted")
+    await stage.settle()
+    assert await stage.learned() == []
+
+
 async def test_reposted_ciphertext_is_not_read_out_for_someone_else(stage, eve, synapse):
     await eve.say(stage.room, "eve alone wrote this")
     original = eve.person.events_from(stage.room, eve.person)[-1]

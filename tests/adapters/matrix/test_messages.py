@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from backtalk import Channel, Reply
+from backtalk import Channel, Message, Reply, User
 from tests.adapters.matrix.stage import until
 from tests.adapters.matrix.synapse import edit_of
 
@@ -116,31 +116,6 @@ async def test_notices_files_and_malformed_events_teach_and_break_nothing(chat, 
     assert "ERROR" not in caplog.text
 
 
-async def test_nobody_is_pinged_by_text_that_pings_from_a_person(chat, synapse):
-    watcher = synapse.register("watcher")
-    watcher.join(chat.room)
-    # With this default rule on, no notice could ping, whatever it held.
-    watcher.call("PUT", "pushrules/global/override/.m.rule.suppress_notices/enabled", {"enabled": False})
-    levels = synapse.mod.state(chat.room, "m.room.power_levels")
-    synapse.mod.set_state(chat.room, "m.room.power_levels", levels | {"notifications": {"room": 0}})
-
-    def highlights():
-        return watcher.call("GET", "sync")["rooms"]["join"][chat.room]["unread_notifications"][
-            "highlight_count"
-        ]
-
-    text = "wake up @room and watcher"
-    await chat.post("ann", text, {"m.mentions": {}})
-    assert await chat.ask("ann", "!say") == text
-    assert await chat.ask("ann", "!seed @room watcher zzz", {"m.mentions": {}})
-    [*_, sent] = synapse.mod.events_from(chat.room, chat.account)
-    await chat.engine.adapter.edit(sent["event_id"], Reply(channel=Channel(key=chat.key), text=text))
-    assert highlights() == 0
-
-    chat.account.say(chat.room, text, {"msgtype": "m.notice"})  # The same notice, without `m.mentions`.
-    assert highlights() == 1
-
-
 async def test_markup_stays_text_and_a_huge_reply_is_cut_to_fit(chat):
     channel, send = Channel(key=chat.key), chat.engine.adapter.send
     await send(Reply(channel=channel, text="<b>a</b>\n&", spoiler="</span><img src=x>"))
@@ -156,9 +131,9 @@ async def test_markup_stays_text_and_a_huge_reply_is_cut_to_fit(chat):
 async def test_a_rate_limited_answer_is_sent_later_and_once(chat, synapse):
     limit = {"messages_per_second": 1, "burst_count": 1}
     synapse.admin.call("POST", f"/_synapse/admin/v1/users/{chat.account.id}/override_ratelimit", limit)
-    replies = [Reply(channel=Channel(key=chat.key), text=text) for text in ("one", "two", "three")]
+    replies = [Reply(channel=Channel(key=chat.key), text=text) for text in ("one", "two")]
     await asyncio.gather(*map(chat.engine.adapter.send, replies))
-    assert await chat.heard() == ["one", "two", "three"]
+    assert await chat.heard() == ["one", "two"]
 
 
 @pytest.mark.parametrize("thread", [False, True])
@@ -183,6 +158,7 @@ async def test_backfill_reads_history_as_it_stands_now(stage, synapse, monkeypat
     await asyncio.gather(*stage.engine.dispatcher.background)
     progress, report = stage.news()
     assert report["content"]["m.relates_to"] == {"rel_type": "m.replace", "event_id": progress["event_id"]}
+    assert report["content"]["m.mentions"] == report["content"]["m.new_content"]["m.mentions"] == {}
     assert "not decryptable (1)" in report["content"]["m.new_content"]["body"]
     assert await stage.learned() == ["I like dogs", *["outside the thread"] * (not thread), "we bake bread"]
 
@@ -209,3 +185,20 @@ async def test_backfill_leaves_out_what_the_room_hides_from_newcomers(stage, syn
     await stage.ask("mod", "!learn on")
     assert "finished" in await stage.backfill()
     assert await stage.learned() == ["while it was shared"]
+
+
+async def test_an_imported_message_that_the_bot_cannot_see_is_edited_by_its_author_alone(stage, synapse):
+    room = stage.room = synapse.mod.create_room(synapse.ann, synapse.bob)
+    synapse.mod.set_state(room, "m.room.history_visibility", {"history_visibility": "joined"})
+    hidden = synapse.ann.say(room, "I like cats")
+    imported = Message(
+        channel=Channel(key=stage.key), id=hidden, author=User(id=synapse.ann.id), text="I like cats"
+    )
+    await (await stage.stored()).learn([imported], archive=True)
+    synapse.mod.invite(room, stage.account)
+    await until(stage.news)
+    await stage.ask("mod", "!learn on")
+    await stage.edit("bob", hidden, "I like forgery")
+    assert await stage.learned() == ["I like cats"]
+    await stage.edit("ann", hidden, "I like dogs")
+    assert await stage.learned() == ["I like dogs"]

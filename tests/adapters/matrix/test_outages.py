@@ -111,6 +111,23 @@ async def test_a_slow_room_holds_up_no_other_and_loses_nothing_to_a_restart(rela
     assert await chat.learned() == ["I like dogs"]
 
 
+async def test_a_backfill_lets_it_answer_and_goes_on_after_a_restart(relayed, relay):
+    chat = relayed
+    await chat.enter()
+    await chat.post("mod", "from before learning")
+    await chat.ask("mod", "!learn on")
+    relay.stalled = b"/messages?"
+    assert "under way" in await chat.ask("mod", "!backfill")
+    assert "0 messages" in await chat.ask("mod", "!stats")
+
+    await chat.stop()
+    relay.resumed.set()
+    await chat.start()
+    [report] = await until(chat.heard)
+    assert "finished" in report
+    assert await chat.learned() == ["from before learning"]
+
+
 async def test_shed_messages_are_read_again(chat, synapse, monkeypatch, caplog):
     monkeypatch.setattr("backtalk.lanes.CAPACITY", 12)
     texts = [f"message number {number:02}" for number in range(12)]

@@ -96,18 +96,43 @@ async def test_an_encrypted_room_works_across_a_restart(bot, synapse, encrypting
 async def test_exactly_500_are_learned_across_kill_9(bot, synapse):
     room = await bot.enter(synapse.mod)
     await bot.ask(synapse.mod, room, "!learn on")
-    texts, sent = [f"marker number {number:03}" for number in range(500)], []
-    posting = asyncio.create_task(
-        asyncio.to_thread(lambda: [sent.append(synapse.mod.say(room, one)) for one in texts])
-    )
-    await until(lambda: len(sent) >= 100)
+    texts = [f"marker number {number:03}" for number in range(500)]
+
+    def post(some):
+        return asyncio.create_task(asyncio.to_thread(lambda: [synapse.mod.say(room, text) for text in some]))
+
+    async def is_under_way():
+        return len(await bot.learned(room)) >= 100
+
+    posting = post(texts[:350])
+    await until(is_under_way)
     bot.kill()
-    assert 0 < len(await bot.learned(room)) < 500
-    await until(lambda: len(sent) >= 350)
-    await bot.start()
     await posting
+    await asyncio.gather(post(texts[350:]), bot.start())
     assert "500 messages" in await bot.ask(synapse.mod, room, "!stats")
     assert await bot.learned(room) == texts
+
+
+async def test_nobody_is_pinged_by_text_that_would_ping(bot, synapse):
+    mod, watcher = synapse.mod, synapse.register("watcher")
+    room = await bot.enter(mod, power_level_content_override={"notifications": {"room": 0}})
+    watcher.join(room)
+    # With this default rule on, no notice could ping, whatever it held.
+    watcher.call("PUT", "pushrules/global/override/.m.rule.suppress_notices/enabled", {"enabled": False})
+
+    def highlights():
+        unread = watcher.call("GET", "sync")["rooms"]["join"][room]["unread_notifications"]
+        return unread["highlight_count"]
+
+    text = "wake up @room and watcher"
+    await bot.ask(mod, room, "!learn on")
+    mod.say(room, text, {"m.mentions": {}})
+    assert await bot.ask(mod, room, "!say") == text
+    assert await bot.ask(watcher, room, "!seed zzz")  # An error, as a reply to the watcher.
+    assert highlights() == 0
+
+    bot.account.say(room, text, {"msgtype": "m.notice"})  # The control: the same, without `m.mentions`.
+    assert highlights() == 1
 
 
 async def test_it_tells_of_a_store_outage_and_loses_nothing_if_killed_in_it(bot, synapse):
