@@ -3,6 +3,7 @@
 Nobody in them asks for more than five answers, so the real rate limit stays on.
 """
 
+import asyncio
 import re
 from importlib import import_module
 
@@ -14,7 +15,7 @@ from backtalk.chain import timeline
 NETWORKS = ["discord", "matrix", "xmpp"]
 
 everywhere = pytest.mark.parametrize("chat", ["console", *NETWORKS], indirect=True)
-# The terminal has no edits or deletions, and everyone in it is a moderator.
+# The terminal has no edits, deletions or history, and everyone in it is a moderator.
 on_networks = pytest.mark.parametrize("chat", NETWORKS, indirect=True)
 
 
@@ -219,3 +220,17 @@ async def test_edits_replace_and_deletions_unlearn(chat):
     await chat.stage.edit("bob", lunch, "!stats")
     assert await chat.learned() == []
     assert await chat.stage.heard() == []
+
+
+@on_networks
+async def test_backfill_learns_history_as_it_reads_now(chat):
+    await chat.tell("ann", "said long ago")
+    await chat.stage.edit("ann", await chat.tell("ann", "I like cats"), "I like dogs")
+    await chat.stage.delete("bob", await chat.tell("bob", "soon regretted"))
+    await chat.ask("bob", "!stats")
+    await chat.start_learning()
+    await chat.stage.post("mod", "!backfill")
+    async with asyncio.timeout(60):
+        while not await chat.learned():
+            await asyncio.sleep(0.02)
+    assert await chat.learned() == ["I like dogs", "said long ago"]

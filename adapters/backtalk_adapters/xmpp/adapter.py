@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from time import monotonic
 from xml.etree.ElementTree import Element
 
-from backtalk import Adapter, BacktalkError, Channel, Host, Message, Reply, User
-from backtalk.faults import report
-from backtalk_adapters.xmpp import stanzas
+from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
+from backtalk_adapters.xmpp import history, stanzas
 from backtalk_adapters.xmpp.connection import HEARTBEAT, Connection, DisconnectedError, RefusedError, pauses
 from backtalk_adapters.xmpp.membership import Membership, explained, features_of
 from backtalk_adapters.xmpp.room import Room
@@ -18,10 +17,6 @@ from backtalk_adapters.xmpp.settings import XmppSettings
 log = logging.getLogger(__name__)
 
 REMEMBERED_ASKERS = 1_000
-STRANGERS = (
-    "I cannot tell people apart in this room, so I neither learn nor take commands. "
-    "Make me a moderator, or let everyone see addresses, and restart me."
-)
 
 
 class XmppAdapter(Adapter):
@@ -66,8 +61,8 @@ class XmppAdapter(Adapter):
             address: Membership(Room(address, nick), nick, connection, host)
             for address in self._settings.rooms
         }
-        connection.listen("presence", partial(_contained, self._on_presence))
-        connection.listen("message", partial(_contained, partial(self._on_message, connection, host)))
+        connection.listen("presence", self._on_presence)
+        connection.listen("message", partial(self._on_message, host))
         connection.send(stanzas.presence())
         self.connected = True
         log.info("Logged in as %s.", self._settings.jid)
@@ -83,20 +78,14 @@ class XmppAdapter(Adapter):
         if membership := self._memberships.get(stanzas.sender(presence)[0]):
             membership.on_presence(presence)
 
-    def _on_message(self, connection: Connection, host: Host, stanza: Element) -> None:
+    def _on_message(self, host: Host, stanza: Element) -> None:
         address, nick = stanzas.sender(stanza)
         membership, kind = self._memberships.get(address), stanza.get("type")
         event = None
         if kind == "error":
             log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
         elif kind == "groupchat" and membership:
-            room = membership.room
-            event = room.event(stanza)
-            is_talk = nick not in ("", room.nick) and stanzas.body(stanza) and not stanzas.is_replay(stanza)
-            if is_talk and not (event or room.author(stanza) or membership.warned):
-                membership.warned = True
-                log.warning("In %s: %s", address, STRANGERS)
-                connection.send(stanzas.message(address, STRANGERS, group=True))
+            event = membership.on_message(stanza)
         elif kind == "chat" and not stanzas.is_replay(stanza) and address != self._settings.jid:
             author = membership.room.author(stanza) if membership else User(id=address)
             if author:
@@ -110,11 +99,24 @@ class XmppAdapter(Adapter):
             host.submit(event)
 
     async def send(self, reply: Reply) -> str:
+        for stanza in self._stanzas(reply):
+            self._stream.send(stanza)
+        return stanza.get("id", "")
+
+    async def edit(self, message_id: str, reply: Reply) -> None:
+        self._stream.send(stanzas.correcting(self._stanzas(reply)[-1], message_id))
+
+    def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
+        room = self._room(channel)
+        if stanzas.ARCHIVE not in room.features:
+            raise BacktalkError("This room keeps no archive that I can read.")
+        return history.pages(self._stream, room, cursor)
+
+    @property
+    def _stream(self) -> Connection:
         if not (self._connection and self.connected):
             raise BacktalkError("The XMPP server is not connected.")
-        for stanza in self._stanzas(reply):
-            self._connection.send(stanza)
-        return stanza.get("id", "")
+        return self._connection
 
     def _stanzas(self, reply: Reply) -> list[Element]:
         to = reply.channel.id
@@ -166,11 +168,3 @@ class XmppAdapter(Adapter):
         """A room that the bot is not in is an empty one."""
         membership = self._memberships.get(channel.id)
         return membership.room if membership else Room(channel.id, self._settings.nick)
-
-
-def _contained(handler: Callable[[Element], None], stanza: Element) -> None:
-    """slixmpp would answer a fault with an error stanza, for which a room puts the sender out."""
-    try:
-        handler(stanza)
-    except Exception as fault:
-        report(fault, "Reading a stanza")

@@ -5,8 +5,9 @@ import logging
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, Literal
 from xml.etree.ElementTree import Element
 
 from slixmpp import JID, ClientXMPP
@@ -17,6 +18,7 @@ from slixmpp.xmlstream.handler import Callback
 from slixmpp.xmlstream.matcher import MatchXPath
 
 from backtalk import BacktalkError
+from backtalk.faults import contained
 from backtalk_adapters.xmpp.settings import XmppSettings
 from backtalk_adapters.xmpp.stanzas import CLIENT, error_condition
 
@@ -82,19 +84,26 @@ class Connection:
         if self._problem:
             raise self._problem
 
-    def listen(self, kind: str, handler: Callable[[Element], None]) -> None:
-        """Hand over each `message` or `presence` as it arrives, so that they stay in order."""
-        matcher = MatchXPath(f"{{{CLIENT}}}{kind}")
-        self._client.register_handler(Callback(kind, matcher, lambda stanza: handler(stanza.xml)))
+    def listen(self, kind: str, handler: Callable[[Element], None]) -> Callable[[], object]:
+        """Hand over each `message` or `presence` in order of arrival, until the result is called."""
+
+        def hand_over(stanza: StanzaBase) -> None:
+            # slixmpp would answer a fault with an error stanza, for which a room puts the sender out.
+            with contained("Reading a stanza"):
+                handler(stanza.xml)
+
+        name = self._client.new_id()
+        self._client.register_handler(Callback(name, MatchXPath(f"{{{CLIENT}}}{kind}"), hand_over))
+        return partial(self._client.remove_handler, name)
 
     def send(self, stanza: Element) -> None:
         if self._problem:
             raise self._problem
         self._client.send(tostring(stanza, xmlns=CLIENT, top_level=True))
 
-    async def ask(self, to: str, query: Element) -> Element:
+    async def ask(self, to: str, query: Element, kind: Literal["get", "set"] = "get") -> Element:
         """The answer to a query, or `RefusedError`."""
-        request = self._client.make_iq_get(ito=JID(to))
+        request = self._client.make_iq(self._client.new_id(), ito=JID(to), itype=kind)
         request.append(query)
         try:
             answer: StanzaBase = await request.send(timeout=PATIENCE)  # type: ignore[no-untyped-call]

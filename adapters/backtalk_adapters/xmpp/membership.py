@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from backtalk import Host, Joined, Lost
+from backtalk import Deleted, Event, Host, Joined, Lost
 from backtalk.faults import persistently
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.connection import HEARTBEAT, PATIENCE, Connection, RefusedError, pauses
@@ -30,6 +30,10 @@ EXPLANATIONS = {
 LOSSES = ("forbidden", "registration-required", "gone")
 STILL_INSIDE = ("", "service-unavailable", "feature-not-implemented")  # XEP-0410
 SPARE_NICKS = 3
+STRANGERS = (
+    "I cannot tell people apart in this room, so I neither learn nor take commands. "
+    "Make me a moderator, or let everyone see addresses, and restart me."
+)
 
 
 async def features_of(connection: Connection, room: str) -> list[str]:
@@ -45,7 +49,7 @@ class Membership:
     def __init__(self, room: Room, nick: str, connection: Connection, host: Host) -> None:
         self.room = room
         self.inside = False
-        self.warned = False
+        self._warned = False
         """Whether the room has been told that its people cannot be told apart."""
         self._nick = nick
         self._connection = connection
@@ -88,6 +92,18 @@ class Membership:
         else:
             self._news.put_nowait(next((REMOVALS[code] for code in codes if code in REMOVALS), "removed"))
 
+    def on_message(self, message: Element) -> Event | None:
+        room, (_, nick) = self.room, stanzas.sender(message)
+        event = room.event(message)
+        if isinstance(event, Deleted):
+            room.retracted += event.ids
+        is_talk = nick not in ("", room.nick) and stanzas.body(message) and not stanzas.is_replay(message)
+        if is_talk and not (event or room.author(message) or self._warned):
+            self._warned = True
+            log.warning("In %s: %s", room.address, STRANGERS)
+            self._connection.send(stanzas.message(room.address, STRANGERS, group=True))
+        return event
+
     async def _enter(self) -> None:
         room = self.room
         # Asking first also keeps the bot from creating the room, which nobody else could then moderate.
@@ -103,6 +119,8 @@ class Membership:
         self.inside = True
         self._host.submit(Joined(channel=room.channel))
         log.info("Joined %s, where I know people by %s.", room.address, room.scheme or "nothing yet")
+        if room.scheme == "occupant-id" and "muc_persistent" not in room.features:
+            log.warning("Make %s persistent, or I will not know its people once it empties.", room.address)
 
     async def _stay(self) -> None:
         """Raise `RefusedError` once the bot is out. A room on a server that restarts does not say so."""

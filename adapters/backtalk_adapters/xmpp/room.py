@@ -1,6 +1,8 @@
 """Who is in a room, and what its stanzas mean. A nickname is only a label: it never says who someone is."""
 
+from collections import deque
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 from xml.etree.ElementTree import Element
 
@@ -25,6 +27,8 @@ class Room:
         self.nick = nick
         self.features: list[str] = []
         self.occupants: dict[str, Occupant] = {}
+        self.retracted: deque[str] = deque(maxlen=1_000)
+        """The latest retractions, for a backfill that has yet to reach their messages."""
         self.scheme: Scheme | None = None
         """How people are told apart. Once chosen it stays, or they would lose their data and opt-outs."""
 
@@ -58,12 +62,20 @@ class Room:
     def nicks_of(self, user_id: str) -> list[str]:
         return [nick for nick in self.occupants if (user := self.user(nick)) and user.id == user_id]
 
-    def author(self, message: Element) -> User | None:
+    def author(self, message: Element, *, archived: bool = False) -> User | None:
         _, nick = stanzas.sender(message)
-        # A replayed message may be by an earlier holder of the nickname.
-        present = Occupant() if stanzas.is_replay(message) else self.occupants.get(nick, Occupant())
-        occupant_id = attribute(message, "occupant:occupant-id", "id") or present.occupant_id
-        return self._identified(nick, present.address, occupant_id)
+        occupant_id = attribute(message, "occupant:occupant-id", "id")
+        if not (archived or stanzas.is_replay(message)):
+            present = self.occupants.get(nick, Occupant())
+            return self._identified(nick, present.address, occupant_id or present.occupant_id)
+        # An old message may be by an earlier holder of the nickname.
+        vouched = archived and "muc_nonanonymous" in self.features
+        address = attribute(message, "user:x/user:item", "jid").partition("/")[0] if vouched else ""
+        if occupant_id and not address and stanzas.OCCUPANT_ID in self.features:
+            address = next(
+                (one.address for one in self.occupants.values() if one.occupant_id == occupant_id), ""
+            )
+        return self._identified(nick, address, occupant_id)
 
     def _identified(self, nick: str, address: str, occupant_id: str) -> User | None:
         if self.scheme == "address" and address:
@@ -73,16 +85,16 @@ class Room:
             return User(id=f"{occupant_id}@{self.address}", name=nick)
         return None
 
-    def event(self, message: Element) -> Event | None:
-        """What a message to the whole room amounts to. Of replayed history, only retractions count."""
+    def event(self, message: Element, archived_at: datetime | None = None) -> Event | None:
+        """What a message to the whole room amounts to. Of the replay at a join, only retractions count."""
         _, nick = stanzas.sender(message)
         if not nick:
             return stanzas.retraction(message, self.channel, by=self.address)
-        author = self.author(message)
-        if author is None or nick == self.nick:
+        author, myself = self.author(message, archived=archived_at is not None), self.user(self.nick)
+        if author is None or nick == self.nick or (myself and author.id == myself.id):
             return None
         retraction = stanzas.retraction(message, self.channel, by=author.id)
-        if retraction or stanzas.is_replay(message):
+        if retraction or (stanzas.is_replay(message) and not archived_at):
             return retraction
         text = stanzas.body(message).lower()
         mentioned = [one for one in self.occupants if f"@{one.lower()}" in text] if "@" in text else []
@@ -91,6 +103,7 @@ class Room:
             message,
             self.channel,
             author,
+            archived_at,
             mentions=tuple(filter(None, map(self.user, mentioned))),
             addressed=answers_bot or self.nick in mentioned,
         )

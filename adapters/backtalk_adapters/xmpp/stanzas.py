@@ -14,13 +14,17 @@ CLIENT = "jabber:client"
 MUC = "http://jabber.org/protocol/muc"
 DISCO = "http://jabber.org/protocol/disco#info"
 OCCUPANT_ID = "urn:xmpp:occupant-id:0"  # XEP-0421
+ARCHIVE = "urn:xmpp:mam:2"  # XEP-0313
+PAGING = "http://jabber.org/protocol/rsm"  # XEP-0059
 NAMESPACES = {
     "": CLIENT,
     "user": f"{MUC}#user",
     "disco": DISCO,
     "occupant": OCCUPANT_ID,
+    "archive": ARCHIVE,
     "error": "urn:ietf:params:xml:ns:xmpp-stanzas",
     "delay": "urn:xmpp:delay",  # XEP-0203
+    "forward": "urn:xmpp:forward:0",  # XEP-0297
     "correct": "urn:xmpp:message-correct:0",  # XEP-0308
     "sid": "urn:xmpp:sid:0",  # XEP-0359
     "eme": "urn:xmpp:eme:0",  # XEP-0380
@@ -80,10 +84,12 @@ def retraction(stanza: Element, channel: Channel, by: str) -> Deleted | None:
     return Deleted(channel=channel, ids=(_scoped(by, target),)) if target else None
 
 
-def talk(stanza: Element, channel: Channel, author: User, **fields: object) -> Event | None:
+def talk(
+    stanza: Element, channel: Channel, author: User, at: datetime | None = None, **fields: object
+) -> Event | None:
     """A new message, or the correction of one."""
     corrected = attribute(stanza, "correct:replace", "id")
-    text, now = body(stanza), datetime.now(UTC)
+    text = body(stanza)
     if not (text or corrected):
         return None
     own_id = stanza.get("id") or token_hex(8)
@@ -102,7 +108,7 @@ def talk(stanza: Element, channel: Channel, author: User, **fields: object) -> E
             "text": text,
             "edit_ids": tuple(dict.fromkeys(alias for alias in aliases if alias != id)),
             # A correction does not say how old its message is, so it can only replace one that is stored.
-            "edited" if corrected else "time": now,
+            "edited" if corrected else "time": at or datetime.now(UTC),
             **fields,
         }
     )
@@ -129,6 +135,11 @@ def message(to: str, text: str, *, group: bool, styled: bool = False) -> Element
     SubElement(stanza, f"{{{CLIENT}}}body").text = NOT_XML.sub("", printable(text))
     if not styled:
         SubElement(stanza, "{urn:xmpp:styling:0}unstyled")  # XEP-0393
+    return stanza
+
+
+def correcting(stanza: Element, message_id: str) -> Element:
+    SubElement(stanza, f"{{{NAMESPACES['correct']}}}replace", id=message_id)
     return stanza
 
 

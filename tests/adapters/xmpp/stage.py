@@ -78,7 +78,7 @@ class Person:
             if one.name == "message" and one["type"] == kind and one["from"] in senders
         ]
         self.inbox = [one for one in self.inbox if all(one is not other for other in taken)]
-        return [one["body"] for one in taken]
+        return [one["body"] for one in taken if one.xml.find("{urn:xmpp:delay}delay") is None]
 
 
 class XmppStage:
@@ -133,6 +133,7 @@ class XmppStage:
         if self.adapter.connected:
             await self.adapter._connection.ping("localhost")
             await self.engine.idle()
+            await until(lambda: not self.engine.dispatcher.background)
             await self.adapter._connection.ping("localhost")
 
     async def post(self, person, text, extra="", to=None, kind="groupchat"):

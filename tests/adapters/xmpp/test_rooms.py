@@ -169,11 +169,11 @@ async def test_a_moderators_retraction_comes_from_the_room_itself(stage, learned
 async def test_only_a_persons_own_visible_words_are_learned(stage, learned):
     await stage.post("ann", "the butler did it", "<spoiler xmlns='urn:xmpp:spoiler:0'/>")
     await stage.post("ann", "This is encrypted", "<encryption xmlns='urn:xmpp:eme:0' namespace='x'/>")
-    await stage.post("ann", "/me waves <b>both</b> hands & feet")
+    await stage.post("ann", "/me waves <both> hands & feet")
     reply = f"<reply xmlns='urn:xmpp:reply:0' to='{stage.room}/backtalk' id='1'/>"
     await stage.post("bob", "> old words\nnice feet", reply)
-    assert await stage.heard() == ["waves <b>both</b> hands & feet"]
-    assert await learned(stage.room) == ["nice feet", "waves <b>both</b> hands & feet"]
+    assert await stage.heard() == ["waves <both> hands & feet"]
+    assert await learned(stage.room) == ["nice feet", "waves <both> hands & feet"]
 
 
 async def test_imported_text_that_xml_cannot_hold_does_not_break_the_stream(stage, stored):
@@ -230,7 +230,8 @@ async def test_it_waits_for_a_missing_room_and_steps_around_a_taken_nickname(emp
 async def test_it_comes_back_after_the_server_dies(store, request, tmp_path):
     with Prosody(tmp_path) as server:
         async with empty_stage(store, request, server) as stage:
-            await stage.add_room()
+            room = await stage.add_room()
+            await stage.people["mod"].configure(room, "roomname", "Saved")  # With its occupant ids' secret.
             await start_learning(stage)
             await stage.post("ann", "before the crash")
             server.kill()
@@ -241,3 +242,36 @@ async def test_it_comes_back_after_the_server_dies(store, request, tmp_path):
             await stage.until_inside()
             await stage.post("ann", "!mimic me")
             assert await stage.heard() == ["Imitating ann: before the crash"]
+
+
+@pytest.mark.parametrize("bot_moderates", [False, True])
+async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, bot_moderates):
+    from backtalk_adapters.xmpp import history
+
+    monkeypatch.setattr(history, "PAGE_SIZE", 2)
+    room, eve = await empty.add_room(), await empty.person("eve")
+    if bot_moderates:
+        await make_bot_moderator(empty, room)
+    await empty.start_bot()
+    kept, corrected, retracted = [await empty.post("ann", text) for text in ("kept", "typo", "regret")]
+    await empty.post("bob", "off the record")
+    await empty.post("bob", "!optout")
+    await eve.join(room)
+    await empty.delete("eve", kept)
+    await empty.post("eve", "just passing")
+    await eve.leave(room)
+    await empty.edit("ann", corrected, "first fix")
+    await empty.edit("ann", corrected, "second fix")
+    await empty.delete("ann", retracted)
+
+    newest = await anext(empty.adapter.history(Channel(key=empty.key)))
+    resumed = [page async for page in empty.adapter.history(Channel(key=empty.key), newest.cursor)]
+    assert [one.text for page in resumed for one in page.messages if one.author.name == "ann"] == ["kept"]
+
+    await empty.post("mod", "!learn on")
+    await empty.post("mod", "!backfill")
+    report = (await empty.heard())[-1]
+    assert "finished" in report
+    # By address, someone who has left an anonymous room is unknown, and could never ask to be forgotten.
+    assert ("cannot identify" in report) == bot_moderates
+    assert await learned(room) == [*([] if bot_moderates else ["just passing"]), "kept", "second fix"]
