@@ -70,7 +70,8 @@ class Message(Event):
     """When it was first posted, by the platform's clock. Only archives may leave it out."""
     edited: AwareDatetime | None = None
     edit_ids: tuple[str, ...] = ()
-    """The ids of its edits, where an edit is an event that can itself be deleted."""
+    """Other ids that a deletion may name, such as those of its edits. If one is deleted, the message
+    becomes what `Adapter.fetch` then gives, or is unlearned if that is nothing."""
     mentions: tuple[User, ...] = ()
     addressed: bool = False
     """It mentions the bot or replies to it. The engine spots the bot's bare name by itself."""
@@ -124,6 +125,6 @@ class Lost(Event):
 
 
 class Forgotten(Event):
-    """Someone asked to be forgotten. Listeners get it once for each channel that holds plugin data."""
+    """Someone asked to be forgotten. Listeners get it for each channel with plugin data, or else once."""
 
     user: User

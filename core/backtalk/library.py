@@ -19,6 +19,7 @@ class MarkovChain:
     async def learn(self, text: str, *, id: str = "", author: str = "") -> str:
         """Learn a message by the same rules as an import, and return its id."""
         message = Message(channel=self.room.channel, id=id or token_hex(8), author=User(id=author), text=text)
+        await self.room.refresh()
         await self.room.learn([message], archive=True)
         return message.id
 
@@ -28,6 +29,7 @@ class MarkovChain:
         return await self.room.speaker.say(seed, author)
 
     async def answer(self, prompt: str) -> str:
+        """A sentence on the prompt's topic."""
         await self.room.refresh()
         return await self.room.speaker.answer(prompt)
 

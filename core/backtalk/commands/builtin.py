@@ -2,6 +2,7 @@
 
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import Command, command
+from backtalk.commands.grammar import recognise
 from backtalk.commands.parameters import Rest
 from backtalk.errors import BacktalkError
 from backtalk.events import Invoked
@@ -11,27 +12,28 @@ from backtalk.events import Invoked
 async def help_(ctx: Context, command: Rest = "") -> str:
     """List the commands, or explain one."""
     if command:
-        found = ctx.commands.get(command.removeprefix(ctx.prefix).lower().partition(" ")[0])
+        found = recognise(ctx.prefix + command.removeprefix(ctx.prefix), ctx.prefix, ctx.commands)
         if found is None:
             raise BacktalkError(f"I have no such command. {ctx.prefix}help lists them.")
-        return "\n".join(_entry(ctx, member, member.help, marked=True) for member in found.family())
+        return "\n".join(_entry(ctx, member, member.help, marked=True) for member in found[0].family())
     every = [member for command_ in ctx.commands.values() for member in command_.family()]
-    return "\n".join(
-        [
-            *(_entry(ctx, member, member.summary) for member in every if not member.moderator),
-            "For moderators:",
-            *(_entry(ctx, member, member.summary) for member in every if member.moderator),
-        ]
-    )
+    lines = [_entry(ctx, member, member.summary) for member in every if not member.moderator]
+    if restricted := [_entry(ctx, member, member.summary) for member in every if member.moderator]:
+        lines += ["For moderators:", *restricted]
+    return "\n".join(lines)
 
 
 @command(private=True, direct=True, urgent=True, timeout=None)
 async def confirm(ctx: Context) -> None:
     """Go ahead with what I have just asked you about."""
-    pending = await ctx.room.store.connection.call("GETDEL", ctx.pending_key)
-    if pending is None:
+    call = ctx.room.store.connection.call
+    pending = await call("GET", ctx.pending_key)
+    asked = Invoked.model_validate_json(pending) if pending else None
+    # A button names the question that it was under, so an old one cannot confirm a newer question.
+    named = ctx.event.arguments.get("question") if isinstance(ctx.event, Invoked) else None
+    if asked is None or named not in (None, asked.id) or not await call("DEL", ctx.pending_key):
         raise BacktalkError("You have nothing to confirm here. A question lapses after a minute.")
-    await ctx.dispatcher.run_confirmed(ctx, Invoked.model_validate_json(pending))
+    await ctx.dispatcher.run_confirmed(ctx, asked)
 
 
 def _entry(ctx: Context, command: Command, description: str, *, marked: bool = False) -> str:

@@ -25,8 +25,8 @@ CONFIRM_SECONDS = 60
 NOBODY = User(id="")
 
 
-class UnconfirmedError(Exception):
-    """It ends a handler that has asked its question."""
+class UnconfirmedError(BaseException):
+    """It ends a handler that has asked its question. An `except Exception` must not carry on past it."""
 
 
 class Manner(TypedDict, total=False):
@@ -51,7 +51,7 @@ class Context:
     asked: Invoked | None = None
     """Once a command is confirmed, the call that first asked for it."""
     muted: bool = False
-    """The asker is past the rate limit, so the command runs without a word."""
+    """The handler runs without a word, as it does for someone who is past the rate limit."""
 
     @property
     def channel(self) -> Channel:
@@ -121,6 +121,8 @@ class Context:
 
     async def read_person(self, text: str) -> tuple[User, str]:
         """The person whom some text begins by mentioning or naming, and the rest of the text."""
+        if not text.strip():
+            raise UsageError("A name is missing.")
         first, *rest = text.split(maxsplit=1)
         if found := named_first(text, self.event.mentions if isinstance(self.event, Message) else ()):
             return found

@@ -6,17 +6,15 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
+from backtalk.commands.context import Context
 from backtalk.commands.parameters import Parameter
 from backtalk.errors import BacktalkError
 from backtalk.events import Event
 
-if TYPE_CHECKING:
-    from backtalk.commands.context import Context
-
 Handler = Callable[..., Awaitable[str | None]]
-Condition = Callable[["Context"], bool]
+Condition = Callable[[Context], bool]
 
 NAME = re.compile(r"[a-z0-9_-]{1,32}")  # What every platform accepts.
 TIMEOUT = 10.0
@@ -164,6 +162,7 @@ def _parameters_after_context(handler: Handler) -> list[inspect.Parameter]:
         parameters = list(inspect.signature(handler, eval_str=True).parameters.values())
     except NameError as problem:
         raise DeclarationError(handler, problem) from None
-    if not inspect.iscoroutinefunction(handler) or not parameters:
+    takes_context = parameters and parameters[0].annotation in (Context, inspect.Parameter.empty)
+    if not (inspect.iscoroutinefunction(handler) and takes_context):
         raise DeclarationError(handler, "a handler is an async function whose first parameter is the Context")
     return parameters[1:]

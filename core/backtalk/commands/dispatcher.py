@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from backtalk.commands.declaration import TIMEOUT, Command, Listener
 from backtalk.commands.plugins import Plugins
 from backtalk.commands.ratelimit import RateLimit
 from backtalk.errors import BacktalkError, StoreUnavailableError, UsageError
-from backtalk.events import Invoked, Message, User
+from backtalk.events import Forgotten, Invoked, Message, User
 from backtalk.faults import persistently, report
 
 log = logging.getLogger(__name__)
@@ -43,11 +43,9 @@ class Dispatcher:
         return _tracked(self.running, self._command(self._for(ctx, command), command, arguments))
 
     def listeners_for(self, ctx: Context) -> list[Listener]:
-        """Listeners hear only messages that could be answered: not replays, bots or ignored people."""
+        """Listeners hear only messages that could be answered, so neither replays nor bots."""
         event = ctx.event
-        if isinstance(event, Message) and (
-            event.replayed or event.author.bot or event.author.id in ctx.room.ignored
-        ):
+        if isinstance(event, Message) and (event.replayed or event.author.bot):
             return []
         return [one for one in self.plugins.listeners if isinstance(event, one.event) and _wants(one, ctx)]
 
@@ -82,6 +80,9 @@ class Dispatcher:
 
     async def _command(self, ctx: Context, command: Command, arguments: str) -> None:
         async with self._contained(ctx, command.full_name):
+            if ctx.room.store.connection.up:  # Another process may have changed who is ignored.
+                with suppress(StoreUnavailableError):
+                    await ctx.room.refresh()
             moderating = command.moderator and not ctx.channel.direct
             moderating = moderating and await self.adapter.is_moderator(ctx.channel, ctx.author)
             if not (moderating or await self._is_heard(ctx, command)):
@@ -92,7 +93,8 @@ class Dispatcher:
                 raise BacktalkError(_refusal(ctx, command))
 
             async def run() -> None:
-                await ctx.room.refresh()
+                if not ctx.room.store.connection.up:
+                    await ctx.room.refresh()  # It raises, or finds that the store is back.
                 ctx.event = invoked = await self._invocation(ctx, command, arguments)
                 await self._call(ctx, command, invoked)
 
@@ -141,13 +143,21 @@ class Dispatcher:
             await persistently(run)
 
     async def _listener(self, ctx: Context, listener: Listener) -> None:
-        # Nobody asked for a listener that hears everything, so its failures go to the log alone.
-        async with self._contained(ctx, listener.handler.__name__, quietly=not ctx.addressed):
+        async def run() -> None:
             await ctx.room.refresh()
+            if ctx.author.id in ctx.room.ignored:
+                return
             async with asyncio.timeout(TIMEOUT):
                 answer = await listener.handler(ctx, ctx.event)
-            if answer:
+            if answer and (not ctx.author.id or self.may_answer(ctx.author)):
                 await ctx.reply(str(answer))
+
+        # An erasure waits for the store, and is nobody else's news.
+        ctx.muted = erasing = isinstance(ctx.event, Forgotten)
+        # Nobody asked for a listener that hears everything, so its failures go to the log alone.
+        quietly = not ctx.addressed or ctx.author.id in ctx.room.ignored
+        async with self._contained(ctx, listener.handler.__name__, quietly=quietly):
+            await (persistently(run) if erasing else run())
 
     @asynccontextmanager
     async def _contained(self, ctx: Context, name: str, *, quietly: bool = False) -> AsyncIterator[None]:
@@ -159,7 +169,9 @@ class Dispatcher:
             excuse = STORE_AWAY
         except BacktalkError as refusal:
             excuse = str(refusal)
-        except (Exception, SystemExit) as fault:
+        except (Exception, SystemExit, asyncio.CancelledError) as fault:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise  # The bot is stopping. Otherwise the handler only awaited something that was cancelled.
             report(fault, f"The handler {name!r}")
             excuse = APOLOGY
         else:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 
 from backtalk.commands.declaration import Command
+from backtalk.commands.parameters import TRAILING_MARKS
 from backtalk.errors import UsageError
 from backtalk.events import User
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
@@ -18,14 +19,14 @@ def recognise(text: str, prefix: str, commands: Mapping[str, Command]) -> tuple[
     """The command that a message calls for, and the text of its arguments."""
     if text[: len(prefix)].lower() != prefix.lower():
         return None
-    name, rest = _first_word(printable(text[len(prefix) :]))
-    command = commands.get(name.lower())
+    name, rest = _first_name(printable(text[len(prefix) :]))
+    command = commands.get(name)
     if command is None:
         return None
-    name, after = _first_word(rest)
-    if name.lower() in command.subcommands:
-        return command.subcommands[name.lower()], after
-    return command, after if command.subcommands and name.lower() == command.bare else rest
+    name, after = _first_name(rest)
+    if name in command.subcommands:
+        return command.subcommands[name], after
+    return command, after if command.subcommands and name == command.bare else rest
 
 
 async def read_arguments(command: Command, text: str, read_person: PersonReader) -> dict[str, User | str]:
@@ -59,6 +60,6 @@ def check_arguments(command: Command, given: Mapping[str, object]) -> dict[str, 
     return {one.name: one.convert(given[one.name]) for one in command.parameters if one.name in given}
 
 
-def _first_word(text: str) -> tuple[str, str]:
+def _first_name(text: str) -> tuple[str, str]:
     word, *rest = re.split(r"\s+", text, maxsplit=1)
-    return word, "".join(rest)
+    return word.lower().rstrip(TRAILING_MARKS), "".join(rest)

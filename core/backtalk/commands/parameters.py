@@ -1,6 +1,7 @@
 """The types that a command's signature may use, and how typed words become their values."""
 
 import inspect
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from types import NoneType, UnionType
@@ -14,7 +15,12 @@ from backtalk.text.durations import parse_duration
 
 Kind = Literal["word", "rest", "integer", "number", "choice", "duration", "user"]
 
-Rest = Annotated[str, "rest of the line"]
+TRAILING_MARKS = ".,:!?"
+"""People end a command as they end a sentence, and phones do it for them."""
+GROUPED_DIGITS = re.compile(r"-?\d{1,3}(,\d{3})+")
+REST_OF_LINE = "rest of the line"
+
+Rest = Annotated[str, REST_OF_LINE]
 """The rest of the line, spaces included. A plain `str` is one word, or a "quoted phrase"."""
 
 KINDS: dict[object, Kind] = {
@@ -40,9 +46,9 @@ class Parameter:
         if declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
             raise TypeError(f"`{declared.name}` must be a plain parameter (Rest takes many words)")
         hint = _without_none(declared.annotation)
-        bare = get_args(hint)[0] if get_origin(hint) is Annotated else hint
+        bare, *extras = get_args(hint) if get_origin(hint) is Annotated else [hint]
         choices = get_args(bare) if get_origin(bare) is Literal else ()
-        kind = "rest" if hint == Rest else "choice" if choices else KINDS.get(bare)
+        kind = "rest" if REST_OF_LINE in extras else "choice" if choices else KINDS.get(bare)
         if kind is None or not all(isinstance(choice, str) for choice in choices):
             raise TypeError(
                 f"`{declared.name}` must be a str, Rest, int, float, Literal of strings, timedelta or User"
@@ -64,18 +70,30 @@ class Parameter:
             return given
         if self.choices:
             for choice in self.choices:
-                if choice.casefold() == str(given).casefold():
+                if choice.casefold() in (typed := str(given).casefold(), typed.rstrip(TRAILING_MARKS)):
                     return choice
             raise UsageError(f"{self.name.upper()} should be {' or '.join(self.choices)}.")
+        if self.kind == "integer" and GROUPED_DIGITS.fullmatch(str(given)):
+            given = str(given).replace(",", "")
         try:
             return self.validator.validate_python(
                 parse_duration(str(given)) if self.kind == "duration" else given
             )
         except ValidationError as invalid:
-            problem = invalid.errors()[0]["msg"].partition(",")[0]
-            raise UsageError(f"{self.label} {problem.partition(' ')[2]}.") from None
+            raise UsageError(f"{self.label} {_wanted(invalid)}.") from None
         except ValueError as invalid:
             raise UsageError(f"{self.label} should be {invalid}.") from None
+
+
+def _wanted(invalid: ValidationError) -> str:
+    """Pydantic's complaint, as in "Input should be less than 7", without its subject."""
+    error = invalid.errors()[0]
+    if error["type"].startswith("int_"):
+        return "should be a whole number"
+    if error["type"].startswith(("float_", "finite_")):
+        return "should be a number"
+    _, should, rest = error["msg"].partition("should")
+    return f"{should}{rest}" if should else "is not valid"
 
 
 def _without_none(hint: Any) -> Any:

@@ -54,5 +54,7 @@ def _load(name: str) -> ModuleType:
         raise
     except Exception as failure:
         frames = [frame for frame in traceback.extract_tb(failure.__traceback__) if frame.name == "<module>"]
-        where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
-        raise BacktalkError(f"The plugin {name} did not load{where}: {failure}.") from None
+        spot = failure if isinstance(failure, SyntaxError) else frames[-1] if frames else None
+        where = f" at {spot.filename}:{spot.lineno}" if spot else ""
+        problem = failure.msg if isinstance(failure, SyntaxError) else str(failure) or type(failure).__name__
+        raise BacktalkError(f"The plugin {name} did not load{where}: {problem}.") from None

@@ -1,0 +1,58 @@
+import subprocess
+import sys
+
+import pytest
+
+import backtalk
+from backtalk import BacktalkError, NothingToSayError, open_chain
+
+
+@pytest.fixture
+async def chain(store, backtalk_config):
+    async with open_chain("poems", backtalk_config) as chain:
+        yield chain
+
+
+async def test_learn_generate_forget(chain):
+    fox = await chain.learn("The quick brown fox", author="ann")
+    await chain.learn("slow green turtles", id="2", author="bob")
+    assert await chain.generate("BROWN") == "The quick brown fox"
+    assert await chain.generate(author="bob") == "slow green turtles"
+    assert await chain.answer("any turtles here?") == "slow green turtles"
+    await chain.forget(fox)
+    with pytest.raises(NothingToSayError, match="brown"):
+        await chain.generate("brown")
+
+
+async def test_an_id_is_learned_once_and_stays_forgotten(chain):
+    await chain.learn("first words", id="1")
+    await chain.learn("other words", id="1")
+    assert await chain.generate() == "first words"
+    await chain.forget("1", "never seen")
+    await chain.learn("first words", id="1")
+    with pytest.raises(NothingToSayError, match="not learned anything"):
+        await chain.generate()
+
+
+async def test_it_sees_what_others_do_to_the_channel(chain, store):
+    await chain.learn("before the wipe")
+    await store.chores.wipe(await store.room(chain.room.channel))
+    await chain.learn("afterwards")
+    assert await chain.generate() == "afterwards"
+
+
+async def test_a_bad_channel_name(backtalk_config):
+    with pytest.raises(BacktalkError, match="A channel is a name"):
+        async with open_chain("", backtalk_config):
+            pass
+
+
+def test_every_public_name_resolves_and_nothing_else_does():
+    assert all(getattr(backtalk, name) for name in dir(backtalk))
+    assert {"command", "Context", "open_chain"} <= set(backtalk.__all__)
+    assert not hasattr(backtalk, "Dispatcher")
+
+
+def test_importing_a_part_does_not_load_the_whole():
+    code = "from backtalk import errors; import sys; sys.exit('redis' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
