@@ -19,7 +19,7 @@ Try {prefix}say, {prefix}seed WORD or {prefix}help. Tab completes a command, and
 DEMO_WELCOME = """\
 I have read some made-up chat by five made-up neighbours: Mabel, Otis, Priya, Juno and Wren.
 I learn what you type too, and answer when you begin with my name. Ctrl-D leaves. Try:
-  backtalk, what is the goose up to?    {prefix}say    {prefix}seed soup    {prefix}mimic Otis    {prefix}help
+  backtalk, any goose news?    {prefix}say    {prefix}seed soup    {prefix}mimic Otis    {prefix}help
 """
 
 
