@@ -3,6 +3,8 @@
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
+from shutil import get_terminal_size
+from textwrap import fill
 
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
@@ -30,14 +32,16 @@ class Terminal:
 
     async def lines(self, commands: Sequence[Command]) -> AsyncIterator[str]:
         self._session.completer = CommandCompleter(commands)
-        print_formatted_text(FormattedText([("italic", self._welcome)]))
+        print_formatted_text(FormattedText([("italic", _wrapped(self._welcome))]))
         with suppress(EOFError):
             while True:
                 yield await self._session.prompt_async(handle_sigint=False)
 
     def show(self, text: str, generated: bool) -> None:
-        label = ("bold ansimagenta", self._label + ("\n" if "\n" in text else ""))
-        print_formatted_text(FormattedText([label, ("ansigreen" if generated else "", text)]))
+        indent = " " * len(self._label)
+        shown = _wrapped(text, indent).removeprefix(indent)
+        style = "ansigreen" if generated else ""
+        print_formatted_text(FormattedText([("bold ansimagenta", self._label), (style, shown)]))
 
     def close(self) -> None:
         pass
@@ -52,3 +56,10 @@ class CommandCompleter(Completer):
             for command in self._commands:
                 if command.full_name.startswith(typed[1]):
                     yield Completion(command.full_name, -len(typed[1]), display_meta=command.summary)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    width = max(get_terminal_size().columns - 1, 2 * len(indent), 1)
+    return "\n".join(
+        fill(line, width, initial_indent=indent, subsequent_indent=indent) for line in text.split("\n")
+    )

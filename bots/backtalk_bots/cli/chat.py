@@ -13,12 +13,12 @@ DEMO = Channel(key="console:demo")
 LONGEST_NAME = 100
 
 WELCOME = """\
-This is {channel}. I learn what you type, and answer when you begin with my name, backtalk.
-Try {prefix}say, {prefix}seed WORD or {prefix}help. Tab completes a command, and Ctrl-D leaves.
+This is {channel}. I learn what you type, and answer to my name, backtalk.
+Try {prefix}say, {prefix}seed WORD or {prefix}help. Tab completes a command; Ctrl-D leaves.
 """
 DEMO_WELCOME = """\
-I have read some made-up chat by five made-up neighbours: Mabel, Otis, Priya, Juno and Wren.
-I learn what you type too, and answer when you begin with my name. Ctrl-D leaves. Try:
+I have read the chat of five made-up people: Mabel, Otis, Priya, Juno, Wren.
+I learn what you type too, and answer to my name. Ctrl-D leaves. Try:
   backtalk, any goose news?    {prefix}say    {prefix}seed soup    {prefix}mimic Otis    {prefix}help
 """
 
