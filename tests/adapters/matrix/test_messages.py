@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from backtalk import Channel, Message, Reply, User
+from backtalk_adapters.matrix.room import Room
+from backtalk_adapters.matrix.wire import room_events
 from tests.adapters.matrix.stage import until
 from tests.adapters.matrix.synapse import edit_of
 
@@ -40,13 +42,11 @@ async def test_redacting_an_edit_brings_back_the_version_before_it(chat):
     assert await chat.learned() == ["I like cats"]
 
 
-async def test_an_old_room_reads_only_the_redaction_field_that_its_server_checks(stage, synapse):
-    await stage.enter(synapse.ann, synapse.bob, room_version="10")
-    await stage.ask("mod", "!learn on")
-    anns, bobs = await stage.post("ann", "ann wrote this"), await stage.post("bob", "bob wrote this")
-    synapse.bob.call("PUT", f"rooms/{stage.room}/redact/{bobs}/forged", {"redacts": anns})
-    await stage.settle()
-    assert await stage.learned() == ["ann wrote this"]
+@pytest.mark.parametrize(("version", "target"), [(10, "$outer"), (11, "$inner")])
+def test_a_redaction_names_only_what_its_room_version_has_servers_check(version, target):
+    envelope = {"type": "m.room.redaction", "event_id": "$e", "sender": "@a:x", "origin_server_ts": 1}
+    [redaction] = room_events([envelope | {"redacts": "$outer", "content": {"redacts": "$inner"}}])
+    assert Room("!room", "@bot:x", version=version).redacted_by(redaction) == target
 
 
 async def test_a_reply_to_the_bot_is_answered_and_quotations_are_not_heard(chat):

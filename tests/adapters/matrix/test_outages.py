@@ -21,12 +21,11 @@ class Relay:
         self._writers = []
 
     async def serve(self, reader, writer):
-        if self.is_cut:
-            self.refused += 1
-            writer.close()
-            return
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
         self._writers += [writer, far_writer]
+        if self.is_cut:
+            self.refused += 1
+            self.cut()
         await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
 
     async def _copy(self, reader, writer):
