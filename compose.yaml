@@ -53,6 +53,8 @@ services:
     environment:
       <<: *bot-settings
       BACKTALK_DISCORD_TOKEN:
+      BACKTALK_DISCORD_SHARD_COUNT:
+      BACKTALK_DISCORD_SHARDS:
 
   matrix:
     <<: *backtalk
@@ -78,6 +80,8 @@ services:
       BACKTALK_XMPP_JID:
       BACKTALK_XMPP_PASSWORD:
       BACKTALK_XMPP_ROOMS:
+      BACKTALK_XMPP_NICK:
+      BACKTALK_XMPP_SERVER:
 
   web:
     <<: *backtalk

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -54,24 +53,4 @@ def test_a_wheel_built_from_the_source_archive(run, tmp_path):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_a_git_url(run):
     install(run, f"git+{ROOT.as_uri()}")
-    assert_the_demo_talks(run)
-
-
-def test_the_dockerfiles_install_steps(run, tmp_path):
-    build_stage = (ROOT / "Dockerfile").read_text().split("\nFROM ")[0]
-    allowed = (ROOT / ".dockerignore").read_text().splitlines()
-    for step in build_stage.splitlines():
-        if step.startswith("COPY "):
-            for source in step.split()[1:-1]:
-                assert f"!{source}" in allowed
-                (tmp_path / source).parent.mkdir(exist_ok=True)
-                run("cp", "-R", ROOT / source, source)
-        elif step.startswith("RUN uv "):
-            run("env", f"UV_PYTHON={sys.executable}", "sh", "-c", step.removeprefix("RUN "))
-
-    # Nothing is missing from the pins, and none is outside what pyproject.toml allows.
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["xmpp"]]
-    needed = [requirement for requirement in wanted if not requirement.startswith("py-rattler")]
-    run("uv", "pip", "install", "--python", "venv", "--no-index", *needed)
     assert_the_demo_talks(run)

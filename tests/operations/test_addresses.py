@@ -37,6 +37,9 @@ def test_passwords(backtalk, tmp_path):
         host = f"127.0.0.1:{server.port}"
         assert_it_works(backtalk, f"redis://:{quote(PASSWORD, safe='')}@{host}/1")
         assert_it_works(backtalk, f"redis://bot:hunter2@{host}")
+        limited = {"BACKTALK_REDIS_URL": f"redis://bot:hunter2@{host}", "BACKTALK_REDIS_SCRUB": "true"}
+        unscrubbed = backtalk("forget", "--channel", "main", "--yes", check=False, **limited)
+        assert "allow INFO and BGREWRITEAOF" in unscrubbed.stderr
         assert "password" in refusal(backtalk, f"redis://:hunter3@{host}")
         assert "password" in refusal(backtalk, f"redis://{host}?password=hunter3")
         assert "password" in refusal(backtalk, f"redis://{host}")

@@ -162,10 +162,11 @@ def test_memory_that_runs_out_midway_leaves_nothing_half_written(server, start_b
 
 
 def test_sigterm_is_obeyed_even_while_the_store_hangs(server, start_bot):
-    bot = start_bot()
+    bot = start_bot(REDIS_SCRUB=True)
     bot.ask("!learn on", "mod")
     server.freeze()
     bot.post(*chatter(10))
     bot.process.terminate()
     bot.wait()
     assert "still queued: {'Message': 10}" in bot.log
+    assert bot.log.endswith("after 9 seconds, so stopping anyway.\n")

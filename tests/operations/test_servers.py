@@ -17,9 +17,13 @@ from backtalk.upkeep.restore import restore
 from backtalk.upkeep.verify import repair
 from tests.core.test_chain_model import *  # noqa: F403
 from tests.core.test_chain_odds import *  # noqa: F403
+from tests.core.test_consent import *  # noqa: F403
+from tests.core.test_erasure import *  # noqa: F403
 from tests.operations.community import GARDEN, found_community, portrait
 from tests.operations.processes import verified_texts
 from tests.servers import RedisCluster, RedisServer
+
+del test_generating_takes_one_round_trip_however_long_the_sentence  # noqa: F821 - it reads one node's counters
 
 SERVERS = {"Redis 7.0": "redis-server", "Valkey 9": "valkey-server", "cluster": None}
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from dotenv import dotenv_values
+from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource
 
 from backtalk import Adapter, BacktalkError, Channel, Store
 from backtalk.commands.plugins import Plugins
@@ -99,8 +99,8 @@ async def _platform(name: str) -> AsyncIterator[Finding]:
 
 def _any_variable(prefix: str) -> bool:
     secrets = Path(os.environ.get("BACKTALK_SECRETS_DIR", "/run/secrets")).glob("*")
-    variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
-    names = [*(name for name, value in variables.items() if value), *(file.name for file in secrets)]
+    variables = {**DotEnvSettingsSource(Config).env_vars, **EnvSettingsSource(Config).env_vars}
+    names = [*variables, *(file.name for file in secrets)]
     return any(name.upper().startswith(prefix) for name in names)
 
 

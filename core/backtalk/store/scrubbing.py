@@ -11,17 +11,27 @@ from backtalk.store.connection import Connection
 
 async def rewrite_files(connection: Connection) -> None:
     """Have each server rewrite its append-only file, and wait until it has."""
-    for server in connection.servers():
-        # A rewrite that is already under way may have begun before the erasure.
-        if not (await _settled(connection, server))["aof_enabled"]:
-            continue
-        try:
-            await connection.call("BGREWRITEAOF", **server)
-        except ResponseError as refusal:
-            if "in progress" not in str(refusal):
-                raise BacktalkError(f"The store would not rewrite its files: {refusal}") from None
-        if (await _settled(connection, server))["aof_last_bgrewrite_status"] != "ok":
-            raise BacktalkError("The store could not rewrite its files, so erased text is still on its disk.")
+    try:
+        for server in connection.servers():
+            await _rewrite(connection, server)
+    except ResponseError as refusal:
+        raise BacktalkError(
+            f"The store would not rewrite its files ({str(refusal).rstrip('. ')}), so erased text is still "
+            "on its disk: allow INFO and BGREWRITEAOF, or unset BACKTALK_REDIS_SCRUB."
+        ) from None
+
+
+async def _rewrite(connection: Connection, server: dict[str, Any]) -> None:
+    # A rewrite that is already under way may have begun before the erasure.
+    if not (await _settled(connection, server))["aof_enabled"]:
+        return
+    try:
+        await connection.call("BGREWRITEAOF", **server)
+    except ResponseError as refusal:
+        if "in progress" not in str(refusal):
+            raise
+    if (await _settled(connection, server))["aof_last_bgrewrite_status"] != "ok":
+        raise BacktalkError("The store could not rewrite its files, so erased text is still on its disk.")
 
 
 async def _settled(connection: Connection, server: dict[str, Any]) -> dict[str, Any]:

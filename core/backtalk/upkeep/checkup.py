@@ -90,4 +90,4 @@ def _logs(settings: Facts | None) -> Iterator[Finding]:
     if settings is None:
         yield "warning", "The server does not allow CONFIG, so its snapshots and slow log were not checked."
     elif logging := [name for name in COMMAND_LOGS if int(settings.get(name, -1)) >= 0]:
-        yield "warning", f"Its command logs can keep erased text: set {' and '.join(logging)} to -1."
+        yield "warning", f"Its command logs can keep erased text: turn off {', '.join(logging)} with -1."

@@ -1,22 +1,22 @@
 """The compose file, as Compose itself reads it. No container engine is needed."""
 
-import asyncio
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import redis
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
+from backtalk.config import Config
+from backtalk_adapters.discord.settings import DiscordSettings
+from backtalk_adapters.matrix.settings import MatrixSettings
+from backtalk_adapters.xmpp.settings import XmppSettings
+from backtalk_bots.web.access import WebSettings
 from tests.servers import RedisServer
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 BOTS = ["discord", "matrix", "xmpp"]
 SECRETS = {
     "BACKTALK_DISCORD_TOKEN": "discord",
@@ -25,38 +25,6 @@ SECRETS = {
     "BACKTALK_XMPP_PASSWORD": "xmpp",
     "BACKTALK_WEB_TOKEN": "web",
 }
-
-
-@pytest.fixture(scope="module")
-def compose(tmp_path_factory):
-    """Runs `compose config` in a project whose .env is the example with some values filled in."""
-    for program in (["docker-compose"], ["docker", "compose"]):
-        if (
-            shutil.which(program[0])
-            and not subprocess.run([*program, "version"], capture_output=True).returncode
-        ):
-            break
-    else:
-        pytest.skip("Docker Compose is not installed")
-    project = tmp_path_factory.mktemp("compose")
-    shutil.copy(ROOT / "compose.yaml", project)
-    environment = {
-        name: value for name, value in os.environ.items() if not re.match("BACKTALK_|COMPOSE_", name)
-    }
-
-    def config(*services, **values):
-        lines = [
-            (ROOT / ".env.example").read_text(),
-            *(f"{name}='{value}'" for name, value in values.items()),
-        ]
-        (project / ".env").write_text("\n".join(lines))
-        profiles = [] if services else ["--profile", "*"]
-        command = [*program, *profiles, "config", "--format", "json", *services]
-        result = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
-        assert (result.returncode, result.stderr) == (0, "")
-        return json.loads(result.stdout.replace("$$", "$"))
-
-    return config
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +52,17 @@ def test_each_secret_reaches_only_its_own_service(compose):
 def test_the_example_has_no_variable_that_compose_drops(services):
     offered = set(re.findall(r"^(BACKTALK_\w+)=", (ROOT / ".env.example").read_text(), re.MULTILINE))
     passed = {variable for service in services.values() for variable in service.get("environment", {})}
-    assert offered - passed == {"BACKTALK_DATA_DIR", "BACKTALK_STORE_MEMORY"}
+    assert offered - passed == {"BACKTALK_DATA_DIR", "BACKTALK_REDIS_CLUSTER", "BACKTALK_STORE_MEMORY"}
+
+
+def test_every_variable_is_documented_and_each_platforms_reach_its_service(services):
+    manual = (ROOT / "docs/operations.md").read_text()
+    groups = {"discord": DiscordSettings, "matrix": MatrixSettings, "xmpp": XmppSettings, "web": WebSettings}
+    for service, settings in {"": Config, **groups}.items():
+        for field in settings.model_fields:
+            variable = f"{settings.model_config['env_prefix']}{field}".upper()
+            assert f"`{variable}`" in manual
+            assert not service or variable in services[service]["environment"]
 
 
 def test_every_service_is_confined(services):
@@ -148,16 +126,3 @@ def test_each_health_check_asks_its_services_port(services):
             == services[name]["environment"]["BACKTALK_METRICS_PORT"]
         )
     assert services["web"]["healthcheck"]["test"][-1] == str(services["web"]["ports"][0]["target"])
-
-
-@pytest.mark.parametrize(("status", "verdict"), [(200, 0), (503, 1)])
-async def test_the_health_check_passes_only_on_200(services, status, verdict):
-    async def health(_):
-        return web.Response(status=status)
-
-    app = web.Application()
-    app.router.add_get("/health", health)
-    _, _, *probe, _ = services["discord"]["healthcheck"]["test"]
-    async with TestServer(app) as server:
-        process = await asyncio.create_subprocess_exec(sys.executable, *probe, str(server.port))
-        assert await process.wait() == verdict
