@@ -15,13 +15,13 @@ from backtalk import (
     Channel,
     Context,
     Joined,
+    LimitReachedError,
     Page,
     Reply,
     command,
     listen,
+    persistently,
 )
-from backtalk.faults import persistently
-from backtalk.store.learning import LimitReachedError
 from backtalk_bots.markov.wording import counted, ways_out
 
 PROGRESS_SECONDS = 5

@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-from backtalk import Context, Rest, Selection, UsageError, User, command
-from backtalk.text.wordlist import plain_form
+from backtalk import Context, Rest, Selection, UsageError, User, command, plain_form
 from backtalk_bots.markov.rights import forget_asker
 from backtalk_bots.markov.wording import counted, name_of
 

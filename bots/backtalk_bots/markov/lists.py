@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from backtalk import Context, UsageError, User, command
-from backtalk.text.wordlist import plain_form
+from backtalk import Context, UsageError, User, command, plain_form
 from backtalk_bots.markov.wording import name_of
 
 Scope = Literal["server"] | None

@@ -12,9 +12,9 @@ from backtalk import (
     Room,
     User,
     command,
+    is_command,
     listen,
 )
-from backtalk.text.cleaning import is_command
 from backtalk_bots.markov.wording import how_to_start, name_of
 
 QUIET_SECONDS = 60

@@ -223,4 +223,5 @@ def _timestamp(at: datetime | None) -> float:
 
 
 def _log_erasure(by: str, count: int, how: str, room: Room) -> None:
-    log.info("%r erased %d messages %s in %r.", by or "The operator", count, how, room.channel.key)
+    messages = "1 message" if count == 1 else f"{count} messages"
+    log.info("%r erased %s %s in %r.", by or "The operator", messages, how, room.channel.key)
