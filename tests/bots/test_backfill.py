@@ -1,13 +1,13 @@
 """Learning a channel's history, from an adapter whose pages the test lets through one at a time."""
 
 import asyncio
+from importlib import import_module
 
 import pytest
 
 from backtalk import BacktalkError, Joined, Moved, Page, User
 from backtalk.store import learning
 from backtalk.testing import CHANNEL, TestBot
-from backtalk_bots.markov import backfill as backfill_command
 from tests.chatting import OTHER, REFUSED, ago, another, confirmed, known, mod, teach, until
 
 PAGE = 10
@@ -109,7 +109,7 @@ async def test_says_so_on_a_platform_without_history(store):
 
 
 async def test_answers_and_shows_progress_meanwhile(bot, monkeypatch):
-    monkeypatch.setitem(backfill_command.handler.__globals__, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(import_module("backtalk_bots.markov.backfill"), "PROGRESS_SECONDS", 0)
     await mod(bot, "!backfill")
     await bot.one_page()
     assert bot.replies[0].text.startswith("Backfill under way: read 10 messages, learned 10.")
