@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["backtalk.testing"]
+pytest_plugins = ["backtalk.testing", "tests.adapters.matrix.synapse", "tests.adapters.xmpp.prosody"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

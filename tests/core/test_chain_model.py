@@ -12,6 +12,7 @@ import pytest
 from backtalk.chain import indexes, timeline
 from backtalk.store import erasure
 from backtalk.store.store import Store
+from backtalk.upkeep.access import matching_keys
 from tests.core.teaching import CHANNEL, message, taught
 
 WORDS = (
@@ -91,7 +92,7 @@ async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
     while ids:
         await erasure.delete(room, [ids.pop() for _ in range(min(len(ids), rng.choice([1, 40])))])
     await assert_matches(room, {})
-    left = {key.decode() for key in await store.connection.call("KEYS", f"*{room.id}*")}
+    left = set(await matching_keys(store.connection, f"*{room.id}*"))
     assert left == {room.chain.keys.room, room.chain.keys.erased}
 
 

@@ -106,7 +106,7 @@ def test_what_is_exported_is_learned_unchanged(text):
         ("it was ||the butler|| after all", "it was after all"),
         ("hello\n!play song", "hello"),
         ("!!! wow", "!!! wow"),
-        ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf [31m"),
+        ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf"),
     ],
 )
 def test_only_the_authors_own_talk_is_kept(text, kept):

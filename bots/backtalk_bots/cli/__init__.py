@@ -3,12 +3,15 @@
 import os
 import sys
 from io import TextIOWrapper
+from pathlib import Path
 
 from backtalk.errors import BacktalkError
 from backtalk_bots.cli.app import add_platforms, app
 
 
 def main() -> None:
+    if sys.stdin is None:  # Closed. The event loop would take its number, and abort on closing that.
+        sys.stdin = Path(os.devnull).open()  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

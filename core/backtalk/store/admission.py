@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from backtalk.chain.record import Record
 from backtalk.events import Message
-from backtalk.store.consent import OPTED_OUT, digest
+from backtalk.store.consent import OPTED_OUT
 from backtalk.text import cleaning
 from backtalk.text.naming import without_name
 
@@ -113,7 +113,7 @@ class Admission:
         # An undated message could be from before its author asked to be forgotten.
         if barred > -inf and (posted <= barred or not message.time):
             return Skip.OPTED_OUT if barred == OPTED_OUT else Skip.ERASED
-        if self.room.erased_authors and posted <= self.room.erased_authors.get(digest(author).hex(), -inf):
+        if self.room.erasures and self.room.erasures.cover(author, posted):
             return Skip.ERASED
         if posted <= self.expired:
             return Skip.EXPIRED

@@ -1,7 +1,6 @@
 """The link to Redis, embedded or not. Its failures leave here as plain sentences."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from hashlib import sha1
@@ -15,8 +14,6 @@ from redis.backoff import NoBackoff
 
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
-
-log = logging.getLogger(__name__)
 
 Argument = str | bytes | int | float
 
@@ -65,10 +62,12 @@ class Connection:
             self.redis: Any = client.from_url(
                 url, protocol=2, socket_connect_timeout=3, socket_timeout=10, retry=Retry(NoBackoff(), 1)
             )
+            if client is Redis:
+                self.redis.connection_pool.make_connection()  # It checks the URL's options.
             if not self.embedded:
                 parts = urlsplit(url)
                 self.name = f"the store at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-        except (ValueError, exceptions.RedisClusterException):
+        except (ValueError, TypeError, exceptions.RedisClusterException):
             raise BacktalkError("BACKTALK_REDIS_URL should look like redis://HOST:6379/0.") from None
 
     async def open(self) -> None:
@@ -131,9 +130,7 @@ class Connection:
             if str(refusal).startswith(("BUSY", "MISCONF", "NOREPLICAS")):
                 raise self._outage(f"is not taking commands ({str(refusal).split()[0]})") from None
             raise
-        if not self.up:
-            self.up = True
-            log.info("The store is back.")
+        self.up = True
         return answer
 
     async def _reviving(self, send: Callable[[], Awaitable[Any]]) -> Any:

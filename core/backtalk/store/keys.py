@@ -10,6 +10,8 @@ CHANNELS = f"{PREFIX}:channels"
 """Hash: channel key -> room id. Moving a channel repoints one value."""
 CHORES = f"{PREFIX}:chores"
 """Sorted set: work that must outlive a crash -> when it is due."""
+RESTORING = f"{PREFIX}:restoring"
+"""Hash: room id -> channel key, for rooms that a restore drops unless the channel leads to them."""
 
 
 class RoomKeys(NamedTuple):

@@ -18,7 +18,7 @@ from backtalk.chain.chain import (
     slices,
 )
 from backtalk.chain.record import Record, milliseconds, moment
-from backtalk.errors import ChannelFullError, StoreFullError
+from backtalk.errors import BacktalkError, ChannelFullError, StoreFullError
 from backtalk.events import Message
 from backtalk.store.admission import Admission, Skip
 from backtalk.text.cleaning import printable
@@ -47,12 +47,15 @@ class LimitReachedError(ChannelFullError):
 
 
 async def learn(room: Room, messages: Sequence[Message], *, archive: bool, names: Sequence[str]) -> Report:
+    wiped = room.wiped  # As the caller last saw it: an archive that was begun before a wipe ends there.
     if archive or not room.learning:
         await room.refresh()
     if not room.id and (archive or room.learning):
         await room.amend()
     report = Report()
     while messages:
+        if archive and room.wiped != wiped:
+            raise BacktalkError("The channel was wiped meanwhile.")
         messages = await _Lesson(room, Admission(room, names, archive=archive), report).teach(messages)
     if archive and room.settings.expire:
         await room.store.chores.trim_soon(room)
@@ -153,15 +156,19 @@ async def revise(room: Room, message: Message, names: Sequence[str] = (), archiv
     The old text goes even if the new may not be learned, and a mark keeps it from coming back.
     """
     version = milliseconds(message.edited) if message.edited else 0
+    await room.refresh()
     while room.id or room.learning:
-        await room.refresh()
         if not room.id:
             await room.amend()
         stored = (await room.chain.find([message.id])).get(message.id)
         admission = Admission(room, names, archive=archive or (stored is not None and room.learning))
         if stored:
             known = stored.record
-            if (known.id, known.author) != (message.id, message.author.id) or version < known.version:
+            if (
+                known.id != message.id
+                or known.author not in ("", message.author.id)
+                or version < known.version
+            ):
                 return False
             edit_ids = tuple(dict.fromkeys(known.edit_ids + message.edit_ids))
             if admission.learnable(message) == known.text and (
@@ -179,6 +186,7 @@ async def revise(room: Room, message: Message, names: Sequence[str] = (), archiv
                 batch = []
                 await room.chain.write(None, old, marks)
         except StaleError:
+            await room.refresh()
             continue
         if stored:
             await room.store.chores.scrub_routinely()

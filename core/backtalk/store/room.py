@@ -60,8 +60,6 @@ class Room:
             self.blocked = WordList(words)
         self.ignored = server["ignore"] | own["ignore"]
         """User id -> name."""
-        self.erased_authors = {author: float(time) for author, time in own["erased-author"].items()}
-        """The hex digest of an author -> the time up to which a moderator erased them."""
         self.erasures = erasure.Erasures(own["erased-author"], own["erased-span"])
         self.deleted_threads = own["deleted-thread"].keys()
         self.admitted: dict[str, float] = {}

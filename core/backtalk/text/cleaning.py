@@ -10,6 +10,7 @@ LONG_LINE = 240
 """A longer line is a paragraph, and is split into its sentences."""
 
 LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 CONTROL = re.compile(r"[\x00-\x09\x0e-\x1f\x7f-\x9f]")
 INVISIBLE = re.compile(r"[\ud800-\udfff\ufeff\u202a-\u202e\u2066-\u2069]")  # Lone surrogates; reordering.
 CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -28,7 +29,8 @@ def printable(text: str) -> str:
     """Text that is safe to store and to show: `\\n` is its only control character."""
     if text.isprintable():
         return text
-    return INVISIBLE.sub("", CONTROL.sub(" ", LINE_BREAK.sub("\n", text)))
+    text = LINE_BREAK.sub("\n", COLOUR_CODE.sub("", text))
+    return INVISIBLE.sub("", CONTROL.sub(" ", text))
 
 
 def own_words(text: str) -> str:
