@@ -193,3 +193,19 @@ async def test_what_cannot_be_drained_is_given_up_and_logged(
     assert "still queued: {'Message': 2}" in caplog.text
     assert closed.is_set()
     assert not any(not task.done() for task in bot.engine.dispatcher.running)
+
+
+async def test_a_call_to_the_store_never_swallows_a_cancellation(store):
+    """Stopping, and every handler's time limit, depend on it."""
+
+    async def calling():
+        for _ in range(100):
+            await store.connection.call("EXISTS", "anything")
+
+    for steps in range(1, 30):
+        task = asyncio.create_task(calling())
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()

@@ -9,11 +9,9 @@ import msgpack
 
 from backtalk.chain import scripts
 from backtalk.chain.chain import Chain
-from backtalk.store import keys
 from backtalk.store.connection import Connection, Script
 
 SLICE = 1_000
-RESTORING = f"{keys.PREFIX}:restoring"
 
 
 async def scan(

@@ -7,7 +7,6 @@ from redis.exceptions import ResponseError
 
 from backtalk.store import keys
 from backtalk.store.store import Store
-from backtalk.upkeep.access import RESTORING
 
 Finding = tuple[Literal["ok", "-", "warning", "problem"], str]
 Facts = Mapping[str, Any]
@@ -33,7 +32,7 @@ async def check_store(store: Store) -> AsyncIterator[Finding]:
         findings = (_version(info), *_memory(info), *_disk(info, settings, store.scrubs), *_logs(settings))
         for verdict, text in findings:
             yield verdict, node + text
-    if await call("EXISTS", RESTORING):
+    if await call("EXISTS", keys.RESTORING):
         yield (
             "problem",
             "A restore is running or was cut short. If it was, run it again or `doctor --repair`.",

@@ -9,7 +9,7 @@ from backtalk.store import erasure, keys
 from backtalk.store.consent import Consent
 from backtalk.store.erasure import Selection
 from backtalk.store.store import Store
-from backtalk.upkeep.access import RESTORING, scan
+from backtalk.upkeep.access import scan
 from backtalk.upkeep.backup_file import DamagedError, Frame
 
 ERASURE_FIELDS = (b"erased", b"deleted")
@@ -26,7 +26,7 @@ class Draft:
         self._consent = Consent(store.connection, self.platform)
 
     async def begin(self) -> None:
-        await self._call("HSET", RESTORING, self.id, self.key)
+        await self._call("HSET", keys.RESTORING, self.id, self.key)
         await self._call("HSET", self.chain.keys.room, "revision", self.id)
 
     async def take(self, frame: Frame) -> None:

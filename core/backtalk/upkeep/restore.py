@@ -15,7 +15,7 @@ from backtalk.store import erasure, keys
 from backtalk.store.agenda import Chore
 from backtalk.store.store import Store
 from backtalk.upkeep import backup_file
-from backtalk.upkeep.access import RESTORING, matching_keys
+from backtalk.upkeep.access import matching_keys
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
 from backtalk.upkeep.backup_file import DamagedError, Frame
 from backtalk.upkeep.draft import Draft, flat
@@ -47,11 +47,11 @@ async def restore(store: Store, file: BinaryIO, *, replace: bool = False) -> Tot
 async def drop_leftovers(store: Store) -> None:
     """Drop the rooms that a restore has replaced, or did not finish."""
     call = store.connection.call
-    for room_id, key in (await call("HGETALL", RESTORING)).items():
+    for room_id, key in (await call("HGETALL", keys.RESTORING)).items():
         if await call("HGET", keys.CHANNELS, key) != room_id:
             await store.chores.scrub_routinely()
             await Draft(store, key.decode(), room_id.decode()).drop()
-        await call("HDEL", RESTORING, room_id)
+        await call("HDEL", keys.RESTORING, room_id)
 
 
 async def _holds_data(store: Store) -> bool:
@@ -93,7 +93,7 @@ class _Restoration:
             )
         for draft in drafts:
             if replaced := await self._call("HGET", keys.CHANNELS, draft.key):
-                await self._call("HSET", RESTORING, replaced, draft.key)
+                await self._call("HSET", keys.RESTORING, replaced, draft.key)
                 draft.replaces = replaced.decode()
             await draft.honour_erasures()
         for key, _ in self._frames("hash"):
