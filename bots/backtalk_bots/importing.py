@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message
-from backtalk.store.learning import LimitReachedError, Report
+from backtalk.store.learning import Report
 from backtalk.store.store import Store
 from backtalk_adapters.archives.archive import Archive, Item, UnknownFormatError
 from backtalk_adapters.archives.recognise import recognise
@@ -24,8 +24,8 @@ from backtalk_adapters.archives.text import Text
 T = TypeVar("T")
 
 DEFAULT_CHANNEL = "console:main"
-BATCH_MESSAGES = 10_000
-BATCH_CHARACTERS = 1_000_000
+STRETCH = 200_000
+"""Characters between two moves of the progress bar, and the most that a live feed holds back."""
 
 
 @dataclass
@@ -142,44 +142,49 @@ async def _learn(
     items: Iterator[Item],
     live: bool,
     summary: Summary,
-    show: Callable[[], None],
+    show: Callable[[int], None],
 ) -> None:
-    room = await store.room(channel)
-    summary.add(channel.key, Report())
-    batches = _batches(items, live, summary.skipped)
-    while batch := (await _in_background(lambda: next(batches, None)) if live else next(batches, None)):
-        try:
-            summary.add(channel.key, await room.learn(batch, archive=True))
-        except LimitReachedError as full:
-            summary.add(channel.key, full.report)
-            raise
-        show()
-
-
-def _batches(items: Iterator[Item], live: bool, skipped: Counter[str]) -> Iterator[list[Message]]:
-    """A live feed's batch is whatever has arrived. What comes before a broken line is still learned."""
-    batch: list[Message] = []
-    characters, failure = 0, None
+    room, report = await store.room(channel), Report()
+    feed = _Feed(items, summary.skipped, lambda: show(report.learned))
     try:
-        for item in items:
-            if type(item) is Message:
-                batch.append(item)
-                characters += len(item.text)
-            elif item:
-                skipped[str(item)] += 1
-            if (
-                len(batch) >= BATCH_MESSAGES
-                or characters >= BATCH_CHARACTERS
-                or (live and batch and item is None)
-            ):
-                yield batch
-                batch, characters = [], 0
-    except BacktalkError as error:
-        failure = error
-    if batch:
-        yield batch
-    if failure:
-        raise failure
+        while not feed.ended:
+            messages = await _in_background(lambda: list(feed.take(live))) if live else feed.take(live)
+            await room.learn(messages, archive=True, report=report)
+            feed.show()
+    finally:
+        summary.add(channel.key, report)
+    if feed.failure:
+        raise feed.failure
+
+
+@dataclass
+class _Feed:
+    """A reader's messages. A broken line ends it quietly, so that what came before is still learned."""
+
+    items: Iterator[Item]
+    skipped: Counter[str]
+    show: Callable[[], None]
+    ended: bool = False
+    failure: BacktalkError | None = None
+
+    def take(self, live: bool) -> Iterator[Message]:
+        """All of a file, or what has arrived of a live feed."""
+        characters = 0
+        try:
+            for item in self.items:
+                if type(item) is Message:
+                    yield item
+                    characters += len(item.text) + 1
+                elif item:
+                    self.skipped[str(item)] += 1
+                if characters >= STRETCH or (live and characters and item is None):
+                    if live:
+                        return
+                    characters = 0
+                    self.show()
+        except BacktalkError as error:
+            self.failure = error
+        self.ended = True
 
 
 async def _in_background(work: Callable[[], T]) -> T:
@@ -198,11 +203,11 @@ async def _in_background(work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _progress(sources: list[Source], summary: Summary) -> Iterator[Callable[[], None]]:
+def _progress(sources: list[Source], summary: Summary) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, unless someone is typing the input there. It gives the function that moves it."""
     endless = any(source.size is None for source in sources)
     if not sys.stderr.isatty() or (endless and sys.stdin.isatty()):
-        yield lambda: None
+        yield lambda _: None
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -211,10 +216,10 @@ def _progress(sources: list[Source], summary: Summary) -> Iterator[Callable[[], 
         task = bar.add_task(
             "Importing", total=None if endless else sum(source.size or 0 for source in sources)
         )
-        yield lambda: bar.update(
+        yield lambda lately: bar.update(
             task,
             completed=sum(source.position for source in sources),
-            description=f"Learned {summary.learned.total():,}",
+            description=f"Learned {summary.learned.total() + lately:,}",
         )
 
 

@@ -12,7 +12,7 @@ from backtalk.chain.record import moment
 from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import Channel, Deleted, Edited, Event, Joined, Lost, Message, Moved, ThreadDeleted
 from backtalk.faults import contained, persistently, report
-from backtalk.store import erasure, learning
+from backtalk.store import editing, erasure
 from backtalk.store.erasure import Selection
 from backtalk.store.room import Room
 from backtalk.store.store import Store
@@ -56,7 +56,7 @@ class Scribe:
     async def _record(self, room: Room, event: Event) -> None:
         match event:
             case Edited(message=message):
-                await learning.revise(room, message, self._adapter.names(event.channel))
+                await editing.revise(room, message, self._adapter.names(event.channel))
             case Deleted(ids=ids):
                 for stored in (await erasure.delete(room, ids)).values():
                     await self._undo_edit(room, event.channel, stored)
@@ -77,4 +77,4 @@ class Scribe:
                 current = await self._adapter.fetch(channel, stored.record.id)
         current = current or stored.record.as_message(channel).model_copy(update={"text": ""})
         restored = current.model_copy(update={"edited": moment(stored.record.version + 1)})
-        await learning.revise(room, restored, self._adapter.names(channel))
+        await editing.revise(room, restored, self._adapter.names(channel))

@@ -8,7 +8,7 @@ import pytest
 
 from backtalk.chain.indexes import NUMBER, PAGE, TIMED
 from backtalk.events import Channel, Message, User
-from backtalk.store import erasure, keys, learning
+from backtalk.store import editing, erasure, keys
 from backtalk.upkeep import verify as verifying
 from backtalk.upkeep.verify import repair, verify
 
@@ -154,7 +154,7 @@ async def churn(room, progress):
         edited = message(n - 100).model_copy(
             update={"text": f"the new secret {n}", "edited": datetime.now(UTC)}
         )
-        await learning.revise(room, edited, archive=True)
+        await editing.revise(room, edited, archive=True)
         progress.append(n)
 
 

@@ -6,7 +6,7 @@ from time import time
 from backtalk.chain import census, timeline
 from backtalk.chain.indexes import PAGE
 from backtalk.events import Channel, Message, User
-from backtalk.store import erasure, keys, learning
+from backtalk.store import editing, erasure, keys
 from backtalk.store.agenda import Chore
 from backtalk.store.erasure import Selection
 from backtalk.upkeep.access import matching_keys
@@ -38,7 +38,7 @@ async def found_community(store):
     await garden.learn([said(n) for n in range(2 * PAGE)])
     await garden.learn([said(300, GARDEN.model_copy(update={"thread": "pond"}), "Frogs in a thread")])
     await garden.learn([said(306, text="今日は猫が好き 🐈\nStraße,  two spaces!")])
-    await learning.revise(garden, said(0, text="An edited otter", edited=later, edit_ids=("e1",)))
+    await editing.revise(garden, said(0, text="An edited otter", edited=later, edit_ids=("e1",)))
     await erasure.delete(garden, ["m1"])
     await garden.set("length", "12")
     await garden.block("turnip")

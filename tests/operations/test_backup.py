@@ -12,7 +12,7 @@ import pytest
 import redis
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
-from backtalk.store import erasure, keys, learning
+from backtalk.store import editing, erasure, keys
 from backtalk.store.agenda import Chore
 from backtalk.store.erasure import Selection
 from backtalk.upkeep import backup, backup_file
@@ -128,7 +128,7 @@ async def test_a_backup_that_fails_midway_cannot_pass_for_whole(community, monke
 
 async def edit_and_delete(store, room):
     for n in (6, 1_500):  # One has been copied, and the other has not.
-        await learning.revise(room, said(n, text=f"edited {n}", edited=datetime.now(UTC)))
+        await editing.revise(room, said(n, text=f"edited {n}", edited=datetime.now(UTC)))
         await erasure.delete(room, [f"m{n + 6}"])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVarTuple
@@ -17,6 +18,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
         from asyncio import run as run_loop
     else:
         from uvloop import run as run_loop
+    gc.set_threshold(50_000)  # Batches make many short-lived objects and few cycles.
     run_loop(main)
 
 

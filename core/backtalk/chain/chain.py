@@ -21,7 +21,7 @@ FOREVER = 1e18
 """The mark of a deleted message: later than any version of it."""
 
 # The most work for one command, so that none holds the server for long.
-LEARNING_BYTES = 120_000
+LEARNING_BYTES = 100_000
 UNLEARNING_BYTES = 4_000
 FETCH_COUNT = 2_000
 WALK_STEPS = 2_000
@@ -37,6 +37,11 @@ class Stored(NamedTuple):
 class Bag(NamedTuple):
     size: int
     entries: bytes
+
+
+class Write(NamedTuple):
+    request: bytes
+    learns: bool
 
 
 @dataclass
@@ -81,6 +86,17 @@ class Chain:
         marks: Mapping[str, float] | None = None,
     ) -> None:
         """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all."""
+        await self.send(self.prepare(new, old, marks))
+
+    def prepare(
+        self,
+        new: Addition | None,
+        old: Sequence[Stored] = (),
+        marks: Mapping[str, float] | None = None,
+        first: int | None = None,
+    ) -> Write:
+        """Python's share of a write. `first` is the number that the first new message is likely to get."""
+        first = self.next_number if first is None else first
         request: dict[str, object] = {"marks": marks}
         if old:
             old = sorted(old)
@@ -96,16 +112,20 @@ class Chain:
                 "times": [record.time for record in new.records],
                 "versions": [record.version for record in new.records],
                 "names": [text for named in new.names.items() for text in named],
-                "entries": indexes.entries(enumerate(new.records, self.next_number)),
-                "first": self.next_number,
+                "entries": indexes.entries(enumerate(new.records, first)),
+                "first": first,
                 "revision": new.revision,
                 "limit": new.limit,
                 "replaces": new.replaces,
             }
-        match await self.run("write", request, "" if "new" in request else "allow-oom"):
+        return Write(_pack(request), learns="new" in request)
+
+    async def send(self, write: Write) -> None:
+        writer = script("write", "" if write.learns else "allow-oom")
+        match await self.connection.run(writer, self.keys, write.request):
             case [b"written", next_number]:
                 self.next_number = next_number
-                self.connection.full &= "new" not in request
+                self.connection.full &= not write.learns
             case [b"refused", known, erased]:
                 raise RefusedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
             case [b"full", size]:

@@ -26,50 +26,49 @@ TAGGED = Struct("<IH")
 TIMED = Struct("<Id")
 SHORT = Struct("<H")
 
-Bags = dict[bytes, list[bytes]]
+Named = dict[bytes, bytearray]
+Hashed = dict[int, bytearray]
+
+_as_number = int.from_bytes
 
 
 def place(text: bytes, bags: int) -> tuple[int, int]:
     """The tag and the bag of a pair or an id."""
-    return divmod(int.from_bytes(text) % MODULUS, bags)
+    return divmod(_as_number(text) % MODULUS, bags)
 
 
-def entries(records: Iterable[tuple[int, Record]]) -> dict[str, tuple[list[bytes], list[bytes]]]:
+def entries(records: Iterable[tuple[int, Record]]) -> dict[str, tuple[list[bytes], list[bytearray]]]:
     """For each index, the bags that some numbered records belong in, and their packed entries for each."""
-    words: Bags = defaultdict(list)
-    authors: Bags = defaultdict(list)
-    threads: Bags = defaultdict(list)
-    pairs: dict[int, list[bytes]] = defaultdict(list)
-    ids: dict[int, list[bytes]] = defaultdict(list)
-    tagged = TAGGED.pack
+    words: Named = defaultdict(bytearray)
+    authors: Named = defaultdict(bytearray)
+    threads: Named = defaultdict(bytearray)
+    pairs: Hashed = defaultdict(bytearray)
+    ids: Hashed = defaultdict(bytearray)
+    tagged, spaced = TAGGED.pack, b" ".join
     for number, record in records:
         entry = NUMBER.pack(number)
         for sentence in record.words.split(START)[1:]:
-            words[START].append(entry)
+            words[START] += entry
             spoken = sentence.split()
             for word in spoken:
-                words[word].append(entry)
-            for pair in map(b" ".join, pairwise(spoken)):
-                tag, bag = place(pair, PAIR_BAGS)
-                pairs[bag].append(tagged(number, tag))
+                words[word] += entry
+            for pair in map(_as_number, map(spaced, pairwise(spoken))):
+                pair %= MODULUS  # `place`, spelled out because this is the hottest loop of an import.
+                pairs[pair % PAIR_BAGS] += tagged(number, pair // PAIR_BAGS)
         for known_as in (record.id, *record.edit_ids):
             tag, bag = place(known_as.encode(), ID_BAGS)
-            ids[bag].append(tagged(number, tag))
+            ids[bag] += tagged(number, tag)
         if record.author:
-            authors[record.author.encode()].append(entry)
+            authors[record.author.encode()] += entry
         if record.thread:
-            threads[record.thread.encode()].append(entry)
+            threads[record.thread.encode()] += entry
     named = {"words": words, "authors": authors, "threads": threads}
     hashed = {"pairs": pairs, "ids": ids}
-    return {index: (list(bags), _joined(bags.values())) for index, bags in named.items()} | {
-        index: (list(map(SHORT.pack, bags)), _joined(bags.values())) for index, bags in hashed.items()
+    return {index: (list(bags), list(bags.values())) for index, bags in named.items() if bags} | {
+        index: (list(map(SHORT.pack, bags)), list(bags.values())) for index, bags in hashed.items()
     }
 
 
 def numbers_in(packed: bytes) -> tuple[int, ...]:
     """The message numbers in a bag of words, authors or threads."""
     return Struct(f"<{len(packed) // NUMBER.size}I").unpack(packed)
-
-
-def _joined(bags: Iterable[list[bytes]]) -> list[bytes]:
-    return list(map(b"".join, bags))

@@ -8,6 +8,7 @@ from math import inf
 from time import time
 from typing import TYPE_CHECKING
 
+from backtalk.chain.chain import Addition
 from backtalk.chain.record import Record
 from backtalk.events import Message
 from backtalk.store.consent import OPTED_OUT
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 REMEMBERED_AUTHORS = 20_000
 LONGEST_ID = 512
+LONGEST_NAME = 100
+
+Admitted = tuple[Message, Record]
 
 
 class Skip(StrEnum):
@@ -52,16 +56,23 @@ class Admission:
         self.revision = room.revision
         self.now = time()
         self.expired = self.now - self.settings.expire.total_seconds() if self.settings.expire else -inf
+        if len(room.admitted) > REMEMBERED_AUTHORS:
+            room.admitted = {}
         self._barred = room.admitted
 
-    async def judge(self, messages: Sequence[Message]) -> list[Record | Skip]:
-        texts = [self._refusal(message) or self.learnable(message) for message in messages]
-        authors = {m.author.id for m, text in zip(messages, texts, strict=True) if type(text) is str}
-        await self._look_up(authors - self._barred.keys() - {""})
-        return [
-            text if type(text) is Skip else self._consented(message, text)
-            for message, text in zip(messages, texts, strict=True)
-        ]
+    def judge(self, message: Message) -> Record | Skip:
+        """A message's record, or why it has none. A stranger's consent is assumed until `vouch`."""
+        text = self._refusal(message) or self.learnable(message)
+        return text if isinstance(text, Skip) else self._consented(message, text)
+
+    async def vouch(self, batch: Sequence[Admitted]) -> bool:
+        """Look up the authors not seen lately. If one has withdrawn consent, all must be judged again."""
+        strangers = list({record.author for _, record in batch if record.author not in self._barred} - {""})
+        if not strangers:
+            return True
+        times = await self.room.consent.admit(strangers, self.room.id)
+        self._barred.update(zip(strangers, times, strict=True))
+        return max(times) == -inf
 
     def learnable(self, message: Message) -> str | Skip:
         """The part of a message's text that belongs in the chain."""
@@ -77,6 +88,17 @@ class Admission:
         if not self.settings.links:
             text = cleaning.without_links(text)
         return cleaning.sentences(text, self.settings.prefix) or Skip.EMPTY
+
+    def addition(self, batch: Sequence[Admitted], replaces: str | None = None) -> Addition:
+        authors = {record.author: message.author.name for message, record in batch}
+        names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name and name != id}
+        return Addition(
+            [record for _, record in batch],
+            self.revision,
+            self.room.capacity,
+            {id: cleaning.printable(name) for id, name in names.items()},
+            replaces,
+        )
 
     def _refusal(self, message: Message) -> Skip | None:
         room, author, channel = self.room, message.author, message.channel
@@ -98,13 +120,6 @@ class Admission:
             if posted <= room.wiped:
                 return Skip.ERASED
         return None
-
-    async def _look_up(self, strangers: set[str]) -> None:
-        if strangers:
-            times = await self.room.consent.admit(list(strangers), self.room.id)
-            self._barred.update(zip(strangers, times, strict=True))
-            if len(self._barred) > REMEMBERED_AUTHORS:
-                self.room.admitted = {}
 
     def _consented(self, message: Message, text: str) -> Record | Skip:
         posted = message.time.timestamp() if message.time else self.now

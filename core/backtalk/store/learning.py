@@ -1,34 +1,33 @@
-"""Learning, editing and deleting messages. Each is safe to repeat, and safe beside other writers."""
+"""Learning messages, live or from an archive. It is safe to repeat, and safe beside other writers."""
 
 from __future__ import annotations
 
+import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from backtalk.chain import timeline
 from backtalk.chain.chain import (
     LEARNING_BYTES,
-    Addition,
+    UNLEARNING_BYTES,
     OverLimitError,
     RefusedError,
     StaleError,
     Stored,
-    slices,
 )
-from backtalk.chain.record import Record, milliseconds, moment
-from backtalk.errors import BacktalkError, ChannelFullError, StoreFullError
+from backtalk.chain.record import Record
+from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
-from backtalk.store.admission import Admission, Skip
-from backtalk.text.cleaning import printable
+from backtalk.store.admission import Admission, Admitted, Skip
+from backtalk.store.editing import revise
 
 if TYPE_CHECKING:
     from backtalk.store.room import Room
 
-LONGEST_NAME = 100
-ROLLING_BYTES = 4_000
-"""A live batch may have to push out as much as it brings, so it is as small as an unlearning one."""
+SENDING_SECONDS = 0.001
+"""Long enough for a write to leave this process, which then gets on with the next."""
 
 
 @dataclass
@@ -46,162 +45,146 @@ class LimitReachedError(ChannelFullError):
         self.report = report
 
 
-async def learn(room: Room, messages: Sequence[Message], *, archive: bool, names: Sequence[str]) -> Report:
+async def learn(
+    room: Room, messages: Iterable[Message], report: Report, *, archive: bool, names: Sequence[str]
+) -> None:
     wiped = room.wiped  # As the caller last saw it: an archive that was begun before a wipe ends there.
     if archive or not room.learning:
         await room.refresh()
     if not room.id and (archive or room.learning):
         await room.amend()
-    report = Report()
-    while messages:
-        if archive and room.wiped != wiped:
-            raise BacktalkError("The channel was wiped meanwhile.")
-        messages = await _Lesson(room, Admission(room, names, archive=archive), report).teach(messages)
+    # A live batch may have to push out as much as it brings, so it is as small as an unlearning one.
+    batches = _batches(messages, LEARNING_BYTES if archive else UNLEARNING_BYTES)
+    lessons = (_Lesson(room, batch, names, archive, wiped, report) for batch in batches)
+    lesson, following = next(lessons, None), next(lessons, None)
+    if lesson:
+        lesson.prepare()
+    while lesson and following:  # The server stores one batch while Python prepares the next.
+        await lesson.vouch()
+        storing = asyncio.create_task(lesson.store())
+        try:
+            await asyncio.wait([storing], timeout=SENDING_SECONDS)
+            following.prepare(first=lesson.next_number)
+            lesson, following = following, next(lessons, None)
+        finally:
+            await storing
+    if lesson:
+        await lesson.store()
     if archive and room.settings.expire:
         await room.store.chores.trim_soon(room)
-    return report
+
+
+def _batches(messages: Iterable[Message], budget: int) -> Iterator[list[Message]]:
+    batch: list[Message] = []
+    spent = 0
+    for message in messages:
+        batch.append(message)
+        text = message.text
+        spent += 16 + (len(text) if text.isascii() else 3 * len(text))
+        if spent >= budget:
+            yield batch
+            batch, spent = [], 0
+    if batch:
+        yield batch
 
 
 @dataclass
 class _Lesson:
-    """One pass over some messages, under one revision of the room's rules."""
+    """A batch of messages on its way into the chain, as one write."""
 
     room: Room
-    admission: Admission
+    messages: Sequence[Message]
+    names: Sequence[str]
+    archive: bool
+    wiped: float
     report: Report
 
-    async def teach(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """Learn the messages, and return those that need another pass."""
-        admitted: dict[str, tuple[Message, Record]] = {}
-        repeated, refused = [], Counter[str]()
-        for message, verdict in zip(messages, await self.admission.judge(messages), strict=True):
-            if type(verdict) is not Record:
-                refused[str(verdict)] += 1
-            elif message.id in admitted:
-                repeated.append(message)
+    def prepare(self, first: int | None = None) -> None:
+        """Judge the messages by the room's rules, and work out the write."""
+        room = self.room
+        self._admission = Admission(room, self.names, archive=self.archive)
+        self._reasons: list[Skip] = []
+        unique: dict[str, Admitted] = {}
+        for message in self.messages:
+            verdict = self._admission.judge(message)
+            if isinstance(verdict, Skip):
+                self._reasons.append(verdict)
+            elif message.id not in unique:
+                unique[message.id] = (message, verdict)
             else:
-                admitted[message.id] = (message, verdict)
-        queue = list(admitted.values())
-        if not queue and self.room.learning:
-            await self.room.refresh()  # No write will tell us if the rules that refused these have changed.
-            if self.room.revision != self.admission.revision:
-                return messages
-        self.report.skipped += refused
-        for part in slices(
-            [record for _, record in queue], LEARNING_BYTES if self.archive else ROLLING_BYTES
-        ):
+                twin = unique[message.id][1]
+                self._reasons.append(_repeat_or_conflict(verdict, twin))
+                if verdict.edited > twin.version:
+                    unique[message.id] = (message, verdict)
+        self._batch = list(unique.values())
+        first = room.chain.next_number if first is None else first
+        self._request = room.chain.prepare(self._admission.addition(self._batch), first=first)
+        self.next_number = first + len(self._batch)
+
+    async def vouch(self) -> None:
+        while not await self._admission.vouch(self._batch):
+            self.prepare()
+
+    async def store(self) -> None:
+        while True:
+            await self.vouch()
             try:
-                await self._write(queue[part])
+                return await self._write()
             except StaleError:
                 await self.room.refresh()
-                return [
-                    message for message, _ in queue[part.start :] if message.id not in self._done
-                ] + repeated
-        return repeated
+                self.prepare()
 
-    def __post_init__(self) -> None:
-        self.archive = self.admission.archive
-        self._done: set[str] = set()
-
-    async def _write(self, batch: list[tuple[Message, Record]]) -> None:
+    async def _write(self) -> None:
         room, leaving, overflowing = self.room, list[Stored](), False
-        while batch:
+        if self.archive and room.wiped != self.wiped:
+            raise BacktalkError("The channel was wiped meanwhile.")
+        if not self._batch and room.learning:
+            await room.refresh()  # No write will tell us if the rules that refused these have changed.
+            if room.revision != self._admission.revision:
+                raise StaleError
+        while self._batch:
             try:
-                await room.chain.write(_addition(self.admission, batch), leaving)
-            except RefusedError as refusal:
-                batch, leaving = await self._without_refused(batch, refusal), []
-            except OverLimitError as full:
-                if self.archive:
-                    batch, overflowing = batch[: max(room.capacity - full.size, 0)], True
-                else:
-                    batch, leaving = await self._make_room(batch, full.size)
-            else:
-                self.report.learned += len(batch)
+                await room.chain.send(self._request)
                 break
+            except RefusedError as refusal:
+                leaving = []
+                await self._drop_refused(refusal)
+            except OverLimitError as full:
+                if overflowing := self.archive:
+                    del self._batch[max(room.capacity - full.size, 0) :]
+                else:
+                    leaving = await self._make_room(full.size)
+            self._request = room.chain.prepare(self._admission.addition(self._batch), leaving)
+        self.report.learned += len(self._batch)
+        if self._reasons:
+            self.report.skipped.update(map(str, self._reasons))
         if leaving:
             await room.store.chores.scrub_routinely()
         if overflowing:
             raise LimitReachedError(room, self.report)
 
-    async def _without_refused(
-        self, batch: list[tuple[Message, Record]], refusal: RefusedError
-    ) -> list[tuple[Message, Record]]:
+    async def _drop_refused(self, refusal: RefusedError) -> None:
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)
         for place, known in refusal.known.items():
-            message, record = batch[place]
-            if record.edited > known.version and await revise(self.room, message, self.admission.names, True):
+            message, record = self._batch[place]
+            if record.edited > known.version and await revise(self.room, message, self.names, archive=True):
                 self.report.learned += 1
             elif place not in reasons:
-                reasons[place] = Skip.KNOWN if record.words == known.words else Skip.CONFLICT
-        self.report.skipped.update(map(str, reasons.values()))
+                reasons[place] = _repeat_or_conflict(record, known)
+        self._reasons += reasons.values()
         settled = reasons.keys() | refusal.known.keys()
-        self._done.update(batch[place][0].id for place in settled)
-        return [taught for place, taught in enumerate(batch) if place not in settled]
+        self._batch = [admitted for place, admitted in enumerate(self._batch) if place not in settled]
 
-    async def _make_room(
-        self, batch: list[tuple[Message, Record]], size: int
-    ) -> tuple[list[tuple[Message, Record]], list[Stored]]:
+    async def _make_room(self, size: int) -> list[Stored]:
+        """The oldest messages, which must go for the batch to fit."""
         room = self.room
         # The operator's limit never erases what a channel already held; it only stops it growing.
-        fitting = [] if size > room.store.config.max_messages else batch[-room.capacity :]
-        if len(fitting) < len(batch):
-            self.report.skipped[str(Skip.FULL)] += len(batch) - len(fitting)
+        fitting = [] if size > room.store.config.max_messages else self._batch[-room.capacity :]
+        self._reasons += [Skip.FULL] * (len(self._batch) - len(fitting))
+        self._batch = fitting
         surplus = min(size + len(fitting) - room.capacity, len(fitting))
-        return fitting, await room.chain.fetch(await timeline.oldest(room.chain, surplus))
+        return await room.chain.fetch(await timeline.oldest(room.chain, surplus))
 
 
-async def revise(room: Room, message: Message, names: Sequence[str] = (), archive: bool = False) -> bool:
-    """Replace a message with its edited form, and say whether the new text was learned.
-
-    The old text goes even if the new may not be learned, and a mark keeps it from coming back.
-    """
-    version = milliseconds(message.edited) if message.edited else 0
-    await room.refresh()
-    while room.id or room.learning:
-        if not room.id:
-            await room.amend()
-        stored = (await room.chain.find([message.id])).get(message.id)
-        admission = Admission(room, names, archive=archive or (stored is not None and room.learning))
-        if stored:
-            known = stored.record
-            if (
-                known.id != message.id
-                or known.author not in ("", message.author.id)
-                or version < known.version
-            ):
-                return False
-            edit_ids = tuple(dict.fromkeys(known.edit_ids + message.edit_ids))
-            if admission.learnable(message) == known.text and (
-                edit_ids == known.edit_ids or not room.learning
-            ):
-                return False
-            message = message.model_copy(update={"time": moment(known.time), "edit_ids": edit_ids})
-        [verdict] = await admission.judge([message])
-        batch = [(message, verdict)] if type(verdict) is Record and message.time else []
-        old, marks = [stored] if stored else [], {message.id: version}
-        try:
-            try:
-                await room.chain.write(_addition(admission, batch, replaces=message.id), old, marks)
-            except (RefusedError, OverLimitError, StoreFullError):
-                batch = []
-                await room.chain.write(None, old, marks)
-        except StaleError:
-            await room.refresh()
-            continue
-        if stored:
-            await room.store.chores.scrub_routinely()
-        return bool(batch)
-    return False
-
-
-def _addition(
-    admission: Admission, batch: Sequence[tuple[Message, Record]], replaces: str | None = None
-) -> Addition:
-    names = {message.author.id: message.author.name for message, _ in batch}
-    return Addition(
-        [record for _, record in batch],
-        admission.revision,
-        admission.room.capacity,
-        {id: printable(name[:LONGEST_NAME]) for id, name in names.items() if id and name and name != id},
-        replaces,
-    )
+def _repeat_or_conflict(record: Record, known: Record) -> Skip:
+    return Skip.KNOWN if record.words == known.words else Skip.CONFLICT

@@ -140,14 +140,22 @@ class Room:
         return Notes(self.store.connection, locate, owner)
 
     async def learn(
-        self, messages: Sequence[Message], *, archive: bool = False, names: Sequence[str] = ()
+        self,
+        messages: Iterable[Message],
+        *,
+        archive: bool = False,
+        names: Sequence[str] = (),
+        report: learning.Report | None = None,
     ) -> learning.Report:
         """Learn whatever may be learned of some messages, leaving out the bot's `names`.
 
         Live messages need learning to be on, and push the oldest out of a full channel. An `archive` is
         taught deliberately: it needs no switch, and stops with `ChannelFullError` at the limit.
+        A `report` of your own is kept up to date as it goes.
         """
-        return await learning.learn(self, messages, archive=archive, names=names)
+        report = report or learning.Report()
+        await learning.learn(self, messages, report, archive=archive, names=names)
+        return report
 
     async def counts(self) -> census.Counts:
         return await census.counts(self.chain)

@@ -46,7 +46,7 @@ def own_words(text: str) -> str:
 
 
 def without_links(text: str) -> str:
-    if "://" in text or LINK_SIGN.search(text):
+    if "://" in text or ("." in text and LINK_SIGN.search(text)):
         return LINK.sub("", LABELLED_LINK.sub(r"\1", text)).strip()
     return text
 

@@ -24,12 +24,12 @@ def _grammar(letter: str, symbol: str, *others: str) -> str:
     words = (
         r"https?://\S*[^\s.,;:!?)\]>*_\"']",
         *others,
-        rf"{letter}+(?:(?:{JOINER}|::|__|,(?=[0-9]{{3}})){letter}+)*(?:\+\+|[#%])?",
+        rf"{letter}++(?:(?:{JOINER}|::|__|,(?=[0-9]{{3}})){letter}++)*+(?:\+\+|[#%])?+",
         LINE,
         r"<a?:\w+:[0-9]+>|:[A-Za-z][\w+-]*:",  # Custom emoji.
         rf"(?<!\S)(?:[:;=]['-]?[DPpOoSsXx3]|<3+|{symbol}+)(?!\S)",  # Emoticons, and marks that stand alone.
     )
-    return f"({'|'.join(words)})"
+    return f"(?! )({'|'.join(words)})"
 
 
 # Most chat is ASCII, for which the standard library runs the same grammar much faster.
