@@ -10,7 +10,7 @@ import pytest
 
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Channel
-from backtalk_bots.importing import BATCH_MESSAGES, import_paths
+from backtalk_bots.importing import import_paths
 from tests.adapters.archives import samples
 from tests.adapters.archives.samples import FORMATS, discord_json, discord_post, json_lines
 
@@ -110,12 +110,12 @@ async def test_a_folder_without_history(run):
 
 
 async def test_mending_a_broken_line_completes_the_import(run, store, capsys):
-    before = json_lines(*({"text": "ha"} for _ in range(BATCH_MESSAGES + 1)))
-    with pytest.raises(BacktalkError, match=f"Line {BATCH_MESSAGES + 2} of .* is not valid JSON"):
+    before = json_lines(*({"text": "ha"} for _ in range(20_001)))
+    with pytest.raises(BacktalkError, match=r"Line 20002 of .* is not valid JSON"):
         await run({"a": before + '{"text": "ho\n{"text": "ha"}'})
-    assert f"Learned {BATCH_MESSAGES + 1:,} messages" in capsys.readouterr().out
+    assert "Learned 20,001 messages" in capsys.readouterr().out
     assert "Learned 2 messages" in await run({"a": before + '{"text": "ho"}\n{"text": "ha"}'})
-    assert await sizes(store) == {"console:main": BATCH_MESSAGES + 3}
+    assert await sizes(store) == {"console:main": 20_003}
 
 
 async def test_an_import_stops_at_the_limit_and_says_how_far_it_got(run, store, capsys):

@@ -1,5 +1,6 @@
 """The `backtalk` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -10,6 +11,7 @@ from backtalk_bots.cli.app import add_platforms, app
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Starting up and learning both make many objects and few cycles.
     if sys.stdin is None:  # Closed. The event loop would take its number, and abort on closing that.
         sys.stdin = Path(os.devnull).open()  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -27,3 +29,5 @@ def main() -> None:
         sys.exit(1)
     except OSError as failure:
         sys.exit(f"{failure.filename or 'The system said'}: {failure.strerror}.")
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection as it exits.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVarTuple
@@ -18,7 +17,6 @@ def run(main: Coroutine[Any, Any, None]) -> None:
         from asyncio import run as run_loop
     else:
         from uvloop import run as run_loop
-    gc.set_threshold(50_000)  # Batches make many short-lived objects and few cycles.
     run_loop(main)
 
 
