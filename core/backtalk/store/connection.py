@@ -18,6 +18,7 @@ from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
 Argument = str | bytes | int | float
 
 CONNECTIONS = 16
+PATIENCE = 10
 OUTAGES = (
     OSError,
     exceptions.ConnectionError,
@@ -42,6 +43,15 @@ INSIST = Script(
 )
 
 
+async def _in_time(send: Callable[[], Awaitable[Any]]) -> Any:
+    """redis-py's own timeout costs a task for each command, and on Python 3.11 it loses cancellations."""
+    try:
+        async with asyncio.timeout(PATIENCE):
+            return await send()
+    except TimeoutError:
+        raise exceptions.TimeoutError(f"no answer in {PATIENCE} seconds") from None
+
+
 class Connection:
     def __init__(self, config: Config) -> None:
         self.up = True
@@ -60,7 +70,7 @@ class Connection:
         try:
             client = RedisCluster if config.redis_cluster and not self.embedded else Redis
             self.redis: Any = client.from_url(
-                url, protocol=2, socket_connect_timeout=3, socket_timeout=10, retry=Retry(NoBackoff(), 1)
+                url, protocol=2, socket_connect_timeout=3, socket_timeout=None, retry=Retry(NoBackoff(), 1)
             )
             if client is Redis:
                 self.redis.connection_pool.make_connection()  # It checks the URL's options.
@@ -135,14 +145,14 @@ class Connection:
 
     async def _reviving(self, send: Callable[[], Awaitable[Any]]) -> Any:
         if not self.embedded:
-            return await send()
+            return await _in_time(send)
         with suppress(exceptions.ConnectionError):
-            return await send()
+            return await _in_time(send)
         try:
             await self.embedded.attach()
         except BacktalkError as failure:
             raise exceptions.ConnectionError(failure) from None
-        return await send()
+        return await _in_time(send)
 
     def _outage(self, problem: str) -> StoreUnavailableError:
         self.up = False
