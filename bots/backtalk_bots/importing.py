@@ -79,7 +79,7 @@ async def import_paths(store: Store, paths: list[Path], channel: str | None, mer
                 guard.admit(archive.channel)
                 target = _target(archive, channel)
                 summary.notes.append(archive.caveat)
-                await _learn(store, target, archive.read(target), source.size is None, summary, show)
+                await _learn(store, target, archive, source.size is None, summary, show)
                 if text.encoding == "cp1252":
                     summary.notes.append(f"{source.name} is not UTF-8, and was read as Windows-1252.")
     except BaseException:
@@ -139,20 +139,26 @@ def _target(archive: Archive, key: str | None) -> Channel:
 async def _learn(
     store: Store,
     channel: Channel,
-    items: Iterator[Item],
+    archive: Archive,
     live: bool,
     summary: Summary,
     show: Callable[[int], None],
 ) -> None:
     room, report = await store.room(channel), Report()
-    feed = _Feed(items, summary.skipped, lambda: show(report.learned))
+    feed = _Feed(archive.read(channel), summary.skipped, lambda: show(report.learned))
     try:
         while not feed.ended:
             messages = await _in_background(lambda: list(feed.take(live))) if live else feed.take(live)
+            if channel != archive.channel:
+                await room.expect_foreign()
             await room.learn(messages, archive=True, report=report)
             feed.show()
     finally:
         summary.add(channel.key, report)
+        if room.lost is not None:
+            summary.notes.append(
+                f"The bot was removed from {channel.key}: invite it back, or all of this goes."
+            )
     if feed.failure:
         raise feed.failure
 

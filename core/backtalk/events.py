@@ -101,6 +101,8 @@ class Deleted(Event):
     """Messages, or edits of messages, were deleted."""
 
     ids: tuple[str, ...]
+    inferred: bool = False
+    """They are only missing from the channel's history, which proves nothing of an import from elsewhere."""
 
 
 class ThreadDeleted(Event):
@@ -121,7 +123,10 @@ class Moved(Event):
 
 
 class Lost(Event):
-    """A channel was deleted, or the bot was removed from it. An outage is not a loss."""
+    """A channel was deleted, or the bot was removed from it. An outage is not a loss.
+
+    It does nothing to an imported channel that the bot was never in.
+    """
 
 
 class Forgotten(Event):

@@ -14,6 +14,7 @@ from backtalk.events import Channel, Deleted, Edited, Event, Joined, Lost, Messa
 from backtalk.faults import contained, persistently, report
 from backtalk.store import editing, erasure
 from backtalk.store.erasure import Selection
+from backtalk.store.learning import Report
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 
@@ -27,12 +28,13 @@ class Scribe:
         self._adapter = adapter
         self._store = store
         self._paused = False
+        store.chores.attendance.serve(adapter.platform, lambda: adapter.connected)
 
     async def learn(self, room: Room, messages: Sequence[Message]) -> None:
         if not messages:
             return
         try:
-            done = await persistently(partial(room.learn, messages, names=self._adapter.names(room.channel)))
+            done = await persistently(partial(self._learn, room, messages))
         except (StoreFullError, ChannelFullError) as full:
             metrics.SHED.inc(len(messages))
             if not self._paused:
@@ -50,6 +52,11 @@ class Scribe:
                 log.info("Learning has resumed.")
                 self._paused = False
 
+    async def _learn(self, room: Room, messages: Sequence[Message]) -> Report:
+        done = await room.learn(messages, names=self._adapter.names(room.channel))
+        await room.visit()
+        return done
+
     async def record(self, room: Room, event: Event) -> None:
         await persistently(partial(self._record, room, event))
 
@@ -57,7 +64,8 @@ class Scribe:
         match event:
             case Edited(message=message):
                 await editing.revise(room, message, self._adapter.names(event.channel))
-            case Deleted(ids=ids):
+            case Deleted():
+                ids = await room.native(event.ids) if event.inferred else event.ids
                 for stored in (await erasure.delete(room, ids)).values():
                     await self._undo_edit(room, event.channel, stored)
             case ThreadDeleted(channel=Channel(thread=thread)) if thread:

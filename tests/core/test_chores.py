@@ -5,13 +5,15 @@ import os
 import signal
 import sys
 from time import time
+from types import ModuleType
 
 import pytest
 
-from backtalk import Joined, Lost, Store
+from backtalk import Forgotten, Joined, Lost, Store, listen
 from backtalk.store import erasure, keys
+from backtalk.store.attendance import SETTLING_SECONDS
 from backtalk.store.chores import Chores
-from backtalk.testing import CHANNEL
+from backtalk.testing import CHANNEL, TestBot
 from backtalk.upkeep.verify import verify
 from tests.chatting import OTHER, ago, another, confirmed, imported, known, mod, teach, until
 
@@ -154,13 +156,56 @@ async def test_coming_back_calls_it_off_and_an_outage_never_starts_it(bot, store
     assert await known(store) == await known(store, OTHER) == ["we bake rye bread"]
 
 
+async def imported_by_the_operator(bot, store):
+    async with await Store.open(store.config, terminal=True) as terminal:
+        await (await terminal.room(CHANNEL)).learn([bot.message("we bake rye bread")], archive=True)
+
+
+async def test_a_channel_that_the_bot_was_never_in_cannot_be_lost(bot, store, days_pass):
+    await imported_by_the_operator(bot, store)
+    await bot.deliver(Lost(channel=CHANNEL))
+    await days_pass(8)
+    assert await known(store) == ["we bake rye bread"]
+
+
+@pytest.mark.parametrize("sign", ["joined before", "joined after", "heard"])
+async def test_an_imported_channel_can_be_lost_once_the_bot_was_in_it(bot, store, days_pass, sign):
+    if sign == "joined before":
+        await bot.deliver(Joined(channel=CHANNEL))
+    await imported_by_the_operator(bot, store)
+    if sign != "joined before":
+        async with another(store.config) as earlier:
+            await earlier.deliver(bot.message("hello") if sign == "heard" else Joined(channel=CHANNEL))
+    await bot.deliver(Lost(channel=CHANNEL))
+    await days_pass(8)
+    assert await known(store) == []
+
+
+async def test_only_a_bot_that_has_caught_up_purges(store, monkeypatch):
+    async with another(store.config) as bot:
+        for channel in (CHANNEL, OTHER):
+            await teach(bot, "we bake rye bread", channel=channel)
+            await bot.deliver(Lost(channel=channel))
+    later = time() + 8 * DAY
+    monkeypatch.setattr("backtalk.store.chores.time", lambda: later)
+    await store.chores.do_due(later + DAY)  # As a command line would.
+    restarted = TestBot(store, [])
+    await store.chores.do_due(later + DAY)
+    restarted.connected = True
+    await store.chores.do_due()
+    await restarted.deliver(Joined(channel=CHANNEL))
+    assert await known(store) == await known(store, OTHER) == ["we bake rye bread"]
+    await store.chores.do_due(later + SETTLING_SECONDS)
+    assert (await known(store), await known(store, OTHER)) == (["we bake rye bread"], [])
+
+
 async def test_a_failing_chore_holds_up_no_other(store, monkeypatch, days_pass):
     async def fail(*_, **__):
         raise ZeroDivisionError
 
     async with another(store.config) as bot:
         await teach(bot, "we bake rye bread")
-        await bot.deliver(Lost(channel=CHANNEL))
+        await confirmed(bot, "!set expire 7d")
     with monkeypatch.context() as patch:
         patch.setattr(Chores, "_forget", fail)
         with pytest.raises(ZeroDivisionError):
@@ -220,3 +265,28 @@ async def test_finishing_an_erasure_spares_only_what_was_said_since(store, monke
     await imported(store, bot.message("since", time=ago(seconds=5)))
     await store.chores.do_due()
     assert await known(store) == ["since"]
+
+
+async def test_plugins_hear_of_a_forgetting_that_the_command_line_finished(store, monkeypatch):
+    async def die(*_):
+        raise SystemExit
+
+    heard, plugin = [], ModuleType("remembering")
+
+    async def note(ctx, event: Forgotten):
+        heard.append(event.user.id)
+
+    plugin.note = listen(note)
+    async with another(store.config) as bot:
+        await teach(bot, "we bake rye bread")
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure, "erase", die)
+        with pytest.raises(SystemExit):
+            await store.chores.forget("test", "ann")
+    for _ in range(2):
+        await store.chores.do_due()
+    assert await known(store) == []
+    TestBot(store, [plugin])
+    for _ in range(2):
+        await store.chores.do_due()
+    assert heard == ["ann"]

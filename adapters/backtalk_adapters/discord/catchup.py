@@ -130,7 +130,7 @@ def _differences(
         elif message.edited and message.edited != learned.edited:
             events.append(Edited(channel=channel, message=message))
     deleted = tuple(str(id) for id in unseen if id >= stretch.proven_from)
-    return [Deleted(channel=channel, ids=deleted), *events] if deleted else events
+    return [Deleted(channel=channel, ids=deleted, inferred=True), *events] if deleted else events
 
 
 def _could_be_from(place: Place, message: Message) -> bool:

@@ -15,7 +15,7 @@ from backtalk.store.erasure import Selection
 class Chore(Frozen):
     """Something that is safe to do twice, even at once, so whichever process sees it may finish it."""
 
-    kind: Literal["erase", "forget", "trim", "expire", "purge", "scrub", "rewrite"]
+    kind: Literal["erase", "forget", "announce", "trim", "expire", "purge", "scrub", "rewrite"]
     room: str = ""
     platform: str = ""
     selection: Selection = Selection()

@@ -16,6 +16,7 @@ from backtalk.chain import timeline
 from backtalk.errors import StoreUnavailableError
 from backtalk.store import erasure
 from backtalk.store.agenda import Agenda, Chore
+from backtalk.store.attendance import Attendance
 from backtalk.store.consent import OPTED_OUT, Consent
 from backtalk.store.erasure import Erasures, Selection
 from backtalk.store.scrubbing import rewrite_files
@@ -49,6 +50,7 @@ class Chores:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._agenda = Agenda(store.connection)
+        self.attendance = Attendance()
         self.on_forget: list[Callable[[str, str], Awaitable[None]]] = []
         """Each is called with the platform and the id of a person who is being forgotten."""
 
@@ -78,6 +80,7 @@ class Chores:
         chore = Chore(kind="forget", platform=platform, selection=theirs, asked=asked, opt_out=opt_out)
         async with self._agenda.taking_on(chore):
             await self._forget(chore)
+            await self._announce(chore)
         for room, count in counts.items():
             _log_erasure(user_id, count, "of their own", room)
         return Erased(sum(counts.values()), len(counts))
@@ -95,7 +98,7 @@ class Chores:
             return 0
         count = await room.chain.size()
         await self._scrub_within(SCRUB_AFTER_ERASURE)  # In case this process dies right after the wipe.
-        await room.amend({"wiped": _timestamp(at)}, ["next", *room.erasures.fields], wipe=True)
+        await room.amend({"wiped": _timestamp(at)}, ["next", "foreign", *room.erasures.fields], wipe=True)
         await self._scrub_within(SCRUB_AFTER_ERASURE)
         _log_erasure(by, count, "by a wipe", room)
         return count
@@ -120,15 +123,16 @@ class Chores:
             await self._agenda.plan(Chore(kind="expire", room=room.id), due)
 
     async def lose(self, room: Room) -> None:
-        """Have a channel's data go in a week, unless the bot comes back."""
+        """Have a channel's data go in a week, unless the bot comes back. It can lose only what it had."""
         await room.refresh()
-        if room.id and room.lost is None:
+        if room.id and room.visited and room.lost is None:
             await self._agenda.postpone(Chore(kind="purge", room=room.id), time() + PURGE_AFTER_LOSS)
             await room.amend({"lost": time()})
             log.info("Lost %r: its data goes in 7 days unless the bot returns.", room.channel.key)
 
     async def regain(self, room: Room) -> None:
         await room.refresh()
+        await room.visit()
         if room.lost is not None:
             await room.amend(unset=["lost"])
             await self._agenda.strike(Chore(kind="purge", room=room.id))
@@ -146,22 +150,29 @@ class Chores:
 
     async def do_due(self, now: float | None = None) -> None:
         """Do whatever is due, such as an erasure that another process did not finish."""
-        async for chore in self._agenda.due(now or time()):
+        self.attendance.check_connection(time())
+        now = now or time()
+        async for chore in self._agenda.due(now):
             try:
-                await self._resume(chore)
+                await self._resume(chore, now)
             except StoreUnavailableError:
                 raise
             except Exception:  # It must not hold up the others for ever.
                 await self._agenda.postpone(chore, time() + RETRY_AFTER_FAILURE)
                 raise
 
-    async def _resume(self, chore: Chore) -> None:
+    async def _resume(self, chore: Chore, now: float) -> None:
         room = await self._store.room_by_id(chore.room) if chore.room else None
+        is_ours = chore.platform == self.attendance.platform
         match chore.kind:
             case "scrub" | "rewrite":
                 await self.scrub()
             case "forget":
                 await self._forget(chore, spare_after=chore.asked)
+                await (self._announce(chore) if is_ours else self._leave_announcement(chore))
+            case "announce":
+                if is_ours:
+                    await self._announce(chore)
             case "erase" if room:
                 await self._erase(chore, room, spare_after=chore.asked)
             case "trim" if room:
@@ -169,9 +180,10 @@ class Chores:
             case "expire" if room and room.settings.expire:
                 await self._expire(chore, room)
             case "purge" if room and room.lost is not None:
-                await self._scrub_within(SCRUB_AFTER_ERASURE)
-                await self._store.purge(room)
-                await self._finish(chore)
+                if self.attendance.is_caught_up(room.channel.platform, now):
+                    await self._scrub_within(SCRUB_AFTER_ERASURE)
+                    await self._store.purge(room)
+                    await self._finish(chore)
             case _:
                 await self._agenda.strike(chore)
 
@@ -187,8 +199,15 @@ class Chores:
             await self._store.touch(room_id)
             if room := await self._store.room_by_id(room_id):
                 await erasure.erase(room.chain, chore.selection, inf if chore.opt_out else spare_after)
+
+    async def _announce(self, chore: Chore) -> None:
         for tell in self.on_forget:
-            await tell(chore.platform, user_id)
+            await tell(chore.platform, chore.selection.author)
+        await self._finish(chore)
+
+    async def _leave_announcement(self, chore: Chore) -> None:
+        """The messages are gone, but the plugins that must hear of it run in another process."""
+        await self._agenda.plan(Chore(kind="announce", platform=chore.platform, selection=chore.selection))
         await self._finish(chore)
 
     async def _trim(self, chore: Chore, room: Room) -> int:

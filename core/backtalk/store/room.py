@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from math import inf
 from secrets import token_hex
+from time import time
 from typing import TYPE_CHECKING
 
 from backtalk.chain import census
@@ -37,6 +38,7 @@ class Room:
         self.consent = Consent(store.connection, channel.platform)
         self._said: deque[int] = deque(maxlen=REMEMBERED)
         self._stored_channel: Channel | None = None
+        self._seen_live = False
         self.blocked = WordList()
         self._adopt("", {}, {})
 
@@ -56,6 +58,7 @@ class Room:
         """When learning last began. Live messages from before then are replays."""
         self.wiped = float(facts.get("wiped", -inf))
         self.lost = float(facts["lost"]) if "lost" in facts else None
+        self._unvisited = "unvisited" in facts
         if (words := own["block"].keys() | server["block"].keys()) != self.blocked.words:
             self.blocked = WordList(words)
         self.ignored = server["ignore"] | own["ignore"]
@@ -108,9 +111,37 @@ class Room:
         if self.channel.server:
             await connection.insist("SADD", self._server_rooms, room_id)
         changes = {"channel": self.channel.model_dump_json(exclude_defaults=True), **(fields or {})}
+        if self.store.terminal and not self.id:
+            changes["unvisited"] = ""
         request = {"revision": token_hex(8), "set": changes, "unset": list(unset), "wipe": wipe}
         await Chain(connection, room_id).run("amend", request, "allow-oom")
         await self.refresh()
+
+    @property
+    def visited(self) -> bool:
+        """Whether the bot has been in the channel. The operator can make a room for one that it never saw."""
+        return self._seen_live or not self._unvisited
+
+    async def visit(self) -> None:
+        """Note that the bot is in the channel."""
+        if not self.store.terminal:
+            self._seen_live = True
+            if self._unvisited:
+                await self.amend(unset=["unvisited"])
+
+    async def expect_foreign(self) -> None:
+        """Note that messages from up to now may have been posted in another channel. No rule changes."""
+        if not self.id:
+            await self.amend()
+        await self.store.connection.call("HSET", self.chain.keys.room, "foreign", time())
+
+    async def native(self, ids: Sequence[str]) -> list[str]:
+        """Those of some learned messages that are sure to have been posted in this channel."""
+        await self.refresh()
+        foreign = float(await self.store.connection.call("HGET", self.chain.keys.room, "foreign") or -inf)
+        return [
+            id for id, (_, record) in (await self.chain.find(ids)).items() if record.time / 1000 > foreign
+        ]
 
     @property
     def capacity(self) -> int:

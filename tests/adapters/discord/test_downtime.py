@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 
+import pytest
 from discord.utils import time_snowflake
 from simcord.backend import serializers
 
 from backtalk import Channel, Store, lanes
 from backtalk.config import Config
 from backtalk_adapters.discord import catchup
+from backtalk_bots.importing import import_paths
+from tests.adapters.archives.samples import discord_json, discord_post, json_lines
 from tests.adapters.discord.local_gateway import until
 from tests.adapters.discord.stage import open_stage
 from tests.servers import RedisServer
@@ -83,6 +86,30 @@ async def test_imported_messages_from_elsewhere_are_not_taken_for_deleted(learni
     async with stage.downtime():
         await stage.ann.send(other, "nor is this")
     assert await stage.learned() == sorted(message.text for message in imported)
+
+
+@pytest.mark.parametrize("kind", ["JSON Lines", "another channel's export", "its own export"])
+async def test_only_what_was_surely_posted_here_is_taken_for_deleted(learning, tmp_path, monkeypatch, kind):
+    stage, file = learning, tmp_path / "history"
+    monkeypatch.setattr("backtalk.store.room.time", lambda: stage.env.now().timestamp())
+    await stage.say(stage.ann, "kept")
+    id, time = stage.backend.snowflake(), stage.env.now().isoformat()
+    origin = str(stage.general.id) if kind == "its own export" else "20"
+    file.write_text(
+        json_lines({"id": id, "time": time, "text": "imported"})
+        if kind == "JSON Lines"
+        else discord_json(discord_post(id, "imported", timestamp=time), id=origin).replace(
+            '"id": "1"', f'"id": "{stage.guild.id}"'
+        )
+    )
+    await import_paths(stage.store, [file], stage.key, False)
+    stage.backend.advance_clock(60)
+    deleted = await stage.ann.send(stage.general, "deleted meanwhile")
+    await stage.settle()
+    assert await stage.learned() == ["deleted meanwhile", "imported", "kept"]
+    async with stage.downtime():
+        await stage.ann.delete(deleted)
+    assert await stage.learned() == (["kept"] if kind == "its own export" else ["imported", "kept"])
 
 
 async def test_messages_shed_by_a_full_queue_are_read_again(learning, monkeypatch, caplog):

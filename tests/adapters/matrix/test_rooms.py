@@ -2,7 +2,7 @@
 
 import pytest
 
-from backtalk import Channel, Joined, Lost, Moved, User
+from backtalk import Channel, Joined, Lost, Moved, Store, User
 from tests.adapters.matrix.stage import until
 
 
@@ -100,6 +100,17 @@ async def test_a_kick_is_noticed_without_the_sync_that_told_of_it(chat, synapse,
     assert (await chat.stored()).lost
 
 
+async def test_an_import_of_a_room_that_it_was_never_in_is_not_lost(stage, store):
+    await stage.stop()
+    async with await Store.open(store.config, terminal=True) as terminal:
+        imported = await terminal.room(Channel(key="matrix:!elsewhere:example.org"))
+        await imported.set_learning(True)
+        await stage.start()
+        await stage.saw(Lost, imported.channel.id)
+        await imported.refresh()
+        assert imported.lost is None
+
+
 async def test_being_silenced_in_one_room_harms_no_other(chat, synapse):
     levels = synapse.mod.state(chat.room, "m.room.power_levels")
     synapse.mod.set_state(chat.room, "m.room.power_levels", levels | {"events_default": 50})
@@ -125,7 +136,10 @@ async def test_the_chain_moves_with_an_upgraded_room(stage, synapse, preset, cap
     await stage.saw(Moved, new)
 
     await stage.edit("mod", kept, "we bake rye bread")
-    await stage.delete("mod", regretted)
+    await stage.stop()
+    synapse.mod.redact(old, regretted)
+    await stage.start()
+    await stage.settle()
     stage.room = new
     await stage.post("mod", "first words")
     assert await stage.learned() == ["first words", "last words", "we bake rye bread"]
