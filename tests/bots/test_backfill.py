@@ -153,15 +153,15 @@ async def test_a_wipe_ends_it_and_another_backfill_starts_afresh(bot, store):
 
 async def test_a_wipe_in_the_middle_of_a_page_wins(bot, store, monkeypatch):
     await teach(bot, "we bake rye bread")
-    judge = learning.Admission.judge
+    vouch = learning.Admission.vouch
 
-    async def wipe_meanwhile(admission, messages):
+    async def wipe_meanwhile(admission, batch):
         monkeypatch.undo()
         await store.chores.wipe(await store.room(CHANNEL))
-        return await judge(admission, messages)
+        return await vouch(admission, batch)
 
     await mod(bot, "!backfill")
-    monkeypatch.setattr(learning.Admission, "judge", wipe_meanwhile)
+    monkeypatch.setattr(learning.Admission, "vouch", wipe_meanwhile)
     assert "stopped" in await bot.finish()
     assert await known(store) == []
 
