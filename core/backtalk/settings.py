@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from backtalk.errors import UsageError
+from backtalk.errors import BacktalkError
 from backtalk.events import Frozen
 from backtalk.text.durations import format_duration, parse_duration
 
@@ -50,13 +50,13 @@ class Settings(Frozen):
     )
 
     def changed(self, name: str, text: str) -> Self:
-        """These settings with one of them changed, or a `UsageError` that says what it takes."""
+        """These settings with one of them changed, or a `BacktalkError` that says what it takes."""
         if name not in type(self).model_fields:
-            raise UsageError("There is no such setting.")
+            raise BacktalkError("There is no such setting.")
         try:
             value = getattr(self.model_validate({name: text.strip()}), name)
         except ValidationError:
-            raise UsageError(
+            raise BacktalkError(
                 f"The {name} setting takes {type(self).model_fields[name].description}."
             ) from None
         return self.model_copy(update={name: value})
@@ -72,5 +72,7 @@ class Settings(Frozen):
                 return "never"
             case timedelta() as span:
                 return format_duration(span)
+            case value if name == "chance":
+                return f"{abs(value):f}".rstrip("0").rstrip(".") + "%"
             case value:
-                return f"{value:g}%" if name == "chance" else f"{value:,}" if name == "keep" else str(value)
+                return f"{value:,}" if name == "keep" else str(value)

@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from backtalk import UsageError
+from backtalk import BacktalkError
 from backtalk.settings import SettingName, Settings
 from tests.chatting import OTHER, REFUSED, another, confirmed, known, mod, teach
 
@@ -16,6 +16,8 @@ from tests.chatting import OTHER, REFUSED, another, confirmed, known, mod, teach
         ("chance", "0.5%", "0.5%"),
         ("chance", "2,5 %", "2.5%"),
         ("chance", "100", "100%"),
+        ("chance", "0.00001", "0.00001%"),
+        ("chance", "-0", "0%"),
         *(("keep", typed, "50,000") for typed in ("50000", "50,000", "50.000", "50 000", "50'000")),
         ("expire", "90d", "90d"),
         ("expire", "1h 30m", "90m"),
@@ -48,13 +50,13 @@ def test_a_value_is_shown_as_it_can_be_typed_again(name, typed, shown):
 )
 def test_a_wrong_value_is_told_what_would_be_right(name, values):
     for value in values:
-        with pytest.raises(UsageError, match=f"The {name} setting takes"):
+        with pytest.raises(BacktalkError, match=f"The {name} setting takes"):
             Settings().changed(name, value)
 
 
 def test_the_names_are_the_fields():
     assert get_args(SettingName) == tuple(Settings.model_fields)
-    with pytest.raises(UsageError):
+    with pytest.raises(BacktalkError):
         Settings().changed("colour", "red")
 
 

@@ -195,9 +195,8 @@ class Room:
         return await census.top_words(self.chain, count, self.blocked)
 
     async def surplus(self, name: str, value: str) -> int:
-        """How many messages a change of setting would erase."""
-        settings = self.settings.changed(name, value)
-        return await erasure.surplus(self.chain, settings) if name in ("keep", "expire") else 0
+        """How many messages would be past `keep` or `expire` after a change of setting."""
+        return await erasure.surplus(self.chain, self.settings.changed(name, value))
 
     async def set_learning(self, on: bool, at: datetime | None = None) -> None:
         await self.refresh()
