@@ -145,3 +145,22 @@ async def test_a_live_feed_is_learned_as_it_arrives(store, feed, name):
     feed.close()
     await importing
     assert await sizes(store) == {"console:main": 3}
+
+
+async def test_it_warns_that_a_lost_channel_will_go(run, store):
+    room = await store.room(Channel(key="discord:20"))
+    await room.set_learning(True)
+    await store.chores.lose(room)
+    assert "removed from discord:20" in await run({"a": discord_json(discord_post(1, "we bake rye bread"))})
+
+
+async def test_a_file_with_no_messages_makes_no_channel(run, store):
+    files = {
+        "talk": discord_json(discord_post(1, "we bake rye bread")),
+        "direct": discord_json(discord_post(2, "between us"), type="DirectTextChat"),
+        "empty": discord_json(id="21"),
+    }
+    assert "Learned 1 message into discord:20," in await run(files)
+    with pytest.raises(BacktalkError, match="Line 1"):
+        await run({"broken.jsonl": '{"text": '})
+    assert await sizes(store) == {"discord:20": 1}

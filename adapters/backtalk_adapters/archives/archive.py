@@ -34,7 +34,6 @@ Item = Message | Skipped | None
 class Archive(NamedTuple):
     """A file whose format is known, ready to be read once."""
 
-    format: str
     read: Callable[[Channel], Iterator[Item]]
     """Yields its records as if they had been posted in the given channel."""
     channel: Channel | None = None
@@ -70,4 +69,4 @@ def explain(error: ValueError) -> str:
     if not first["loc"]:
         return "is not a JSON object"
     field = ".".join(map(str, first["loc"]))
-    return f'has no "{field}"' if first["type"] == "missing" else f'has a "{field}" of the wrong kind'
+    return f'has no "{field}"' if first["type"] == "missing" else f'has the wrong kind of "{field}"'

@@ -57,7 +57,6 @@ def open_discord_csv(text: Text, header: re.Match[str]) -> Archive:
                 raise BrokenLineError(text.name, number, str(error)) from None
 
     return Archive(
-        "DiscordChatExporter CSV",
         read,
         Channel(key=f"discord:{named['id']}", name=named["name"]) if named else None,
         "CSV marks no bots, and has no message ids to match with Discord's; a JSON export has both.",

@@ -92,7 +92,7 @@ def open_discord_json(document: Document, fields: dict[str, Any]) -> Archive:
         return document.items(lambda entry: convert(_Post.model_validate(entry), channel))
 
     named = None if direct else origin.model_copy(update={"server": header.guild.id})
-    return Archive("DiscordChatExporter JSON", read, named)
+    return Archive(read, named)
 
 
 def _as_in_chat(content: str, post: _Post) -> str:

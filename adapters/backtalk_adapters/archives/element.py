@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import AliasPath, AwareDatetime, Field
+from pydantic import AliasPath, Field
 
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError
 from backtalk_adapters.archives.document import Document
+from backtalk_adapters.archives.times import Time
 from backtalk_adapters.markup.matrix import plain_text, related
 
 _EDIT = ("unsigned", "m.relations", "m.replace")
@@ -19,11 +20,11 @@ class _Event(Record):
     event_id: str
     sender: str
     room_id: str | None = None
-    time: AwareDatetime = Field(alias="origin_server_ts")
+    time: Time = Field(alias="origin_server_ts")
     content: dict[str, Any] = Field(default_factory=dict)
     edit_id: str | None = Field(None, validation_alias=AliasPath(*_EDIT, "event_id"))
     editor: str | None = Field(None, validation_alias=AliasPath(*_EDIT, "sender"))
-    edited: AwareDatetime | None = Field(None, validation_alias=AliasPath(*_EDIT, "origin_server_ts"))
+    edited: Time | None = Field(None, validation_alias=AliasPath(*_EDIT, "origin_server_ts"))
     new_content: Any = Field(None, validation_alias=AliasPath(*_EDIT, "content", "m.new_content"))
 
 
@@ -37,7 +38,6 @@ def open_element(document: Document, fields: dict[str, Any], first: dict[str, An
         return document.items(lambda entry: _convert(_Event.model_validate(entry), room, channel, names))
 
     return Archive(
-        "Element JSON",
         read,
         Channel(key=f"matrix:{room}", name=str(fields.get("room_name") or "")),
         "Element's export does not mark direct chats, and marks bots only by their notices.",

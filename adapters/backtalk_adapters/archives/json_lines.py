@@ -28,7 +28,7 @@ class _Line(TypedDict, total=False):
 
 
 def open_json_lines(text: Text) -> Archive:
-    return Archive("JSON Lines", lambda channel: _read(text, channel))
+    return Archive(lambda channel: _read(text, channel))
 
 
 def _read(text: Text, channel: Channel) -> Iterator[Item]:

@@ -29,4 +29,4 @@ def open_markov_discord(document: Document) -> Archive:
         return document.items(convert)
 
     caveat = "markov-discord's training data has no authors or times, and marks no bots."
-    return Archive("markov-discord JSON", read, caveat=caveat)
+    return Archive(read, caveat=caveat)

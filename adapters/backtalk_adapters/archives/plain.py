@@ -22,4 +22,4 @@ def open_plain(text: Text) -> Archive:
                     yield Message(channel=channel, id=ids.next(part), text=part)
             yield None
 
-    return Archive("plain text", read, caveat="Plain text has no authors or times, and marks no bots.")
+    return Archive(read, caveat="Plain text has no authors or times, and marks no bots.")

@@ -60,7 +60,7 @@ def _open_document(document: Document, *, in_object: bool) -> Archive:
             return open_discord_json(document, fields)
         first = document.first()
         if first is None:
-            return Archive("JSON", lambda channel: document.items(_refuse))
+            return Archive(lambda channel: document.items(_refuse))
         if in_object and isinstance(first, dict) and "timestampEdited" in first:
             raise UnknownFormatError(
                 f'{document.name} must have its "guild" and "channel" before its "messages".'

@@ -3,10 +3,25 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, AwareDatetime
 
 _DAY_AND_MONTH = re.compile(r"\s*([0-9]{1,2})([/.-])([0-9]{1,2})\2[0-9]{2}")
 _EPOCH = re.compile(r"[0-9]{9,13}(\.[0-9]+)?")  # In seconds or milliseconds.
 _MOST_SECONDS = 1e10
+_YEAR_1, _YEAR_9999 = datetime(1, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+
+
+def _within_calendar(time: datetime) -> datetime:
+    """Any other time could be stored, but never read back."""
+    if time.year in (1, 9999) and not _YEAR_1 <= time < _YEAR_9999:
+        raise ValueError("has a time outside the years 1 to 9998")
+    return time
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_within_calendar)]
+"""For a field of a format that spells its times in one way."""
 
 
 class Times:
@@ -26,7 +41,7 @@ class Times:
             time = datetime.fromisoformat(text)
         except ValueError:
             return self._unusual(text.strip())
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return _within_calendar(time if time.tzinfo else time.replace(tzinfo=UTC))
 
     def _unusual(self, text: str) -> datetime | None:
         if not text:
@@ -67,4 +82,4 @@ def _spelled_out(text: str, *, day_first: bool) -> datetime:
     )
     if one != other:
         raise ValueError("Part of the date is missing.")
-    return one.astimezone(UTC)
+    return _within_calendar(one.astimezone(UTC))

@@ -6,12 +6,13 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, BeforeValidator, Field
+from pydantic import AliasChoices, AliasPath, BeforeValidator, Field
 
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError
 from backtalk_adapters.archives.document import Document
 from backtalk_adapters.archives.text import Text
+from backtalk_adapters.archives.times import Time
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class _Link(Record):
 class _Tweet(Record):
     id: str = Field(validation_alias=AliasChoices("id_str", "id"))
     full_text: str
-    created_at: Annotated[AwareDatetime, BeforeValidator(_created)]
+    created_at: Annotated[Time, BeforeValidator(_created)]
     deleted_at: str | None = None
     links: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "urls"))
     media: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "media"))
@@ -57,7 +58,7 @@ class _Account(Record):
 
 
 class _LongPost(Record):
-    time: AwareDatetime = Field(validation_alias=AliasPath("noteTweet", "createdAt"))
+    time: Time = Field(validation_alias=AliasPath("noteTweet", "createdAt"))
     text: str = Field(validation_alias=AliasPath("noteTweet", "core", "text"))
 
 
@@ -89,7 +90,7 @@ def open_twitter(text: Text, assignment: re.Match[str]) -> Archive:
         return Document(text, assignment.end()).items(convert)
 
     caveat = "" if account else "Tweets name no author unless account.js is beside them."
-    return Archive("Twitter/X archive", read, caveat=caveat)
+    return Archive(read, caveat=caveat)
 
 
 def _beside(tweets: Text, name: str, convert: Callable[[Any], T]) -> Iterator[T]:

@@ -102,6 +102,7 @@ async def test_only_what_was_surely_posted_here_is_taken_for_deleted(learning, t
             '"id": "1"', f'"id": "{stage.guild.id}"'
         )
     )
+    stage.backend.advance_clock(60)
     await import_paths(stage.store, [file], stage.key, False)
     stage.backend.advance_clock(60)
     deleted = await stage.ann.send(stage.general, "deleted meanwhile")

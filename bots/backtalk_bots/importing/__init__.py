@@ -1,0 +1,73 @@
+"""`backtalk import`: learning files, folders and live feeds."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from backtalk.events import Channel
+from backtalk.store.learning import Report
+from backtalk.store.store import Store
+from backtalk_adapters.archives.archive import Archive
+from backtalk_adapters.archives.recognise import recognise
+from backtalk_adapters.archives.text import Text
+from backtalk_bots.importing.feed import Feed, in_background
+from backtalk_bots.importing.routing import DEFAULT_CHANNEL, MergeGuard, destination, survey
+from backtalk_bots.importing.summary import Summary, progress
+
+
+async def import_paths(store: Store, paths: list[Path], channel: str | None, merge: bool) -> None:
+    """Learn files, folders or `-`. The summary is printed even if the import stops partway."""
+    summary = Summary()
+    sources, origins = await in_background(lambda: survey(paths, summary))
+    if merge:
+        channel = channel or DEFAULT_CHANNEL
+    guard = MergeGuard(None if merge else channel)
+    for origin in origins:
+        guard.admit(origin)
+    try:
+        with progress(sources, summary) as show:
+            for source in sources:
+                text = Text(source)
+                archive = await in_background(partial(recognise, text))
+                guard.admit(archive.channel)
+                target = destination(archive, channel)
+                summary.notes.append(archive.caveat)
+                await _learn(store, target, archive, source.size is None, summary, show)
+                if text.encoding == "cp1252":
+                    summary.notes.append(f"{source.name} is not UTF-8, and was read as Windows-1252.")
+    except BaseException:
+        if summary.learned.total():
+            summary.print(store.name)
+        raise
+    summary.print(store.name)
+
+
+async def _learn(
+    store: Store,
+    channel: Channel,
+    archive: Archive,
+    live: bool,
+    summary: Summary,
+    show: Callable[[int], None],
+) -> None:
+    room, report = await store.room(channel), Report()
+    feed = Feed(archive.read(channel), summary.skipped, lambda: show(report.learned))
+    try:
+        while not feed.ended:
+            messages = iter(await in_background(lambda: list(feed.take(live)))) if live else feed.take(live)
+            if (first := next(messages, None)) is None:
+                continue  # A file with no messages must leave no empty channel behind.
+            if channel != archive.channel:
+                await room.expect_foreign()
+            await room.learn(chain([first], messages), archive=True, report=report)
+            feed.show()
+    finally:
+        if report.learned or report.skipped:
+            summary.add(channel.key, report)
+        if room.lost is not None:
+            summary.notes.append(
+                f"The bot was removed from {channel.key}: invite it back, or all of this goes."
+            )
+    if feed.failure:
+        raise feed.failure
