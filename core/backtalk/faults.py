@@ -15,15 +15,22 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 
+def pauses(first: float, longest: float) -> Iterator[float]:
+    """The seconds to wait before each new try: they double, up to the longest."""
+    pause = first
+    while True:
+        yield pause
+        pause = min(2 * pause, longest)
+
+
 async def persistently(work: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat work that is safe to repeat, until the store is there for it."""
-    pause = 0.1
+    waits = pauses(0.1, 1)
     while True:
         try:
             return await work()
         except StoreUnavailableError:
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, 1)
+            await asyncio.sleep(next(waits))
 
 
 @contextmanager

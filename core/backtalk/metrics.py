@@ -6,7 +6,6 @@ from functools import cache
 
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 
-from backtalk.errors import BacktalkError
 from backtalk.events import Event
 
 EVENTS = Counter("backtalk_events", "Events received, by kind.", ["kind"])
@@ -38,21 +37,18 @@ async def serving(host: str, port: int, problem: Callable[[], str]) -> AsyncIter
     """Serve `/metrics`, and `/health`, which fails while there is a `problem`."""
     from aiohttp import web
 
+    from backtalk.listening import listening
+
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_: web.Request) -> web.Response:
         return web.Response(text=problem() or "ok", status=503 if problem() else 200)
 
+    def why_not(failure: Exception) -> str:
+        return f"Cannot serve metrics on {host}:{port}: {getattr(failure, 'strerror', 'no such address')}."
+
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/health", health)])
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as failure:
-            raise BacktalkError(f"Cannot serve metrics on {host}:{port}: {failure.strerror}.") from None
+    async with listening(app, host, port, why_not):
         yield
-    finally:
-        await runner.cleanup()

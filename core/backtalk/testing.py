@@ -5,7 +5,7 @@ Put `pytest_plugins = ["backtalk.testing"]` in your top `conftest.py`, and overr
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from types import ModuleType
@@ -84,6 +84,18 @@ class TestBot(Adapter):
         return User(id=text, name=text.title())
 
 
+@asynccontextmanager
+async def running(engine: Engine) -> AsyncIterator[asyncio.Task[None]]:
+    """Run an engine in the background, and then stop it as a signal would."""
+    task = asyncio.create_task(engine.run())
+    try:
+        yield task
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
 @pytest.fixture(scope="session")
 def backtalk_config(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Config]:
     """Settings for an embedded server that stays up for the whole run, whatever the environment says."""
@@ -113,8 +125,5 @@ def bot_plugins() -> Sequence[ModuleType | str]:
 @pytest_asyncio.fixture
 async def bot(store: Store, bot_plugins: Sequence[ModuleType | str]) -> AsyncIterator[TestBot]:
     test_bot = TestBot(store, bot_plugins)
-    running = asyncio.create_task(test_bot.engine.run())
-    yield test_bot
-    running.cancel()
-    with suppress(asyncio.CancelledError):
-        await running
+    async with running(test_bot.engine):
+        yield test_bot

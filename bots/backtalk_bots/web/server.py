@@ -2,10 +2,9 @@
 
 import asyncio
 import errno
-import logging
 import signal
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 from importlib.resources import files
 
 from aiohttp import web
@@ -13,6 +12,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.faults import report
+from backtalk.listening import listening
 from backtalk.store import keys
 from backtalk.store.store import Store
 from backtalk_bots.web.access import Access
@@ -43,24 +43,11 @@ async def serve(store: Store, access: Access, port: int) -> None:
         await stopped.wait()
 
 
-@asynccontextmanager
-async def serving(store: Store, access: Access, port: int) -> AsyncIterator[int]:
-    """Listen, and give the port that was bound."""
-    # aiohttp quotes a malformed request in its log, with whatever token and words it held.
-    silent = logging.Logger(__name__, logging.CRITICAL)
-    runner = web.AppRunner(_application(store, access), access_log=None, logger=silent, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, access.host, port).start()
-        except (OSError, UnicodeError) as failure:
-            raise BacktalkError(_why_not(failure, access.host, port)) from None
-        yield runner.addresses[0][1]
-    finally:
-        await runner.cleanup()
+def serving(store: Store, access: Access, port: int) -> AbstractAsyncContextManager[int]:
+    return listening(_application(store, access), access.host, port, partial(_why_not, access.host, port))
 
 
-def _why_not(failure: Exception, host: str, port: int) -> str:
+def _why_not(host: str, port: int, failure: Exception) -> str:
     match getattr(failure, "errno", None):
         case errno.EADDRINUSE:
             return f"Port {port} is already in use: choose another with --port."
