@@ -1,21 +1,22 @@
-"""The code in the framework's pages runs as printed."""
+"""The code in the framework's pages runs as printed, and every page's links lead somewhere."""
 
 import os
 import re
 import socket
 import subprocess
 import sys
-import time
 import tomllib
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from tests.servers import free_port
+from tests.programs import BACKTALK, install_entry_point
+from tests.servers import free_port, wait_for
 
-DOCS = Path(__file__).parents[1] / "docs"
-PAGES = ["write-a-command.md", "write-an-adapter.md", "library.md", "architecture.md", "xmpp.md"]
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md")])
 
 
 def follow(page):
@@ -49,15 +50,13 @@ def test_library():
 def test_write_an_adapter(tmp_path):
     follow("write-an-adapter.md")
     [(group, entries)] = tomllib.loads(Path("pyproject.toml").read_text())["project"]["entry-points"].items()
-    (installed := tmp_path / "wire-1.0.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: wire\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text(f"[{group}]\nwire = {entries['wire']}\n")
+    install_entry_point(tmp_path, group, "wire", entries["wire"])
 
     port = free_port()
-    command = [sys.executable, "-m", "backtalk_bots", "wire"]
+    command = [*BACKTALK, "wire"]
     with subprocess.Popen(command, env=os.environ | {"BACKTALK_WIRE_PORT": str(port)}) as bot:
         try:
-            with connect(port, bot) as line, line.makefile() as answers:
+            with wait_for(lambda: connect(port, bot)) as line, line.makefile() as answers:
                 line.sendall(b"!learn on\n")
                 assert answers.readline().startswith("Learning is on")
                 line.sendall(b"The quick brown fox\n!seed brown\n")
@@ -68,16 +67,14 @@ def test_write_an_adapter(tmp_path):
 
 
 def connect(port, bot):
-    while bot.poll() is None:
-        with suppress(ConnectionRefusedError):
-            return socket.create_connection(("127.0.0.1", port))
-        time.sleep(0.02)
-    pytest.fail("The bot stopped.")
+    assert bot.poll() is None, "The bot stopped."
+    with suppress(ConnectionRefusedError):
+        return socket.create_connection(("127.0.0.1", port))
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_files_that_a_page_names_exist(page):
-    text = (DOCS / page).read_text()
-    links = re.findall(r"\]\(([^):#]+)\)", text)
-    folders = [f"../{folder}" for folder in re.findall(r"`((?:core|adapters|bots|tests)/[\w/]+)`", text)]
-    assert [path for path in links + folders if not (DOCS / path).exists()] == []
+    text = page.read_text()
+    links = [page.parent / link for link in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", text)]
+    named = [ROOT / path for path in re.findall(r"`((?:core|adapters|bots|tests)/[\w/.]+)`", text)]
+    assert [path for path in links + named if not path.exists()] == []

@@ -3,7 +3,6 @@
 Nobody in them asks for more than five answers, so the real rate limit stays on.
 """
 
-import asyncio
 import re
 from importlib import import_module
 
@@ -11,6 +10,7 @@ import pytest
 
 from backtalk import Channel
 from backtalk.chain import timeline
+from tests.waiting import until
 
 NETWORKS = ["discord", "matrix", "xmpp"]
 
@@ -230,7 +230,5 @@ async def test_backfill_learns_history_as_it_reads_now(chat):
     await chat.ask("bob", "!stats")
     await chat.start_learning()
     await chat.stage.post("mod", "!backfill")
-    async with asyncio.timeout(60):
-        while not await chat.learned():
-            await asyncio.sleep(0.02)
+    await until(chat.learned)
     assert await chat.learned() == ["I like dogs", "said long ago"]

@@ -15,6 +15,7 @@ import redis
 
 from backtalk.embedded import EmbeddedServer, find_server
 from backtalk.errors import BacktalkError
+from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc to find processes")
 
@@ -49,12 +50,6 @@ def processes(folder, named=""):
             ).read_text():
                 found.append(int(process.name))
     return found
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 async def kill(folder, named):

@@ -11,6 +11,7 @@ from backtalk import BacktalkError, Channel, Context, Forgotten, Message, Rest, 
 from backtalk.commands.dispatcher import APOLOGY
 from backtalk.commands.plugins import Plugins
 from backtalk.errors import StoreUnavailableError
+from tests.programs import install_entry_point
 
 FAILURES = {
     "raise": lambda text: {}[text],
@@ -145,9 +146,7 @@ def test_a_plugin_that_is_missing_or_empty(plugin):
 
 def test_an_installed_plugin_runs_only_when_named(backtalk, plugin, tmp_path):
     name = plugin("@command\nasync def ping(ctx): return 'pong'")
-    (installed := tmp_path / "pinger-1.0.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: pinger\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text(f"[backtalk.plugins]\npinger = {name}\n")
+    install_entry_point(tmp_path, "backtalk.plugins", "pinger", name)
     assert backtalk("chat", stdin="!ping\n").stdout == ""
     assert backtalk("chat", stdin="!ping\n", BACKTALK_PLUGINS=f"pinger, {name}").stdout == "pong\n"
 

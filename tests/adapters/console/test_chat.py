@@ -5,7 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from pathlib import Path
 from select import select
 
@@ -14,8 +13,9 @@ from prompt_toolkit.document import Document
 
 from backtalk_adapters.console.terminal import CommandCompleter
 from backtalk_bots.cli.chat import sample_chat
+from tests.programs import BACKTALK
 
-CHAT = [sys.executable, "-m", "backtalk_bots", "chat"]
+CHAT = [*BACKTALK, "chat"]
 UP, CTRL_C = b"\x1b[A", b"\x03"
 
 

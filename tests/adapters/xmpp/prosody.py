@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.programs import certify
 from tests.servers import free_port
 
 PASSWORD = "correct horse"
@@ -38,7 +39,7 @@ class Prosody:
     def __init__(self, folder, tls=True):
         if not (shutil.which("prosody") and shutil.which("openssl") and find_spec("slixmpp")):
             pytest.skip("the XMPP tests need prosody and openssl on PATH, and the xmpp extra")
-        self.folder, self.port, self.authority = folder, free_port(), folder / "authority.pem"
+        self.folder, self.port, self.authority = folder, free_port(), folder / "authority.crt"
         accounts = folder / "data/localhost/accounts"
         accounts.mkdir(parents=True)
         for name in ACCOUNTS:
@@ -46,24 +47,9 @@ class Prosody:
         root = str(os.getuid() == 0).lower()
         config = CONFIG.format(folder=folder, port=self.port, root=root, tls='"tls"' if tls else "")
         (folder / "prosody.cfg.lua").write_text(config)
-        self._certify("authority.pem", "authority.key", "Test", "-addext", "keyUsage=critical,keyCertSign")
-        self._certify(
-            *(
-                "localhost.crt",
-                "localhost.key",
-                "localhost",
-                "-CA",
-                "authority.pem",
-                "-CAkey",
-                "authority.key",
-            ),
-            *("-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=CA:FALSE"),
-        )
-
-    def _certify(self, certificate, key, name, *options):
-        new_key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", key)
-        command = ["openssl", "req", "-x509", *new_key, "-out", certificate, "-subj", f"/CN={name}", *options]
-        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        certify(folder, "authority", "-addext keyUsage=critical,keyCertSign")
+        issued = "-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE"
+        certify(folder, "localhost", f"{issued} -addext subjectAltName=DNS:localhost")
 
     def environment(self, *rooms):
         """What an operator would set to run the bot against this server."""

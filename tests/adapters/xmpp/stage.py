@@ -1,22 +1,17 @@
 """People with plain slixmpp clients, and the bot, in rooms of a real Prosody."""
 
-import asyncio
 import re
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from secrets import token_hex
 from xml.etree.ElementTree import fromstring
 from xml.sax.saxutils import escape
 
 from backtalk import Engine
+from backtalk.testing import running
 from tests.adapters.xmpp.prosody import PASSWORD
+from tests.waiting import until
 
 MUC = "http://jabber.org/protocol/muc"
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 def new_room(service="rooms"):
@@ -111,15 +106,13 @@ class XmppStage:
             self._request.getfixturevalue("monkeypatch").setenv(name, value)
         self.adapter = XmppAdapter()
         self.engine = Engine(self.adapter, self._store, self._request.getfixturevalue("bot_plugins"))
-        self._running = asyncio.create_task(self.engine.run())
-        self._stack.push_async_callback(self.stop_bot)
+        self._bot = await self._stack.enter_async_context(AsyncExitStack())
+        self._running = await self._bot.enter_async_context(running(self.engine))
         if wait:
             await self.until_inside()
 
     async def stop_bot(self):
-        self._running.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._running
+        await self._bot.aclose()
 
     def is_inside(self):
         memberships = self.adapter._memberships.values()

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-import sys
 
 import pytest
 
 from backtalk import BacktalkError
 from tests.adapters.xmpp.prosody import PASSWORD, Prosody
-from tests.adapters.xmpp.stage import Person, new_room, until
+from tests.adapters.xmpp.stage import Person, new_room
+from tests.programs import BACKTALK
+from tests.waiting import until
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,8 @@ async def test_it_serves_a_room_and_stops_cleanly(prosody):
     async with Person(prosody, "mod") as mod:
         await mod.join(room)
         bot = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "backtalk_bots", "xmpp"),
+            *BACKTALK,
+            "xmpp",
             env=os.environ | prosody.environment(room),
             stderr=asyncio.subprocess.PIPE,
         )
