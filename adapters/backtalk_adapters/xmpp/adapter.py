@@ -8,8 +8,10 @@ from time import monotonic
 from xml.etree.ElementTree import Element
 
 from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
+from backtalk.faults import pauses
 from backtalk_adapters.xmpp import history, stanzas
-from backtalk_adapters.xmpp.connection import HEARTBEAT, Connection, DisconnectedError, RefusedError, pauses
+from backtalk_adapters.xmpp.catchup import CatchUp
+from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, RefusedError
 from backtalk_adapters.xmpp.membership import Membership, explained, features_of
 from backtalk_adapters.xmpp.room import Room
 from backtalk_adapters.xmpp.settings import XmppSettings
@@ -26,11 +28,13 @@ class XmppAdapter(Adapter):
         self._settings = XmppSettings.load()
         self._connection: Connection | None = None
         self._memberships: dict[str, Membership] = {}
+        self._catch_ups: dict[str, CatchUp] = {}
         self._askers: dict[str, str] = {}
         """The latest messages' ids -> their authors', for answering privately."""
 
     async def run(self, host: Host) -> None:
-        waits, has_worked = pauses(), False
+        self._catch_ups = {address: CatchUp(host) for address in self._settings.rooms}
+        waits, has_worked = pauses(*BACKOFF), False
         while True:
             began = monotonic()
             try:
@@ -45,7 +49,7 @@ class XmppAdapter(Adapter):
                 log.warning("%s I will try again.", problem)
             await self.close()
             if monotonic() - began > HEARTBEAT:
-                waits = pauses()
+                waits = pauses(*BACKOFF)
             await asyncio.sleep(next(waits))
 
     async def close(self) -> None:
@@ -66,8 +70,10 @@ class XmppAdapter(Adapter):
         connection.send(stanzas.presence())
         self.connected = True
         log.info("Logged in as %s.", self._settings.jid)
-        tasks = [asyncio.create_task(membership.keep()) for membership in self._memberships.values()]
-        tasks.append(asyncio.create_task(connection.until_lost()))
+        duties = [connection.until_lost()]
+        for address, membership in self._memberships.items():
+            duties += [membership.keep(), self._catch_ups[address].keep(connection, membership)]
+        tasks = list(map(asyncio.create_task, duties))
         try:
             await asyncio.gather(*tasks)
         finally:
@@ -95,7 +101,9 @@ class XmppAdapter(Adapter):
             self._askers[event.id] = event.author.id
             if len(self._askers) > REMEMBERED_ASKERS:
                 del self._askers[next(iter(self._askers))]
-        if event:
+        if isinstance(event, Message) and not event.channel.direct:
+            self._catch_ups[address].submit(event)
+        elif event:
             host.submit(event)
 
     async def send(self, reply: Reply) -> str:
@@ -107,10 +115,7 @@ class XmppAdapter(Adapter):
         self._stream.send(stanzas.correcting(self._stanzas(reply)[-1], message_id))
 
     def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        room = self._room(channel)
-        if stanzas.ARCHIVE not in room.features:
-            raise BacktalkError("This room keeps no archive that I can read.")
-        return history.pages(self._stream, room, cursor)
+        return history.pages(self._stream, self._room(channel), cursor)
 
     @property
     def _stream(self) -> Connection:

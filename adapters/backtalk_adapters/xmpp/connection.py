@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import chain, repeat
 from typing import Any, Literal
 from xml.etree.ElementTree import Element
 
@@ -25,13 +24,10 @@ from backtalk_adapters.xmpp.stanzas import CLIENT, error_condition
 # In seconds.
 PATIENCE = 30
 HEARTBEAT = 60
+BACKOFF = (0.5, 30)
+"""The first and the longest pause before trying again."""
 
 PASSWORD_MECHANISMS = {"PLAIN", "SCRAM-SHA-1", "SCRAM-SHA-256", "SCRAM-SHA-512"}
-
-
-def pauses() -> Iterator[float]:
-    """How long to wait before each new try."""
-    return chain((0.5, 1, 2, 4, 8, 15), repeat(30))
 
 
 class DisconnectedError(BacktalkError):

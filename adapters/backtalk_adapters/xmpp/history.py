@@ -18,7 +18,13 @@ CARRIED = 1_000
 """How many changes to messages that are not yet read a cursor holds."""
 
 
-async def pages(connection: Connection, room: Room, cursor: str) -> AsyncIterator[Page]:
+def pages(connection: Connection, room: Room, cursor: str = "") -> AsyncIterator[Page]:
+    if ARCHIVE not in room.features:
+        raise BacktalkError("This room keeps no archive that I can read.")
+    return _pages(connection, room, cursor)
+
+
+async def _pages(connection: Connection, room: Room, cursor: str) -> AsyncIterator[Page]:
     before, *changed = json.loads(cursor) if cursor else [""]
     # A cursor holds no text, so after a restart a corrected message is left out like a retracted one.
     changes: dict[str, Message | None] = dict.fromkeys(changed)

@@ -7,9 +7,9 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from backtalk import Deleted, Event, Host, Joined, Lost
-from backtalk.faults import persistently
+from backtalk.faults import pauses, persistently
 from backtalk_adapters.xmpp import stanzas
-from backtalk_adapters.xmpp.connection import HEARTBEAT, PATIENCE, Connection, RefusedError, pauses
+from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, RefusedError
 from backtalk_adapters.xmpp.room import Room
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Membership:
         self._host = host
         self._news: asyncio.Queue[str] = asyncio.Queue()
         """What happens to the bot itself: an error condition, or nothing once it is in."""
-        self._pauses = pauses()
+        self._pauses = pauses(*BACKOFF)
 
     async def keep(self) -> None:
         complaint = ""
@@ -130,7 +130,7 @@ class Membership:
                 await persistently(partial(self._host.notes.set, room.address, saved := room.scheme))
             condition = await self._next_news(HEARTBEAT)
             if condition is None:
-                self._pauses = pauses()
+                self._pauses = pauses(*BACKOFF)
                 if await self._connection.ping(f"{room.address}/{room.nick}") not in STILL_INSIDE:
                     condition = "removed"
             if condition:

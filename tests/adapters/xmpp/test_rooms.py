@@ -4,10 +4,11 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from backtalk import Channel, Message
+from backtalk import Channel, Message, lanes
 from backtalk.chain import timeline
 from tests.adapters.xmpp.prosody import Prosody
-from tests.adapters.xmpp.stage import MUC, empty_stage, new_room, until
+from tests.adapters.xmpp.stage import MUC, empty_stage, new_room
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -275,3 +276,34 @@ async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, 
     # By address, someone who has left an anonymous room is unknown, and could never ask to be forgotten.
     assert ("cannot identify" in report) == bot_moderates
     assert await learned(room) == [*([] if bot_moderates else ["just passing"]), "kept", "second fix"]
+
+
+async def test_shed_messages_are_read_again_from_the_archive(stage, learned, monkeypatch):
+    from backtalk_adapters.xmpp import catchup, history
+
+    monkeypatch.setattr(history, "PAGE_SIZE", 2)
+    monkeypatch.setattr(catchup, "RETRY_SECONDS", 0.02)
+    await stage.stop_bot()
+    await stage.post("ann", "said while away")
+    await stage.start_bot()
+    with monkeypatch.context() as full:
+        full.setattr(lanes, "CAPACITY", 0)
+        for text in ("first words", "!stats", "backtalk: second words"):
+            await stage.post("ann", text)
+        await stage.delete("ann", await stage.post("ann", "soon regretted"))
+        await stage.post("bob", "off the record")
+        await stage.post("bob", "!forget me")
+        assert await learned(stage.room) == []
+    await until(lambda: not stage.adapter._catch_ups[stage.room]._needed.is_set())
+    await stage.settle()
+    assert await learned(stage.room) == ["first words", "second words"]
+    [answer] = await stage.heard()
+    assert "Erased 0" in answer
+
+
+async def test_a_room_with_no_archive_logs_that_shed_messages_are_lost(empty, monkeypatch, caplog):
+    await make_bot_moderator(empty, await empty.add_room("old"))
+    await start_learning(empty)
+    monkeypatch.setattr(lanes, "CAPACITY", 0)
+    await empty.post("ann", "lost words")
+    await until(lambda: "keeps no archive" in caplog.text)
