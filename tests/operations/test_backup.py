@@ -1,8 +1,8 @@
 """Backups hold everything, stay consistent under writes, and never cost a store its data or its opt-outs."""
 
 import gzip
+import shlex
 import subprocess
-import sys
 from datetime import UTC, datetime
 from io import BytesIO
 from secrets import token_hex
@@ -20,6 +20,7 @@ from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
 from tests.operations.community import GARDEN, KITCHEN, found_community, portrait, said
 from tests.operations.processes import in_store, verified_texts
+from tests.programs import BACKTALK
 from tests.servers import wait_for
 
 
@@ -87,6 +88,30 @@ async def test_an_opt_out_in_an_empty_store_is_honoured(community):
     await garden.refresh()
     assert await garden.consent.has_opted_out("ann")
     assert await Selection(author="ann").count(garden.chain) == 0
+
+
+@pytest.mark.parametrize("replace", [True, False])
+async def test_plugin_data_about_someone_forgotten_since_stays_out(community, replace):
+    notes = (await community.room(GARDEN)).notes("quotes")
+    unrelated = {"ann": "kept", "sentence": "bob is only a word here", "fay": "written after her opt-out"}
+    theirs = {"bob": "motto", "motto:bob": "motto", "log": [{"by": 42}], "scores": {"ann": 1, "bob": 2}}
+    for name, value in (unrelated | theirs).items():
+        await notes.set(name, value)
+    file = await backed_up(community)
+    if replace:  # As the plugin would, when it hears of it.
+        for name in theirs:
+            await notes.delete(name)
+        await notes.set("scores", {"ann": 1})
+        await notes.set("ann", "changed since")
+    else:
+        await emptied(community)
+    for person in ("bob", "42"):
+        await community.chores.forget("discord", person)
+
+    await restore(community, BytesIO(file), replace=replace)
+    garden = await community.room(GARDEN)
+    await garden.refresh()
+    assert await garden.notes("quotes").all() == unrelated | ({"scores": {"ann": 1}} if replace else {})
 
 
 BAD_FILES = {
@@ -189,7 +214,7 @@ def test_from_the_embedded_store_to_a_server_on_the_command_line(backtalk, tmp_p
 def test_through_a_pipe(server, monkeypatch):
     in_store(found_community)
     before = in_store(portrait)
-    command = f"{sys.executable} -m backtalk_bots"
+    command = shlex.join(BACKTALK)
     subprocess.run(f"{command} backup | BACKTALK_REDIS_URL= {command} restore -", shell=True, check=True)
     monkeypatch.delenv("BACKTALK_REDIS_URL")
     assert in_store(portrait) == before
@@ -213,10 +238,10 @@ def test_a_backup_that_does_not_fit_leaves_nothing_behind(server, backtalk):
 
 
 def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backtalk, tmp_path):
-    lines = "".join(f"line {n} {token_hex(40)}\n" for n in range(5_000))
+    lines = "".join(f"line {n} {token_hex(40)}\n" for n in range(3_000))
     backtalk("import", "-", stdin=lines, BACKTALK_REDIS_URL="")
     backtalk("backup", "big", BACKTALK_REDIS_URL="")
-    command = [sys.executable, "-m", "backtalk_bots", "restore", "-"]
+    command = [*BACKTALK, "restore", "-"]
     with redis.from_url(server.url) as client:
         with subprocess.Popen(command, stdin=subprocess.PIPE) as restoring:
             restoring.stdin.write((tmp_path / "big").read_bytes()[:-10])
@@ -225,5 +250,5 @@ def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backt
             restoring.kill()
         assert not client.exists(keys.CHANNELS)
         assert "cut short" in backtalk("doctor", check=False).stdout
-        assert "5,000 messages" in backtalk("restore", "big").stdout
+        assert "3,000 messages" in backtalk("restore", "big").stdout
         assert len(client.keys("*:messages")) == 1

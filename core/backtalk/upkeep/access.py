@@ -1,15 +1,9 @@
-"""Reading the store in slices, and running this package's scripts."""
+"""Reading the store in slices, so that no call holds the server for long."""
 
 from collections.abc import AsyncIterator
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import msgpack
-
-from backtalk.chain import scripts
-from backtalk.chain.chain import Chain
-from backtalk.store.connection import Connection, Script
+from backtalk.store.connection import Connection
 
 SLICE = 1_000
 
@@ -36,15 +30,3 @@ async def matching_keys(connection: Connection, pattern: str) -> list[str]:
             cursor = next(iter(cursor.values())) if server else cursor  # A cluster gives one for each node.
             found.update(some)
     return sorted(key.decode() for key in found)
-
-
-async def run(chain: Chain, name: str, request: object, flags: str = "no-writes") -> Any:
-    packed = msgpack.packb(request, use_bin_type=False)
-    return await chain.connection.run(_script(name, flags), chain.keys, packed)
-
-
-@cache
-def _script(name: str, flags: str) -> Script:
-    """One of our scripts, after the chain's own code for bags."""
-    parts = (scripts.FOLDER / "bag_writes.lua", Path(__file__).parent / "lua" / f"{name}.lua")
-    return Script("\n".join([scripts.script("bags", flags).source, *(p.read_text("utf-8") for p in parts)]))

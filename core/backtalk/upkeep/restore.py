@@ -14,7 +14,7 @@ from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
 from backtalk.store import erasure, keys
 from backtalk.store.agenda import Chore
 from backtalk.store.store import Store
-from backtalk.upkeep import backup_file
+from backtalk.upkeep import backup_file, plugin_data
 from backtalk.upkeep.access import matching_keys
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
 from backtalk.upkeep.backup_file import DamagedError, Frame
@@ -87,6 +87,12 @@ class _Restoration:
 
     async def publish(self) -> Totals:
         drafts = [draft for draft in self._drafts.values() if draft.complete]
+        connection = self._store.connection
+        # Before the backup's consent is added: its plugins had already erased those people.
+        forgotten = {
+            platform: await plugin_data.forgotten_people(connection, platform)
+            for platform in {draft.platform for draft in drafts}
+        }
         for key, times in self._frames("consent"):
             await self._call(
                 "ZADD", key, "GT", *(x for person, time in times.items() for x in (time, person))
@@ -96,6 +102,8 @@ class _Restoration:
                 await self._call("HSET", keys.RESTORING, replaced, draft.key)
                 draft.replaces = replaced.decode()
             await draft.honour_erasures()
+            if people := forgotten[draft.platform]:
+                await plugin_data.leave_out(connection, people, draft.id, draft.replaces)
         for key, _ in self._frames("hash"):
             await self._call("UNLINK", key)
         for key, fields in self._frames("hash"):

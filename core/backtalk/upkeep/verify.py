@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 
 from backtalk.chain.indexes import NUMBER, PAGE
 from backtalk.store.room import Room
-from backtalk.upkeep.access import run
 from backtalk.upkeep.bags import INDEXES, StoredBag, every_bag, inspect
+from backtalk.upkeep.scripts import run
 from backtalk.upkeep.survey import Survey, counter
 
 PASSES = 3
