@@ -9,6 +9,7 @@ from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk_bots.web import graph, people
 from backtalk_bots.web.directory import Directory, summary
+from backtalk_bots.web.excerpts import Excerpts
 
 TOP_WORDS = 15
 LONGEST_PARAMETER = 300
@@ -18,6 +19,7 @@ class Api:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._directory = Directory(store)
+        self._excerpts = Excerpts()
 
     def routes(self) -> list[web.RouteDef]:
         handlers = (self.channels, self.channel, self.words, self.sentence, self.people, self.graph)
@@ -37,7 +39,7 @@ class Api:
         if not (author := _given(request, "author")):
             return web.json_response({"top": await room.top_words(TOP_WORDS)})
         person = await people.one(room, author)
-        theirs = await census.by_author(room.chain, author)
+        theirs = await self._excerpts.by_author(room.chain, author)
         top = census.commonest(theirs.counts(), TOP_WORDS, room.blocked)
         return web.json_response({"top": top, "person": person, "counted": len(theirs.records)})
 

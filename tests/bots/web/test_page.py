@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 
 from backtalk.events import Channel
 from backtalk_bots.web.server import serving
-from tests.bots.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
+from tests.bots.web.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
 from tests.servers import free_port
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)

@@ -4,20 +4,20 @@ import re
 import signal
 import socket
 import subprocess
-import sys
 from contextlib import contextmanager
 
 import aiohttp
 import pytest
 
-from tests.bots.dashboard import TOKEN
+from tests.bots.web.dashboard import TOKEN
+from tests.programs import BACKTALK
 
 
 @contextmanager
 def in_a_terminal(**variables):
     """The running command, and the first line that it prints."""
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "backtalk_bots", "web", "--port", "0"]
+    command = [*BACKTALK, "web", "--port", "0"]
     process = subprocess.Popen(command, stdout=theirs, stderr=subprocess.PIPE, env=os.environ | variables)
     os.close(theirs)
     with process, os.fdopen(ours) as terminal:

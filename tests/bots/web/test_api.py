@@ -4,12 +4,14 @@ import logging
 import aiohttp
 import pytest
 
+from backtalk.chain import census
 from backtalk.config import Config
 from backtalk.events import Channel
+from backtalk.store.erasure import Selection
 from backtalk.store.store import Store
 from backtalk_bots.web import directory
 from backtalk_bots.web.server import serving
-from tests.bots.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
+from tests.bots.web.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
 from tests.servers import RedisServer
 
 QUESTIONS = ["channels", "channel", "words", "sentence", "people", "graph"]
@@ -140,6 +142,27 @@ async def test_words_and_sentences_are_the_channels_or_one_persons(store, ask):
     }
     assert "hot" in (await ask("sentence", seed="HOT!"))["text"]
     assert (await ask("sentence", author="bob"))["text"] == "coffee is better"
+
+
+async def test_a_persons_messages_are_reused_and_every_change_shows_at_once(store, ask, monkeypatch):
+    async def words():
+        return [word for word, _ in (await ask("words", author="ann"))["top"]]
+
+    reads, read = [], census.excerpt
+    monkeypatch.setattr(census, "excerpt", lambda *arguments: reads.append(1) or read(*arguments))
+    room = await teach(store, "tea")
+    assert await words() == ["tea"]
+    await teach(store, "coffee", by="bob")
+    assert (await words(), len(reads)) == (["tea"], 1)
+
+    await store.chores.wipe(room)
+    await teach(store, "milk")  # It gets the number that "tea" had.
+    assert await words() == ["milk"]
+    await teach(store, "secret")
+    assert await words() == ["milk", "secret"]
+    await store.chores.erase(room, Selection(word="secret"))
+    assert await words() == ["milk"]
+    assert (await ask("sentence", author="ann"))["text"] == "milk"
 
 
 async def test_people_are_offered_by_talkativeness_and_found_by_name_or_id(store, ask):
