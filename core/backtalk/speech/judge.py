@@ -19,10 +19,10 @@ def copies(words: Sequence[bytes], text: bytes) -> bool:
     """Whether a sentence is a near-copy of anything in a text of folded words."""
     run = copy_length(len(words))
     if run > len(words):
-        return b" %b " % b" ".join(words) in text
+        return spaced(words) in text
     if (middle := core(words)) and b" ".join(middle) not in text:
         return False
-    return any(b" %b " % b" ".join(words[at : at + run]) in text for at in range(len(words) - run + 1))
+    return any(spaced(words[at : at + run]) in text for at in range(len(words) - run + 1))
 
 
 def core(words: Sequence[bytes]) -> Sequence[bytes]:
@@ -36,7 +36,7 @@ def naturalness(length: int) -> float:
     return -0.5 * log(length / IDEAL_LENGTH) ** 2
 
 
-def without_cycles(excerpt: Excerpt, trail: Trail) -> Trail:
+def without_cycles(excerpt: Excerpt, trail: Trail, keeping: bytes) -> Trail:
     """Cut out what lies between two visits to one state, as in `ha ha ha`. What is left is still a walk."""
     words = excerpt.words_of(trail)
     last_visit = {state: at for at, state in enumerate(pairwise(words))}
@@ -46,4 +46,9 @@ def without_cycles(excerpt: Excerpt, trail: Trail) -> Trail:
     while at < len(words) - 1:
         at = last_visit[words[at], words[at + 1]] + 1
         kept.append(trail[at + 1])
-    return kept
+    return kept if not keeping or b" %b " % keeping in spaced(excerpt.words_of(kept)) else trail
+
+
+def spaced(words: Sequence[bytes]) -> bytes:
+    """Words as a record holds them, ready to be searched for."""
+    return b" %b " % b" ".join(words)

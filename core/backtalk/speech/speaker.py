@@ -1,29 +1,33 @@
 """The voice of a channel: sentences, answers and imitations."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
-from backtalk.chain import census
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import START
 from backtalk.errors import NothingToSayError
 from backtalk.speech import judge
+from backtalk.speech.sources import Source, source_for
+from backtalk.speech.splicing import splices
 from backtalk.speech.topic import Topic
 from backtalk.text import marks
 from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
 from backtalk.text.wordlist import WordList, plain_form
 
-Walker = Callable[[int, int], Awaitable[tuple[Excerpt, list[Trail]]]]
-"""Given an order and a count, it makes that many walks."""
-
-ROUNDS = ((2, 8), (2, 40), (1, 40))
+ROUNDS = ((2, 6), (2, 30), (1, 30))
 """The order and the number of walks of each try. Order 1 is for when order 2 can only repeat people."""
-PHRASE_SAMPLE = 200
+RAW_ROUNDS = 20
 REMEMBERED = 32
-EMPTY = "I have not learned anything here yet: I need a few messages first."
+
+
+class Candidate(NamedTuple):
+    words: list[bytes]
+    excerpt: Excerpt
+    trail: Trail
 
 
 @dataclass
@@ -39,142 +43,105 @@ class Speaker:
 
     async def say(self, seed: str = "", author: str | None = None) -> str:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""
-        phrase = self._phrase(seed)
-        return await self._choose(await self._walker(phrase, author), seed, phrase, Topic(), author is None)
+        source = await source_for(self.chain, self._phrase(seed), author, self.rng)
+        sentence = await _Choice(self, whole_chain=author is None).among_walks(source)
+        if sentence is None:
+            raise await source.silence(self.length)
+        return sentence
 
     async def answer(self, prompt: str) -> str:
         """A sentence on the prompt's topic, or on any if none of its words is known."""
         words = plain_form(own_words(prompt[:LONGEST_MESSAGE])).encode().split()
         topic = await Topic.of(self.chain, words, self.rng)
-        telling = [word for word in topic.weights if not self.blocked.found_in(word.decode())][:3]
-
-        async def walk(order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
-            return topic.related, [
-                trail
-                for word in telling
-                for trail in topic.related.walk(word, order=order, walks=walks * 3, rng=self.rng)
-            ]
-
-        try:
-            return await self._choose(walk, "", b"", topic, whole_chain=True)
-        except NothingToSayError:
-            return await self.say()
+        choice = _Choice(self, prompt=judge.spaced(words), merit=lambda said: 8 * topic.aptness(said))
+        if sentence := await choice.among(topic.related, splices(topic, self.order, self.length)):
+            return sentence
+        telling = next((word for word in topic.weights if not self.blocked.found_in(word.decode())), b"")
+        for start in (telling, b"") if telling else (b"",):
+            source = await source_for(self.chain, start, None, self.rng)
+            if sentence := await choice.among_walks(source):
+                return sentence
+        raise await source.silence(self.length)
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
         """Plain walks, in proportion to what was learned. Only those with a blocked word are left out."""
-        phrase = self._phrase(seed)
-        walk = await self._walker(phrase or START, author)
+        source = await source_for(self.chain, self._phrase(seed) or START, author, self.rng)
         sentences: list[str] = []
         failures = 0
         while len(sentences) < count:
-            excerpt, trails = await walk(self.order, min(count - len(sentences) + failures, 200))
+            excerpt, trails = await source.walk(self.order, count - len(sentences) + failures)
             allowed = [text for text in map(excerpt.spell, trails) if not self.blocked.found_in(text)]
             sentences += allowed
             failures = 0 if allowed else failures + 1
-            if failures > 20:
-                raise await self._silence(seed, phrase)
+            if failures > RAW_ROUNDS:
+                raise await source.silence()
         return sentences[:count]
 
     def _phrase(self, seed: str) -> bytes:
-        phrase = plain_form(" ".join(printable(seed[:LONGEST_MESSAGE]).split())).encode()
+        if len(seed) > LONGEST_MESSAGE:
+            raise NothingToSayError(f"That seed is too long: I read up to {LONGEST_MESSAGE:,} characters.")
         if self.blocked.found_in(seed):
             raise NothingToSayError("That word is blocked here.")
+        phrase = plain_form(" ".join(printable(seed).split())).encode()
         if phrase.count(b" ") >= self.length:
-            raise NothingToSayError(f"A seed can have {self.length} words at most, as that is my limit here.")
+            raise NothingToSayError(
+                f"That seed is longer than my replies here, of up to {self.length} words."
+            )
         return phrase
 
-    async def _walker(self, start: bytes, author: str | None) -> Walker:
-        if author is not None:
-            theirs = await census.by_author(self.chain, author)
-            if not theirs.records:
-                raise NothingToSayError("I have learned nothing from that person here.")
-            if start.strip() and not theirs.holds([start]):
-                raise NothingToSayError(f"I have not heard them say {_quoted(start.decode())} here.")
 
-            async def walk_theirs(order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
-                return theirs, theirs.walk(start, order=order, walks=walks, rng=self.rng)
+@dataclass
+class _Choice:
+    """The search for one reply. A fresh one ends it; the least bad repeat is kept as a last resort."""
 
-            return walk_theirs
+    speaker: Speaker
+    whole_chain: bool = True
+    prompt: bytes = b""
+    merit: Callable[[Sequence[bytes]], float] | None = None
+    repeats: list[tuple[tuple[bool, bool], Candidate]] = field(default_factory=list)
 
-        among = await self.chain.holding(start.split(), PHRASE_SAMPLE) if b" " in start else []
-
-        async def walk_all(order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
-            if b" " in start and not among:
-                return Excerpt([]), []
-            return await self.chain.walk(start, order=order, walks=walks, rng=self.rng, among=among)
-
-        return walk_all
-
-    async def _choose(self, walk: Walker, seed: str, phrase: bytes, topic: Topic, whole_chain: bool) -> str:
-        echo = b" %b " % b" ".join(topic.prompt)
-        repeats: list[tuple[bool, bool, list[bytes], str]] = []
+    async def among_walks(self, source: Source) -> str | None:
         for order, walks in ROUNDS:
-            excerpt, trails = await walk(min(order, self.order), walks)
-            for words, trail in self._ranked(excerpt, trails, phrase, topic):
-                stale, echoes = hash(tuple(words)) in self.said, judge.copies(words, echo)
-                text = self._presentable(excerpt.spell(trail))
-                if not text:
-                    continue
-                if (
-                    stale
-                    or echoes
-                    or judge.copies(words, excerpt.text)
-                    or (whole_chain and await self._known(words))
-                ):
-                    repeats.append((echoes, stale, words, text))
-                else:
-                    return self._remembered(words, text)
-        if not repeats:
-            raise await self._silence(seed, phrase)
-        *_, words, text = min(repeats, key=lambda repeat: repeat[:2])
-        return self._remembered(words, text)
+            excerpt, trails = await source.walk(min(order, self.speaker.order), walks)
+            trails = [judge.without_cycles(excerpt, trail, keeping=source.start) for trail in trails]
+            if sentence := await self.among(excerpt, trails):
+                return sentence
+        for _, candidate in sorted(self.repeats, key=lambda repeat: repeat[0]):
+            if sentence := self._uttered(candidate):
+                return sentence
+        return None
 
-    def _ranked(
-        self, excerpt: Excerpt, trails: list[Trail], phrase: bytes, topic: Topic
-    ) -> Iterator[tuple[list[bytes], Trail]]:
+    async def among(self, excerpt: Excerpt, trails: list[Trail]) -> str | None:
+        for candidate in self._ranked(excerpt, trails):
+            words = candidate.words
+            faults = (judge.copies(words, self.prompt), hash(tuple(words)) in self.speaker.said)
+            if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
+                self.repeats.append((faults, candidate))
+            elif sentence := self._uttered(candidate):
+                return sentence
+        return None
+
+    def _ranked(self, excerpt: Excerpt, trails: list[Trail]) -> Iterator[Candidate]:
         scored = {}
-        for walked in trails:
-            trail = judge.without_cycles(excerpt, walked)
-            if phrase and b" %b " % phrase not in b" %b " % b" ".join(excerpt.words_of(trail)):
-                trail = walked
+        for trail in trails:
             words = excerpt.words_of(trail)
-            if len(words) <= self.length:
-                score = 3 * topic.coverage(words) + judge.naturalness(len(words)) + 0.2 * self.rng.random()
-                scored[tuple(words)] = (score, words, trail)
-        for _, words, trail in sorted(scored.values(), reverse=True):
-            yield words, trail
+            if len(words) <= self.speaker.length:
+                merit = self.merit(words) if self.merit else judge.naturalness(len(words))
+                scored[merit + 0.1 * self.speaker.rng.random()] = Candidate(words, excerpt, trail)
+        return map(scored.__getitem__, sorted(scored, reverse=True))
 
-    async def _known(self, words: list[bytes]) -> bool:
+    async def _said_elsewhere(self, words: list[bytes]) -> bool:
         """Whether a message that the walk did not visit says much the same."""
         core = judge.core(words)
-        if len(core) < 2:
+        if len(core) < 2 or not self.whole_chain:
             return False
-        return any(
-            judge.copies(words, record.words) for _, record in await self.chain.holding(core, 50, pages=4)
-        )
+        suspects = await self.speaker.chain.holding(core, most=50, pages=2)
+        return any(judge.copies(words, record.words) for _, record in suspects)
 
-    def _presentable(self, text: str) -> str:
-        text = marks.disarmed(marks.balanced(text), self.prefix)
-        return "" if self.blocked.found_in(text) else text
-
-    def _remembered(self, words: list[bytes], text: str) -> str:
-        self.said.append(hash(tuple(words)))
+    def _uttered(self, candidate: Candidate) -> str | None:
+        speaker = self.speaker
+        text = marks.disarmed(marks.balanced(candidate.excerpt.spell(candidate.trail)), speaker.prefix)
+        if not text or speaker.blocked.found_in(text):
+            return None
+        speaker.said.append(hash(tuple(candidate.words)))
         return text
-
-    async def _silence(self, seed: str, phrase: bytes) -> NothingToSayError:
-        """The reason why there is nothing to say."""
-        words = phrase.split()
-        messages, bags = await self.chain.bags("words", words, pages=0)
-        unknown = [word for word, bag in zip(words, bags, strict=True) if not bag.size]
-        if not messages:
-            return NothingToSayError(EMPTY)
-        if len(words) == 1 and unknown:
-            return NothingToSayError(f"I don't know the word {_quoted(phrase.decode())} here.")
-        if len(words) > 1 and not await self.chain.holding(words, 1):
-            return NothingToSayError(f"I don't know the phrase {_quoted(seed)} here.")
-        return NothingToSayError(f"I found no sentence of up to {self.length} words that I may say here.")
-
-
-def _quoted(text: str) -> str:
-    text = " ".join(printable(text).split())
-    return f"“{text}”" if len(text) <= 40 else "that you gave"

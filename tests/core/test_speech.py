@@ -1,0 +1,143 @@
+"""Choosing a reply. All chat here is made up."""
+
+from dataclasses import replace
+from itertools import product
+from random import Random
+
+import pytest
+
+from backtalk.errors import NothingToSayError
+from backtalk.text.wordlist import WordList
+from tests.core.teaching import message, taught
+
+WHO = ["my aunt", "the old baker", "a tired pilot", "our new neighbour", "that tall poet"]
+DOES = ["keeps a", "once painted a", "never trusted a", "is looking for a", "talks to a"]
+WHAT = ["goose", "violin", "ladder", "kettle", "comet", "tractor"]
+WHERE = ["in the garden at night", "on the roof in winter", "near the harbour", "at the back of the shop"]
+CHAT = Random(0).sample([" ".join(parts) for parts in product(WHO, DOES, WHAT, WHERE)], 40)
+
+
+def runs(text, size):
+    words = ["<", *text.lower().split(), ">"]
+    return {tuple(words[at : at + size]) for at in range(len(words) - size + 1)}
+
+
+@pytest.fixture
+async def speaker(store):
+    return (await taught(store, *CHAT)).speaker
+
+
+async def test_replies_are_walks_of_the_chain_and_neither_copies_nor_repeats(speaker):
+    replies = [await speaker.say() for _ in range(10)] + [await speaker.say("goose") for _ in range(5)]
+    replies += [await speaker.answer(f"any news of the {thing}?") for thing in WHAT]
+    assert len(set(replies)) == len(replies)
+    assert not set(replies) & set(CHAT)
+    seen = set().union(*(runs(line, 2) for line in CHAT))
+    assert all(runs(reply, 2) <= seen for reply in replies)
+
+
+@pytest.mark.parametrize("thing", WHAT)
+async def test_an_answer_is_about_the_prompts_telling_word(speaker, thing):
+    assert thing in (await speaker.answer(f"Is a {thing.upper()} in the way?")).split()
+
+
+async def test_an_answer_joins_messages_to_cover_more_of_the_topic(store):
+    room = await taught(
+        store, *CHAT, "zebras sleep in the long grass", "we hid in the cellar with accordions"
+    )
+    assert await room.speaker.answer("zebras, accordions?") == "zebras sleep in the cellar with accordions"
+
+
+async def test_an_answer_does_not_echo_its_prompt(store):
+    room = await taught(store, "we like green tea", "they like green hats")
+    assert "we like green hats" not in [await room.speaker.answer("we like green hats") for _ in range(10)]
+
+
+async def test_a_prompt_of_unknown_words_still_gets_a_sentence(speaker):
+    assert (await speaker.answer("xyzzy")).startswith(tuple(WHO))
+
+
+async def test_a_young_channel_falls_back_to_order_one_and_then_to_a_repeat(store):
+    room = await taught(store, "cats chase red dots")
+    assert await room.speaker.say() == await room.speaker.say() == "cats chase red dots"
+    await taught(store, "small dogs chase their tails")
+    assert await room.speaker.say("cats") == "cats chase their tails"
+
+
+@pytest.mark.parametrize(
+    ("learned", "seed"),
+    [
+        ("Owls, they say, hunt late!", "owls"),
+        ("Owls, they say, hunt late!", "“SAY hunt”?"),
+        ("we bake  rye bread", "rye bread"),
+        ("we bake rye bread", "ＲＹＥ"),
+        ("nice <:BigCat:123> and <a:Spin:456> 👨‍👩‍👧", "<:BigCat:123>"),
+        ("今日は猫が好き", "猫"),
+        ("今日は猫が好き", "猫が好"),
+    ],
+)
+@pytest.mark.parametrize("author", [None, "ann"])
+async def test_a_seed_is_found_and_spelled_as_it_was_written(store, learned, seed, author):
+    assert await (await taught(store, learned)).speaker.say(seed, author) == learned
+
+
+async def test_a_word_takes_its_case_from_where_it_stands(store):
+    room = await taught(store, "The quick fox", "I saw the quick dog")
+    assert set(await room.speaker.raw("fox", count=40)) == {"The quick fox", "I saw the quick fox"}
+
+
+@pytest.mark.parametrize(
+    ("seed", "author", "reason"),
+    [
+        ("zzz", None, "don't know the word “zzz”"),
+        ("bread rye", None, "don't know the phrase “bread rye”"),
+        ("z" * 99, None, "the word that you gave"),
+        ("z" * 65_536, None, "too long"),
+        ("rye " * 31, None, "longer than my replies"),
+        ("rye", "bob", "“rye” from them"),
+        ("", "cy", "nothing from that person"),
+    ],
+)
+async def test_each_silence_has_its_reason(store, seed, author, reason):
+    room = await taught(store, "we bake rye bread", message("hello", "bob"))
+    with pytest.raises(NothingToSayError, match=reason):
+        await room.speaker.say(seed, author)
+
+
+async def test_an_empty_channel_says_what_it_needs(store):
+    speaker = (await taught(store, "https://example.org/only-a-link")).speaker
+    for attempt in (speaker.say(), speaker.say("a b"), speaker.answer("hello"), speaker.raw()):
+        with pytest.raises(NothingToSayError, match="a few messages"):
+            await attempt
+
+
+async def test_the_length_limit_never_cuts_a_sentence(speaker):
+    for _ in range(10):
+        reply = await replace(speaker, length=9).say()
+        assert len(reply.split()) <= 9
+        assert reply.endswith(("night", "winter", "harbour", "shop"))
+    with pytest.raises(NothingToSayError, match="up to 3 words"):
+        await replace(speaker, length=3).say()
+
+
+@pytest.mark.parametrize(("text", "said"), [("ha " * 200, "ha ha"), ("tick tock " * 100, "tick tock")])
+@pytest.mark.parametrize("author", [None, "ann"])
+async def test_runs_and_cycles_are_collapsed(store, text, said, author):
+    assert await (await taught(store, text)).speaker.say(author=author) == said
+
+
+async def test_marks_are_balanced_or_gone(store):
+    speaker = (await taught(store, "(we like green tea)", "**they like green hats**")).speaker
+    assert {await speaker.say(), await speaker.say()} == {"we like green hats", "they like green tea"}
+
+
+async def test_a_blocked_word_is_never_generated(speaker):
+    speaker = replace(speaker, blocked=WordList(["goose", "harbour"]))
+    said = [await speaker.say() for _ in range(20)] + await speaker.raw(count=50)
+    said.append(await speaker.answer("goose harbour"))
+    assert not [reply for reply in said if "goose" in reply or "harbour" in reply]
+
+
+async def test_an_imitation_uses_that_authors_words_alone(store):
+    room = await taught(store, *CHAT, message("my aunt keeps bees", "bob"))
+    assert {await room.speaker.say(author="bob") for _ in range(5)} == {"my aunt keeps bees"}
