@@ -1,0 +1,1 @@
+"""Backtalk beside cobe and markovify, in one run. See docs/performance.md."""

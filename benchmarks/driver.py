@@ -1,0 +1,72 @@
+"""Backtalk as people use it: the command line, and chat events through the whole engine."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from subprocess import DEVNULL, check_call
+from tempfile import TemporaryDirectory
+
+from backtalk import Channel, Config, Message, Store, User
+from backtalk.testing import TestBot
+from backtalk_bots import markov
+from benchmarks.measuring import Line, Timing, write_corpus
+
+
+class Driver(TestBot):
+    """A bot on an embedded server of its own, with persistence on. Only the chat platform is missing."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store, [markov])
+        self.store = store
+        self.folder = store.config.data_dir
+        self.channel = Channel(key="test:main")
+        self.variables = {name: value for name, value in os.environ.items() if "BACKTALK_" not in name}
+        self.variables |= {"BACKTALK_DATA_DIR": str(self.folder), "BACKTALK_MAX_MESSAGES": "2000000"}
+
+    def cli(self, *arguments: object) -> None:
+        command = [Path(sys.executable).with_name("backtalk"), *map(str, arguments)]
+        check_call(command, stdout=DEVNULL, env=self.variables, cwd=self.folder)
+
+    async def teach(self, lines: Sequence[Line]) -> Timing:
+        """Time `backtalk import`, from the start of its process to the end."""
+        path, timing = write_corpus(lines, self.folder / "corpus.jsonl"), Timing()
+        with timing.lap():
+            self.cli("import", path, "--channel", self.channel.key)
+        await (await self.store.room(self.channel)).set_learning(True)
+        return timing
+
+    def event(self, line: Line, channel: Channel | None = None) -> Message:
+        author = User(id=line.get("author", "ann"))
+        return self.message(line["text"], channel=channel or self.channel, author=author)
+
+    async def ask(self, text: str, by: str = "mod", *, addressed: bool = False) -> str:
+        return "".join(await self.say(text, by, channel=self.channel, addressed=addressed))
+
+    async def answer(self, prompt: str) -> str:
+        """An answer to a mention. Learning is off for it, so that prompts do not pile up in the chain."""
+        room = await self.store.room(self.channel)
+        if room.learning:
+            await room.set_learning(False)
+        return await self.ask(prompt, addressed=True)
+
+    async def memory(self) -> int:
+        await self.settle()
+        return int((await self.store.connection.call("INFO", "memory"))["used_memory"])
+
+    async def settle(self) -> None:
+        """Wait out any rewrite of the server's files, which would take a core from whatever is timed."""
+        while (await self.store.connection.call("INFO", "persistence"))["aof_rewrite_in_progress"]:
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(0.3)
+
+
+@asynccontextmanager
+async def driver(folder: Path | None = None) -> AsyncIterator[Driver]:
+    with TemporaryDirectory() as scratch:
+        config = Config.model_construct(data_dir=folder or Path(scratch), max_messages=2_000_000)
+        async with await Store.open(config) as store:
+            store.rng.seed(0)
+            yield Driver(store)
