@@ -48,9 +48,6 @@ class TestBot(Adapter):
         self.posted.append(self.message(text, by, **fields))
         return await self.deliver(self.posted[-1])
 
-    async def edit(self, message_id: str, reply: Reply) -> None:
-        self.replies[int(message_id)] = reply
-
     async def change(self, message: Message, text: str, **fields: Any) -> list[str]:
         """Edit a message that was posted."""
         edited = message.model_copy(update={"text": text, "edited": datetime.now(UTC)} | fields)
@@ -66,6 +63,8 @@ class TestBot(Adapter):
         await self.engine.idle()
         return [f"{reply.text} {reply.spoiler}".strip() for reply in self.replies[before:]]
 
+    # What the engine sees.
+
     async def run(self, host: Host) -> None:
         self.connected = True
         await asyncio.Future()
@@ -73,6 +72,9 @@ class TestBot(Adapter):
     async def send(self, reply: Reply) -> str:
         self.replies.append(reply)
         return str(len(self.replies) - 1)
+
+    async def edit(self, message_id: str, reply: Reply) -> None:
+        self.replies[int(message_id)] = reply
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         return user.id in (self.server_moderators if server else self.moderators)
