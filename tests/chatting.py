@@ -66,9 +66,3 @@ async def another(config, kind=TestBot):
             running.cancel()
             with suppress(asyncio.CancelledError):
                 await running
-
-
-async def until(holds):
-    async with asyncio.timeout(60):
-        while not await holds():
-            await asyncio.sleep(0.01)

@@ -8,7 +8,8 @@ import pytest
 from backtalk import BacktalkError, Joined, Moved, Page, User
 from backtalk.store import learning
 from backtalk.testing import CHANNEL, TestBot
-from tests.chatting import OTHER, REFUSED, ago, another, confirmed, known, mod, teach, until
+from tests.chatting import OTHER, REFUSED, ago, another, confirmed, known, mod, teach
+from tests.waiting import until
 
 PAGE = 10
 

@@ -15,7 +15,8 @@ from backtalk.store.attendance import SETTLING_SECONDS
 from backtalk.store.chores import Chores
 from backtalk.testing import CHANNEL, TestBot
 from backtalk.upkeep.verify import verify
-from tests.chatting import OTHER, ago, another, confirmed, imported, known, mod, teach, until
+from tests.chatting import OTHER, ago, another, confirmed, imported, known, mod, teach
+from tests.waiting import until
 
 DAY = 24 * 60 * 60
 

@@ -33,13 +33,6 @@ main()
 """
 
 
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not (result := condition()):
-            await asyncio.sleep(0.02)
-    return result
-
-
 @dataclass
 class Session:
     shard: list

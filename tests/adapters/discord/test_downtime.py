@@ -11,9 +11,9 @@ from backtalk.config import Config
 from backtalk_adapters.discord import catchup
 from backtalk_bots.importing import import_paths
 from tests.adapters.archives.samples import discord_json, discord_post, json_lines
-from tests.adapters.discord.local_gateway import until
 from tests.adapters.discord.stage import open_stage
 from tests.servers import RedisServer
+from tests.waiting import until
 
 
 async def test_it_catches_up_in_channels_and_threads_and_obeys_no_old_command(learning):

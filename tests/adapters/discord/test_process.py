@@ -12,8 +12,9 @@ from yarl import URL
 from backtalk import BacktalkError, Channel, Engine
 from backtalk_adapters.discord import DiscordAdapter
 from backtalk_adapters.discord.login import pause_before_start
-from tests.adapters.discord.local_gateway import TOKEN, local_discord, until
+from tests.adapters.discord.local_gateway import TOKEN, local_discord
 from tests.servers import free_port
+from tests.waiting import until
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from nio import AsyncClient, AsyncClientConfig
 from nio.store import SqliteMemoryStore
 
-from tests.adapters.matrix.stage import until
+from tests.waiting import until
 
 
 class EncryptingClient:

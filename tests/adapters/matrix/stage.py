@@ -2,7 +2,6 @@
 
 import asyncio
 import html
-import inspect
 import re
 from contextlib import asynccontextmanager, suppress
 
@@ -10,15 +9,7 @@ from backtalk import Channel, Engine, Joined, Message
 from backtalk.chain import timeline
 from backtalk_adapters.matrix import MatrixAdapter
 from tests.adapters.matrix.synapse import PASSWORD
-
-
-async def until(condition, seconds=60):
-    async with asyncio.timeout(seconds):
-        while True:
-            result = condition()
-            if result := await result if inspect.isawaitable(result) else result:
-                return result
-            await asyncio.sleep(0.02)
+from tests.waiting import until
 
 
 async def stored_room(store, room_id):

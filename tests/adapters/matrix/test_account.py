@@ -8,9 +8,10 @@ import pytest
 from backtalk import BacktalkError
 from backtalk_adapters.matrix import MatrixAdapter
 from backtalk_adapters.matrix.settings import MatrixSettings
-from tests.adapters.matrix.stage import WatchedEngine, until, variables
+from tests.adapters.matrix.stage import WatchedEngine, variables
 from tests.adapters.matrix.synapse import RefusedError
 from tests.servers import free_port
+from tests.waiting import until
 
 
 @pytest.fixture

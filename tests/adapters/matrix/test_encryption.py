@@ -7,8 +7,8 @@ import vodozemac
 
 from backtalk import Joined
 from backtalk_adapters.matrix.cross_signing import SigningKey
-from tests.adapters.matrix.stage import until
 from tests.adapters.matrix.synapse import ENCRYPTION, edit_of
+from tests.waiting import until
 
 
 @pytest.fixture

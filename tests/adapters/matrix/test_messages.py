@@ -7,8 +7,8 @@ import pytest
 from backtalk import Channel, Message, Reply, User
 from backtalk_adapters.matrix.room import Room
 from backtalk_adapters.matrix.wire import room_events
-from tests.adapters.matrix.stage import until
 from tests.adapters.matrix.synapse import edit_of
+from tests.waiting import until
 
 
 def reply_to(event):

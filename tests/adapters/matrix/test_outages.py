@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from backtalk import Channel, Message, Reply
-from tests.adapters.matrix.stage import until
+from tests.waiting import until
 
 
 class Relay:

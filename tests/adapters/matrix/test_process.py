@@ -9,9 +9,10 @@ import pytest
 
 from backtalk import Store
 from backtalk.config import Config
-from tests.adapters.matrix.stage import learned, until, variables
+from tests.adapters.matrix.stage import learned, variables
 from tests.adapters.matrix.synapse import ENCRYPTION, PASSWORD
 from tests.servers import RedisServer
+from tests.waiting import until
 
 
 class Bot:

@@ -3,7 +3,7 @@
 import pytest
 
 from backtalk import Channel, Joined, Lost, Moved, Store, User
-from tests.adapters.matrix.stage import until
+from tests.waiting import until
 
 
 def membership(stage, room):
