@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.operations.processes import BotProcess
+from tests.programs import install_entry_point
 from tests.servers import RedisServer
 
 ROOT = Path(__file__).parents[2]
@@ -17,13 +18,8 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def feed_installed(tmp_path, monkeypatch):
     """Registers the adapter in feed.py by an entry point, as another package would."""
-    package = tmp_path / "site" / "feed-1.dist-info"
-    package.mkdir(parents=True)
-    (package / "METADATA").write_text("Name: feed\nVersion: 1\n")
-    (package / "entry_points.txt").write_text(
-        "[backtalk.adapters]\nfeed = tests.operations.feed:FeedAdapter\n"
-    )
-    monkeypatch.setenv("PYTHONPATH", f"{package.parent}:{ROOT}")
+    install_entry_point(tmp_path / "site", "backtalk.adapters", "feed", "tests.operations.feed:FeedAdapter")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'site'}:{ROOT}")
 
 
 @pytest.fixture

@@ -4,13 +4,16 @@ import asyncio
 import json
 import sys
 
-from backtalk import Adapter, BacktalkError, EnvSettings, events, lanes
+from backtalk import Adapter, BacktalkError, EnvSettings, engine, events, lanes
+from backtalk_bots.cli import platforms
 
 
 class Settings(EnvSettings, env_prefix="BACKTALK_FEED_"):
     user: str
     token: str
     capacity: int = lanes.CAPACITY
+    drain: float = engine.DRAIN
+    stop_seconds: float = platforms.STOP_SECONDS
 
 
 class FeedAdapter(Adapter):
@@ -19,6 +22,7 @@ class FeedAdapter(Adapter):
     def __init__(self):
         self.settings = Settings.load()
         lanes.CAPACITY = self.settings.capacity
+        engine.DRAIN, platforms.STOP_SECONDS = self.settings.drain, self.settings.stop_seconds
 
     async def run(self, host):
         lines = asyncio.StreamReader()

@@ -5,7 +5,6 @@ import http.client
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from contextlib import suppress
@@ -22,7 +21,8 @@ from backtalk.config import Config
 from backtalk.events import Channel, Deleted, Edited, Message, User
 from backtalk.store.store import Store
 from backtalk.upkeep.verify import verify
-from tests.servers import free_port, wait_for
+from tests.programs import BACKTALK
+from tests.servers import RedisServer, free_port, wait_for
 
 GENERAL = Channel(key="feed:general")
 
@@ -83,6 +83,13 @@ def stored(channel=GENERAL):
     return in_store(verified_texts, channel)
 
 
+def store_service(project, folder):
+    """A server that is started by the command of a Compose project's store."""
+    store, server = project["services"]["store"], RedisServer(folder)
+    server.command = [*store["entrypoint"], *store["command"], "--bind", "127.0.0.1", "--port", server.port]
+    return server
+
+
 class BotProcess:
     """`backtalk feed`, once it is connected."""
 
@@ -95,7 +102,7 @@ class BotProcess:
         descriptor, self._log = tempfile.mkstemp(dir=".", suffix=".log")
         variables = {"FEED_USER": "bot", "FEED_TOKEN": "right", "METRICS_PORT": self.port} | variables
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "backtalk_bots", "feed"],
+            [*BACKTALK, "feed"],
             env=os.environ | {f"BACKTALK_{name}": str(value) for name, value in variables.items()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

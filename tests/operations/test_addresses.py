@@ -1,12 +1,12 @@
 """Store URLs with passwords and TLS, and a cluster, from the command line."""
 
-import subprocess
 from urllib.parse import quote
 
 import pytest
 
 from backtalk.events import Channel
 from tests.operations.processes import chatter, outcome, stored
+from tests.programs import certify
 from tests.servers import RedisCluster, RedisServer, free_port, wait_for
 
 PASSWORD = "hunter2/@#?:zebra"
@@ -54,22 +54,10 @@ def test_a_mistyped_url_does_not_show_its_password(backtalk, url):
 
 
 def test_tls(backtalk, tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    openssl = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ("-addext", "subjectAltName=IP:127.0.0.1")
-    subprocess.run(
-        [*openssl.split(), *names, "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
-    tls = (
-        "--tls-port",
-        port,
-        "--tls-cert-file",
-        certificate,
-        "--tls-key-file",
-        key,
-        "--tls-auth-clients",
-        "no",
-    )
+    certify(tmp_path, "store", "-addext subjectAltName=IP:127.0.0.1")
+    key, certificate, port = tmp_path / "store.key", tmp_path / "store.crt", free_port()
+    files = ("--tls-cert-file", certificate, "--tls-key-file", key)
+    tls = ("--tls-port", port, *files, "--tls-auth-clients", "no")
     with RedisServer(tmp_path / "server", *tls, "--requirepass", "hunter2"):
         url = f"rediss://:hunter2@127.0.0.1:{port}"
         assert_it_works(backtalk, f"{url}?ssl_ca_certs={certificate}")

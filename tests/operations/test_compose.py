@@ -14,7 +14,7 @@ from backtalk_adapters.discord.settings import DiscordSettings
 from backtalk_adapters.matrix.settings import MatrixSettings
 from backtalk_adapters.xmpp.settings import XmppSettings
 from backtalk_bots.web.access import WebSettings
-from tests.servers import RedisServer
+from tests.operations.processes import store_service
 
 ROOT = Path(__file__).parents[2]
 BOTS = ["discord", "matrix", "xmpp"]
@@ -95,12 +95,12 @@ def test_erased_and_exported_text_is_not_kept(services):
 
 @pytest.mark.skipif(not shutil.which("valkey-server"), reason="valkey-server is not on PATH")
 def test_the_store_command_runs_a_durable_bounded_server_that_logs_no_text(compose, tmp_path):
-    store = compose("store", BACKTALK_STORE_MEMORY="64mb")["services"]["store"]
+    project = compose("store", BACKTALK_STORE_MEMORY="64mb")
     leftover = tmp_path / "temp-rewriteaof-7.aof"
     leftover.touch()
-    server = RedisServer(tmp_path)
-    server.command = [*store["entrypoint"], *store["command"], "--bind", "127.0.0.1", "--port", server.port]
-    probe = store["healthcheck"]["test"][1].replace("valkey-cli", f"valkey-cli -p {server.port}")
+    server = store_service(project, tmp_path)
+    _, probe = project["services"]["store"]["healthcheck"]["test"]
+    probe = probe.replace("valkey-cli", f"valkey-cli -p {server.port}")
     expected = {
         "appendonly": "yes",
         "aof-use-rdb-preamble": "no",

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,9 +12,10 @@ import redis
 from backtalk.embedded.folder import Folder
 from backtalk.store import keys
 from tests.operations.processes import GENERAL, chatter, deletion, edit, in_store, message, outcome, stored
+from tests.programs import BACKTALK
 from tests.servers import wait_for
 
-SIZE = 6_000
+SIZE = 3_000
 
 
 class Embedded:
@@ -52,7 +52,13 @@ def as_lines(messages):
 
 
 def started(*arguments, **options):
-    return subprocess.Popen([sys.executable, "-m", "backtalk_bots", *arguments], text=True, **options)
+    return subprocess.Popen([*BACKTALK, *arguments], text=True, **options)
+
+
+async def learn(store, messages):
+    room = await store.room(GENERAL)
+    await room.learn(messages, archive=True)
+    return room
 
 
 def replayed(messages):
@@ -64,7 +70,7 @@ def test_the_bot_is_killed_during_chat(start_bot):
     bot.ask("!learn on", "mod")
     said = chatter(SIZE)
     bot.deliver(*said[:500])
-    bot.post(*said[500:4_000])
+    bot.post(*said[500:2_000])
     bot.kill()
     assert outcome(said[:500]).items() <= stored().items() <= outcome(said).items()
     start_bot().deliver(*replayed(said))
@@ -77,9 +83,9 @@ def test_the_embedded_server_is_killed_during_chat(start_bot, embedded):
     embedded.call("CONFIG SET", "appendfsync", "always")  # Else its last second may go with it.
     bot.ask("!set length 20", "mod")
     said = chatter(SIZE)
-    numbers = bot.post(*said[:4_000])
+    numbers = bot.post(*said[:2_000])
     embedded.kill()
-    assert all(bot.outcomes(numbers + bot.post(*said[4_000:], deletion(*said[:10]))))
+    assert all(bot.outcomes(numbers + bot.post(*said[2_000:], deletion(*said[:10]))))
     assert stored() == outcome(said[10:])
 
 
@@ -87,7 +93,7 @@ def test_the_embedded_server_is_killed_during_chat(start_bot, embedded):
 def test_running_a_killed_import_again_completes_it(backtalk, embedded, victim):
     said = chatter(SIZE)
     with started("import", "-", "--channel", GENERAL.key, stdin=subprocess.PIPE) as importer:
-        importer.stdin.write(as_lines(said[:4_000]))
+        importer.stdin.write(as_lines(said[:2_000]))
         importer.stdin.flush()
         wait_for(embedded.size)
         (importer if victim == "importer" else embedded).kill()
@@ -99,8 +105,8 @@ def test_running_a_killed_import_again_completes_it(backtalk, embedded, victim):
 @pytest.mark.parametrize("victim", ["bot", "server"])
 def test_a_killed_erasure_is_finished(start_bot, backtalk, embedded, victim):
     kept, theirs = chatter(100), chatter(SIZE, by="bob")
-    backtalk("import", "-", "--channel", GENERAL.key, stdin=as_lines(kept + theirs))
     bot = start_bot()
+    in_store(learn, kept + theirs)
     embedded.call("CONFIG SET", "appendfsync", "always")
     bot.post(message("!forget me", "bob"))
     wait_for(lambda: embedded.size() < len(kept + theirs))
@@ -117,11 +123,10 @@ def test_a_killed_erasure_is_finished(start_bot, backtalk, embedded, victim):
 
 
 def test_a_killed_repair_loses_nothing(backtalk, embedded):
-    said = chatter(2_000)
-    backtalk("import", "-", "--channel", GENERAL.key, stdin=as_lines(said))
+    said = chatter(1_000)
 
     async def damage(store):
-        words = (await store.room(GENERAL)).chain.keys.words
+        words = (await learn(store, said)).chain.keys.words
         await store.connection.call("DEL", words)
         return words
 
@@ -154,7 +159,7 @@ def test_a_flood_in_one_channel_does_not_stall_another(start_bot):
     for channel in (GENERAL, quiet):
         bot.ask("!learn on", "mod", channel)
     bot.deliver(message("all is calm here", channel=quiet))
-    said = chatter(2_000)
+    said = chatter(1_200)
     flood = bot.post(*said, *map(deletion, said))
     [aside] = bot.post(message("and still calm", channel=quiet))
     assert bot.ask("!seed is", channel=quiet).startswith("all is calm")

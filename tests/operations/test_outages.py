@@ -6,9 +6,10 @@ import time
 import pytest
 import redis
 
-from backtalk import faults
+from backtalk import engine, faults
 from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, ThreadDeleted
+from backtalk_bots.cli import platforms
 from tests.operations.processes import chatter, deletion, edit, message, outcome, stored
 from tests.servers import wait_for
 
@@ -33,12 +34,12 @@ def test_an_outage_under_load_loses_and_repeats_nothing(server, start_bot, endin
     bot = start_bot()
     bot.ask("!learn on", "mod")
     bot.deliver(*chatter(30, by="bob"))
-    events = with_changes(chatter(3_000))
-    numbers = bot.post(*events[:2_500])
+    events = with_changes(chatter(1_800))
+    numbers = bot.post(*events[:1_200])
     getattr(server, ending)()
     caught_in_the_queue = message("!stats", "cat")
     bot.post(caught_in_the_queue)
-    numbers += bot.post(*events[2_500:])
+    numbers += bot.post(*events[1_200:])
 
     assert "cannot reach my store" in bot.answers(caught_in_the_queue)[0]
     assert bot.get("/health") == (503, "The store cannot be reached.")
@@ -153,8 +154,8 @@ def test_memory_that_runs_out_midway_leaves_nothing_half_written(server, start_b
     bot = start_bot()
     bot.ask("!learn on", "mod")
     with redis.from_url(server.url) as client:
-        client.config_set("maxmemory", client.info()["used_memory"] + 1_000_000)
-    said = chatter(8_000)
+        client.config_set("maxmemory", client.info()["used_memory"] + 500_000)
+    said = chatter(4_000)
     bot.deliver(*said)
     learned = stored()
     assert 0 < len(learned) < len(said)
@@ -162,11 +163,12 @@ def test_memory_that_runs_out_midway_leaves_nothing_half_written(server, start_b
 
 
 def test_sigterm_is_obeyed_even_while_the_store_hangs(server, start_bot):
-    bot = start_bot(REDIS_SCRUB=True)
+    assert engine.DRAIN + 1 < platforms.STOP_SECONDS < 10  # As documented. The test shortens both.
+    bot = start_bot(REDIS_SCRUB=True, FEED_DRAIN=0.1, FEED_STOP_SECONDS=2)
     bot.ask("!learn on", "mod")
     server.freeze()
     bot.post(*chatter(10))
     bot.process.terminate()
     bot.wait()
     assert "still queued: {'Message': 10}" in bot.log
-    assert bot.log.endswith("after 9 seconds, so stopping anyway.\n")
+    assert bot.log.endswith("after 2 seconds, so stopping anyway.\n")

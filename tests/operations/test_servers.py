@@ -1,6 +1,5 @@
 """The store's own tests again, on each kind of server that is supported."""
 
-import asyncio
 import shutil
 from io import BytesIO
 from itertools import count
@@ -22,6 +21,7 @@ from tests.core.test_erasure import *  # noqa: F403
 from tests.operations.community import GARDEN, found_community, portrait
 from tests.operations.processes import verified_texts
 from tests.servers import RedisCluster, RedisServer
+from tests.waiting import until
 
 del test_generating_takes_one_round_trip_however_long_the_sentence  # noqa: F821 - it reads one node's counters
 
@@ -73,8 +73,7 @@ async def test_forget_me_reaches_every_node_and_its_disk(bot, store, deployment)
     for channel in channels:
         assert list((await verified_texts(store, channel)).values()) == ["nice weather today"]
     await store.chores.scrub()
-    while files_with(b"recipe"):  # The server deletes its old files in the background.
-        await asyncio.sleep(0.01)
+    await until(lambda: not files_with(b"recipe"))  # The server deletes its old files in the background.
     assert len(files_with(b"weather")) == len(store.connection.servers())
 
 

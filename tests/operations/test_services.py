@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 
 from tests.adapters.discord.local_gateway import LAUNCHER, TOKEN, local_discord
-from tests.adapters.matrix.synapse import PASSWORD, Synapse
-from tests.adapters.xmpp.prosody import Prosody
-from tests.adapters.xmpp.stage import Person
-from tests.servers import RedisServer, free_port
+from tests.adapters.matrix.synapse import PASSWORD
+from tests.adapters.xmpp.stage import Person, new_room
+from tests.operations.processes import store_service
+from tests.servers import free_port
 
 ROOT = Path(__file__).parents[2]
 
@@ -58,17 +58,7 @@ def image(tmp_path_factory):
 
 @pytest.fixture
 def store(compose, tmp_path):
-    service = compose("store")["services"]["store"]
-    server = RedisServer(tmp_path / "store")
-    server.command = [
-        *service["entrypoint"],
-        *service["command"],
-        "--bind",
-        "127.0.0.1",
-        "--port",
-        server.port,
-    ]
-    with server:
+    with store_service(compose("store"), tmp_path / "store") as server:
         yield server
 
 
@@ -153,21 +143,19 @@ async def test_discord(service):
         assert "ok       discord:" in await bot.live_and_stop(TOKEN)
 
 
-async def test_matrix(service, tmp_path):
-    with Synapse(tmp_path) as synapse:
-        account = {"HOMESERVER": synapse.url, "USER": synapse.register("backtalk").id, "PASSWORD": PASSWORD}
-        bot = service("matrix", {f"BACKTALK_MATRIX_{name}": value for name, value in account.items()})
-        assert "ok       matrix:" in await bot.live_and_stop(PASSWORD)
+async def test_matrix(service, synapse):
+    account = {"HOMESERVER": synapse.url, "USER": synapse.register("backtalk").id, "PASSWORD": PASSWORD}
+    bot = service("matrix", {f"BACKTALK_MATRIX_{name}": value for name, value in account.items()})
+    assert "ok       matrix:" in await bot.live_and_stop(PASSWORD)
 
 
-async def test_xmpp(service, tmp_path_factory):
-    with Prosody(tmp_path_factory.mktemp("prosody")) as prosody:
-        variables = prosody.environment("lobby@rooms.localhost")
-        bot = service("xmpp", variables)
-        bot.environment["SSL_CERT_FILE"] = variables["SSL_CERT_FILE"]
-        async with Person(prosody, "mod") as owner:
-            await owner.join("lobby@rooms.localhost")
-            assert "ok       xmpp:" in await bot.live_and_stop(variables["BACKTALK_XMPP_PASSWORD"])
+async def test_xmpp(service, prosody):
+    variables = prosody.environment(room := new_room())
+    bot = service("xmpp", variables)
+    bot.environment["SSL_CERT_FILE"] = variables["SSL_CERT_FILE"]
+    async with Person(prosody, "mod") as owner:
+        await owner.join(room)
+        assert "ok       xmpp:" in await bot.live_and_stop(variables["BACKTALK_XMPP_PASSWORD"])
 
 
 async def test_web(service):
