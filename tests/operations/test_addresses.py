@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from backtalk.events import Channel
-from tests.operations.processes import chatter, outcome, stored
+from tests.operations.chat import chatter, outcome, stored
 from tests.programs import certify
 from tests.servers import RedisCluster, RedisServer, free_port, wait_for
 

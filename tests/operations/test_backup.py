@@ -18,8 +18,8 @@ from backtalk.store.erasure import Selection
 from backtalk.upkeep import backup, backup_file
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
+from tests.operations.chat import in_store, verified_texts
 from tests.operations.community import GARDEN, KITCHEN, found_community, portrait, said
-from tests.operations.processes import in_store, verified_texts
 from tests.programs import BACKTALK
 from tests.servers import wait_for
 

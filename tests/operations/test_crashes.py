@@ -11,7 +11,7 @@ import redis
 
 from backtalk.embedded.folder import Folder
 from backtalk.store import keys
-from tests.operations.processes import GENERAL, chatter, deletion, edit, in_store, message, outcome, stored
+from tests.operations.chat import GENERAL, chatter, deletion, edit, in_store, message, outcome, stored
 from tests.programs import BACKTALK
 from tests.servers import wait_for
 

@@ -3,8 +3,8 @@
 import pytest
 import redis
 
+from tests.operations.chat import in_store
 from tests.operations.community import GARDEN, found_community
-from tests.operations.processes import in_store
 from tests.servers import RedisServer, free_port
 
 pytestmark = pytest.mark.usefixtures("feed_installed")

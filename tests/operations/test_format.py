@@ -12,8 +12,8 @@ import redis
 
 from backtalk.store import erasure, keys
 from backtalk.upkeep.restore import restore
+from tests.operations.chat import verified_texts
 from tests.operations.community import ATTIC, GARDEN, KITCHEN, START, said
-from tests.operations.processes import verified_texts
 
 FILES = Path(__file__).parent / "format1"
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.operations.processes import chatter, deletion
+from tests.operations.chat import chatter, deletion
 from tests.servers import wait_for
 
 

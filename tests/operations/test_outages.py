@@ -10,7 +10,7 @@ from backtalk import engine, faults
 from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, ThreadDeleted
 from backtalk_bots.cli import platforms
-from tests.operations.processes import chatter, deletion, edit, message, outcome, stored
+from tests.operations.chat import chatter, deletion, edit, message, outcome, stored
 from tests.servers import wait_for
 
 OUTAGE_SECONDS = float(os.environ.get("TEST_OUTAGE_SECONDS", 0))

@@ -18,8 +18,8 @@ from tests.core.test_chain_model import *  # noqa: F403
 from tests.core.test_chain_odds import *  # noqa: F403
 from tests.core.test_consent import *  # noqa: F403
 from tests.core.test_erasure import *  # noqa: F403
+from tests.operations.chat import verified_texts
 from tests.operations.community import GARDEN, found_community, portrait
-from tests.operations.processes import verified_texts
 from tests.servers import RedisCluster, RedisServer
 from tests.waiting import until
 

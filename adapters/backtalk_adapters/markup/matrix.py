@@ -1,41 +1,21 @@
 """The content of a Matrix message as plain text. Any sender can put anything in it, so nothing is assumed."""
 
-import html
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from collections.abc import Mapping
+from typing import Any
 
-from backtalk.events import User
-from backtalk_adapters.markup.names import plain_name
+from backtalk_adapters.markup.matrix_html import Plain, from_html
 
 Content = Mapping[str, Any]
 
-# A scan and not a parser: on crafted input of an event's size, `html.parser` takes 20 seconds or raises,
-# and tree builders multiply the nodes. No part of this pattern runs past the next `<`, so it is linear.
-_TAG = re.compile(r"""<(/?)([a-zA-Z][a-zA-Z0-9-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)>|<!--[^<]*?-->""")
-_ATTRIBUTE = re.compile(r"""([\w-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
-_OVERLONG_REFERENCE = re.compile(r"&#[0-9]{9,};?")
-_PILL = re.compile(r"https://matrix\.to/#/(@[^/?]+)|matrix:u/([^/?]+)")
 _REPLY_FALLBACK = re.compile(r"> (?:\* )?<@[^\n]*\n(?:>[^\n]*\n)*+\n?")
-_SPACES = re.compile(r"[ \t\r\n]+")
-_BLOCKS = {"br", "p", "div", "hr", "li", "ul", "ol", "tr", "table", "caption", "details", "summary"}
-_BLOCKS |= {"blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
-
-
-class Plain(NamedTuple):
-    text: str
-    """In the form that `Message.text` asks for."""
-    mentions: tuple[User, ...] = ()
-    """The people whose pills are in the text, in order, each with the name that stands there."""
 
 
 def plain_text(content: Content) -> Plain:
     """What a message says, without the quotation that older clients put before a reply."""
     formatted = _string(content, "formatted_body")
     if formatted and content.get("format") == "org.matrix.custom.html":
-        return _render(list(_spans(formatted)))
+        return from_html(formatted)
     body = _string(content, "body")
     if _string(content, "m.relates_to", "m.in_reply_to", "event_id") and (
         fallback := _REPLY_FALLBACK.match(body)
@@ -73,99 +53,3 @@ def _nested(value: object, *keys: str) -> object:
 def _string(content: Content, *keys: str) -> str:
     value = _nested(content, *keys)
     return value if isinstance(value, str) else ""
-
-
-@dataclass
-class _Span:
-    """A stretch of text that is marked as a whole. Inside one, other marks are not needed."""
-
-    kind: str = "text"
-    user: str = ""
-    parts: list[str] = field(default_factory=list)
-
-
-def _spans(markup: str) -> Iterator[_Span]:
-    span, closer, depth, position = _Span(), "", 0, 0
-    for tag in _TAG.finditer(markup):
-        span.parts.append(_text(markup[position : tag.start()], span))
-        position = tag.end()
-        closing, name = tag[1], (tag[2] or "").lower()
-        attributes = {key.lower(): value.strip("\"'") for key, value in _ATTRIBUTE.findall(tag[3] or "")}
-        if depth and name == closer:
-            depth += -1 if closing else 1
-            if not depth:
-                yield span
-                span = _Span()
-                continue
-        elif not closing and (opened := _opened_by(name, attributes)):
-            if not depth:
-                yield span
-                span, closer, depth = opened, name, 1
-                continue
-            if span.kind in ("code", "pill") and opened.kind == "spoiler":
-                span.kind = "spoiler"
-        span.parts.append(_stand_in(name, attributes))
-    span.parts.append(_text(markup[position:], span))
-    yield span
-
-
-def _opened_by(name: str, attributes: dict[str, str]) -> _Span | None:
-    if "data-mx-spoiler" in attributes:
-        return _Span("spoiler")
-    if name in ("mx-reply", "blockquote", "pre", "code"):
-        return _Span(name)
-    if name == "a" and (pill := _PILL.match(unquote(attributes.get("href", "")))):
-        return _Span("pill", user=pill[1] or "@" + pill[2])
-    return None
-
-
-def _stand_in(name: str, attributes: dict[str, str]) -> str:
-    if name == "img" and "data-mx-emoticon" in attributes:
-        shortcode = _unescape(attributes.get("alt") or attributes.get("title", "")).strip(":")
-        return f":{shortcode}:" if shortcode else ""
-    if name in _BLOCKS:
-        return "\n"
-    return " " if name in ("td", "th") else ""
-
-
-def _unescape(text: str) -> str:
-    return html.unescape(_OVERLONG_REFERENCE.sub("", text))
-
-
-def _text(markup: str, span: _Span) -> str:
-    return _unescape(markup if span.kind == "pre" else _SPACES.sub(" ", markup))
-
-
-def _render(spans: list[_Span]) -> Plain:
-    kinds = {span.kind for span in spans}
-    pieces, mentions = [], {}
-    for span in spans:
-        text = "".join(span.parts)
-        if span.kind != "pre":
-            text = re.sub(" {2,}", " ", text)
-        # Marks that someone typed must not pair up with the ones added here and expose what those enclose.
-        if "spoiler" in kinds:
-            text = re.sub(r"\|{2,}", "|", text)
-        if "pre" in kinds:
-            text = re.sub(r"`{3,}", "`", text)
-        if span.kind == "pill":
-            text = plain_name(text)
-            mentions[span.user] = User(id=span.user, name=text)
-        pieces.append(_marked(span.kind, text))
-    lines = (line.strip() for line in "".join(pieces).split("\n"))
-    return Plain("\n".join(filter(None, lines)), tuple(mentions.values()))
-
-
-def _marked(kind: str, text: str) -> str:
-    if kind in ("text", "pill") or not text.strip():
-        return text
-    match kind:
-        case "spoiler":
-            return f"||{text}||"
-        case "code":
-            return f"`{text}`"
-        case "pre":
-            return f"\n```\n{text}\n```\n"
-        case "blockquote":
-            return "\n" + "".join(f"> {line.strip()}\n" for line in text.split("\n") if line.strip())
-    return ""
