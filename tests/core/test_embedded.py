@@ -80,6 +80,12 @@ def use(binary, monkeypatch):
     monkeypatch.setattr("backtalk.embedded.server.find_server", lambda: Path(binary))
 
 
+@pytest.fixture(autouse=True)
+def _working_elsewhere(_own_settings, monkeypatch, tmp_path_factory):
+    """Otherwise the test and its children would be among the folder's processes."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+
+
 @pytest.fixture(params=PROGRAMS)
 def each_program(request, monkeypatch):
     use(installed(request.param), monkeypatch)
