@@ -43,7 +43,7 @@ def test_odd_bytes_and_long_lines_are_harmless(backtalk):
     empty, too_long, alert, cafe = done.stdout.decode().splitlines()
     assert "not learned anything" in empty
     assert "too long" in too_long
-    assert alert.split() == ["2Jred", "alert"]
+    assert alert.split() == ["red", "alert"]
     assert cafe == "caf\ufffd open"
     assert (done.stderr, len(exported(backtalk))) == (b"", 2)
 
