@@ -84,7 +84,7 @@ async def test_no_trace_is_left(bot, store, caplog, monkeypatch, within, erase):
 
 
 async def test_the_embedded_server_keeps_no_log_of_slow_commands(store):
-    assert list((await store.connection.redis.config_get("slowlog-log-slower-than")).values()) == ["-1"]
+    assert list((await store.connection.call("CONFIG GET", "slowlog-log-slower-than")).values()) == ["-1"]
 
 
 async def test_a_clean_stop_scrubs_at_once(bot, store):

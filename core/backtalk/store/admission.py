@@ -80,7 +80,7 @@ class Admission:
             return Skip.PASTE
         text = cleaning.own_words(message.text)
         if self.names:
-            text = without_name(text, self.names, anywhere=message.addressed)
+            text = cleaning.own_words(without_name(text, self.names, anywhere=message.addressed))
         if cleaning.is_command(text, self.settings.prefix):
             return Skip.COMMAND
         if self.room.blocked.found_in(text):

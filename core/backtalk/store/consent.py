@@ -29,10 +29,8 @@ class Consent:
     async def admit(self, user_ids: Sequence[str], room_id: str) -> list[float]:
         """Note that a room hears these people. For each, the time up to which nothing may be learned."""
         people, room = list(map(digest, user_ids)), room_id.encode()
-        await self._connection.call(
-            "ZADD", self._whereabouts, *(x for one in people for x in (0, one + room))
-        )
-        times = await self._connection.call("ZMSCORE", self._consent, *people)
+        noted = ("ZADD", self._whereabouts, *(part for one in people for part in (0, one + room)))
+        _, times = await self._connection.call_all([noted, ("ZMSCORE", self._consent, *people)])
         return [-inf if time is None else float(time) for time in times]
 
     async def withdraw(self, user_id: str, until: float) -> None:

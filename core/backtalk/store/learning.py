@@ -129,19 +129,23 @@ class _Lesson:
         while True:
             await self.vouch()
             try:
+                await self._check_still_wanted()
                 return await self._write()
             except StaleError:
                 await self.room.refresh()
                 self.prepare()
 
-    async def _write(self) -> None:
-        room, leaving, overflowing = self.room, list[Stored](), False
+    async def _check_still_wanted(self) -> None:
+        room = self.room
         if self.archive and room.wiped != self.wiped:
             raise BacktalkError("The channel was wiped meanwhile.")
         if not self._batch and room.learning:
             await room.refresh()  # No write will tell us if the rules that refused these have changed.
             if room.revision != self._admission.revision:
                 raise StaleError
+
+    async def _write(self) -> None:
+        room, leaving, overflowing = self.room, list[Stored](), False
         while self._batch:
             try:
                 await room.chain.send(self._request)

@@ -67,7 +67,7 @@ async def test_it_never_writes(store, client, ask):
 
     async def everything():
         return {
-            key: await store.connection.redis.dump(key) for key in await store.connection.call("KEYS", "*")
+            key: await store.connection.call("DUMP", key) for key in await store.connection.call("KEYS", "*")
         }
 
     before = await everything()
