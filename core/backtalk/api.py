@@ -30,6 +30,7 @@ from backtalk.store.notes import Notes
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk.text.cleaning import is_command
+from backtalk.text.counting import counted
 from backtalk.text.wordlist import plain_form
 
 __all__ = [  # noqa: RUF022 - by purpose
@@ -40,7 +41,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     "Joined", "Moved", "Lost", "Forgotten",
     # Working with a channel's chain and rules
     "Room", "Selection", "SettingName", "NothingToSayError", "LimitReachedError",
-    "is_command", "persistently", "plain_form",
+    "counted", "is_command", "persistently", "plain_form",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

@@ -2,9 +2,11 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
 from backtalk.chain import census, timeline
+from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record, moment
 from backtalk.commands.people import named_first
 from backtalk.errors import BacktalkError
@@ -13,8 +15,9 @@ from backtalk.store.erasure import Selection
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk.text.cleaning import printable
+from backtalk.text.counting import counted
 
-RAW_AT_ONCE = 1_000
+AT_ONCE = 200
 
 
 async def say(
@@ -25,40 +28,35 @@ async def say(
         raise BacktalkError(f"This channel's moderators have set mimic to {room.settings.mimic}.")
     author = None if user is None else (await _author(room, user)).id
     speaker = replace(room.speaker, order=order or room.settings.order)
-    while count:
-        said = (
-            await speaker.raw(seed, author, min(count, RAW_AT_ONCE))
-            if raw
-            else [await speaker.say(seed, author)]
-        )
-        print("\n".join(said))
-        count -= len(said)
+    generate = speaker.raw if raw else speaker.say_several
+    for done in range(0, count, AT_ONCE):
+        print("\n".join(await generate(seed, author, min(count - done, AT_ONCE))))
 
 
 async def stats(store: Store, channel: str | None, as_json: bool) -> None:
     room = await store.room(Channel.named(channel or "main"))
     others = [] if channel else [key for key in await store.channel_keys() if key != room.channel.key]
     rooms = [room, *[await store.room(Channel(key=key)) for key in others]]
-    counts = [{"channel": one.channel.key, **(await one.counts())._asdict()} for one in rooms]
+    counts = {one.channel.key: await one.counts() for one in rooms}
     top = await room.top_words(10)
     if as_json:
-        print(
-            json.dumps({**counts[0], "top_words": dict(top), **({} if channel else {"others": counts[1:]})})
-        )
+        first, *rest = [{"channel": key, **tally._asdict()} for key, tally in counts.items()]
+        print(json.dumps({**first, "top_words": dict(top), **({} if channel else {"others": rest})}))
         return
-    for row in counts if counts[0]["messages"] or not others else counts[1:]:
-        print("{channel}: {messages:,} messages, {words:,} words, {authors:,} authors".format(**row))
-        if top and row is counts[0]:
+    for key, (messages, words, authors) in counts.items():
+        if messages or key != room.channel.key or not others:
+            print(
+                f"{key}: {counted(messages, 'message')}, {counted(words, 'word')}, {counted(authors, 'author')}"
+            )
+        if top and key == room.channel.key:
             print("  top words: " + ", ".join(f"{word} ({times:,})" for word, times in top))
 
 
 async def export(store: Store, channel: str, user: str | None) -> None:
-    room = await _taught_room(store, channel)
-    chain = room.chain
-    if user is None:
-        numbers = await timeline.everything(chain)
-    else:
-        numbers = await chain.numbers("authors", (await _author(room, user)).id.encode())
+    chain = (await _stored_room(store, channel)).chain
+    numbers = await (timeline.everything(chain) if user is None else _numbers_by(chain, user))
+    if not numbers:
+        print("There is nothing to export.", file=sys.stderr)
     async for some in chain.stream(numbers):
         authors = await census.users(chain, list({record.author for _, record in some}))
         names = {author.id: author.name for author in authors}
@@ -66,17 +64,29 @@ async def export(store: Store, channel: str, user: str | None) -> None:
 
 
 async def forget(store: Store, channel: str, user: str | None, yes: bool) -> None:
+    room = await _stored_room(store, channel)
+    # Only an exact id will do: a name could be someone else's.
+    if user is not None and not await _numbers_by(room.chain, user):
+        raise BacktalkError(f"No author has the id {user!r} in {room.channel.key} in {store.name}.")
+    selection = None if user is None else Selection(author=user)
+    count = await (selection.count(room.chain) if selection else room.chain.size())
+    whose = f" by {printable(selection.author)}" if selection else ""
+    where = f"{whose} from {room.channel.key} in {store.name}"
+    if not yes and not _agreed(f"Erase {counted(count, 'message')}{where}?"):
+        raise BacktalkError("Nothing was erased.")
+    count = await (store.chores.erase(room, selection) if selection else store.chores.wipe(room))
+    print(f"Erased {counted(count, 'message')}{where}.")
+
+
+async def _stored_room(store: Store, channel: str) -> Room:
     room = await store.room(Channel.named(channel))
     if not room.id:
         raise BacktalkError(f"There is no channel {room.channel.key} in {store.name}.")
-    selection = None if user is None else Selection(author=(await _author(room, user)).id)
-    count = await (selection.count(room.chain) if selection else room.chain.size())
-    whose = f" by {printable(selection.author)}" if selection else ""
-    what = f"message{'' if count == 1 else 's'}{whose} from {room.channel.key} in {store.name}"
-    if not yes and not _agreed(f"Erase {count:,} {what}?"):
-        raise BacktalkError("Nothing was erased.")
-    count = await (store.chores.erase(room, selection) if selection else store.chores.wipe(room))
-    print(f"Erased {count:,} {what}.")
+    return room
+
+
+async def _numbers_by(chain: Chain, author: str) -> Sequence[int]:
+    return await chain.numbers("authors", author.encode(errors="replace"))
 
 
 async def _taught_room(store: Store, channel: str) -> Room:

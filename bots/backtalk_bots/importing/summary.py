@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from backtalk.store.learning import Report
+from backtalk.text.counting import counted
 from backtalk_adapters.archives.sources import Source
 
 
@@ -28,17 +29,17 @@ class Summary:
 
     def _lines(self, store: str) -> Iterator[str]:
         channels = (
-            next(iter(self.learned)) if len(self.learned) == 1 else _count(len(self.learned), "channel")
+            next(iter(self.learned)) if len(self.learned) == 1 else counted(len(self.learned), "channel")
         )
         into = f" into {channels}" if self.learned else ""
-        yield f"Learned {_count(self.learned.total(), 'message')}{into}, in {store}."
+        yield f"Learned {counted(self.learned.total(), 'message')}{into}, in {store}."
         if len(self.learned) > 1:
             yield from (f"  {count:>9,}  {key}" for key, count in self.learned.items())
         if self.skipped:
             yield f"Skipped {self.skipped.total():,}:"
             yield from (f"  {count:>9,}  {reason}" for reason, count in self.skipped.most_common())
         if self.left_out:
-            yield f"Left out {_count(len(self.left_out), 'file')}:"
+            yield f"Left out {counted(len(self.left_out), 'file')}:"
             yield from (f"  {reason}" for reason in self.left_out[:5])
             if len(self.left_out) > 5:
                 yield f"  And {len(self.left_out) - 5:,} more."
@@ -64,7 +65,3 @@ def progress(sources: list[Source], summary: Summary) -> Iterator[Callable[[int]
             completed=sum(source.position for source in sources),
             description=f"Learned {summary.learned.total() + lately:,}",
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

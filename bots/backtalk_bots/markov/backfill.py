@@ -19,10 +19,11 @@ from backtalk import (
     Page,
     Reply,
     command,
+    counted,
     listen,
     persistently,
 )
-from backtalk_bots.markov.wording import counted, ways_out
+from backtalk_bots.markov.wording import ways_out
 
 PROGRESS_SECONDS = 5
 CURRENT = "backfill"

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from backtalk import Context, Rest, Selection, UsageError, User, command, plain_form
+from backtalk import Context, Rest, Selection, UsageError, User, command, counted, plain_form
 from backtalk_bots.markov.rights import forget_asker
-from backtalk_bots.markov.wording import counted, name_of
+from backtalk_bots.markov.wording import name_of
 
 NOT_YOURS = "Only a moderator can erase other people's messages. {prefix}forget me erases your own."
 

@@ -1,7 +1,7 @@
 """What anyone may ask about their own messages, even in a direct message or while ignored."""
 
-from backtalk import Context, command
-from backtalk_bots.markov.wording import counted, ways_out
+from backtalk import Context, command, counted
+from backtalk_bots.markov.wording import ways_out
 
 WHAT_IS_STORED = (
     "Where a moderator has turned learning on, I store the text of messages, with their ids, times and "

@@ -1,7 +1,7 @@
 """What the bot knows here, and why it is or is not learning."""
 
-from backtalk import Context, Joined, command, listen
-from backtalk_bots.markov.wording import counted, how_to_start
+from backtalk import Context, Joined, command, counted, listen
+from backtalk_bots.markov.wording import how_to_start
 
 TOP_WORDS = 10
 

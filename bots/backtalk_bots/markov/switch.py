@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Literal
 
-from backtalk import BacktalkError, Channel, Context, Reply, Room, command
-from backtalk_bots.markov.wording import counted, ways_out
+from backtalk import BacktalkError, Channel, Context, Reply, Room, command, counted
+from backtalk_bots.markov.wording import ways_out
 
 
 @command(moderator=True, private=True, timeout=None)

@@ -2,8 +2,7 @@
 
 from typing import get_args
 
-from backtalk import Context, Rest, SettingName, command
-from backtalk_bots.markov.wording import counted
+from backtalk import Context, Rest, SettingName, command, counted
 
 
 @command

@@ -3,10 +3,6 @@
 from backtalk import Context, User
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def name_of(ctx: Context, user: User) -> str:
     """What to call someone. A name can hold a blocked word too."""
     return ctx.room.blocked.mask(str(user))

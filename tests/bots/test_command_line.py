@@ -1,0 +1,77 @@
+"""say, stats, export and forget, run as processes. All chat here is made up."""
+
+import json
+
+import pytest
+
+from tests.servers import free_port
+
+CHAT = [
+    {
+        "id": "1",
+        "author": "ann",
+        "name": "Ann Lee",
+        "time": "2026-01-02T03:04:05Z",
+        "text": "We bake rye bread!",
+    },
+    {"id": "2", "author": "bob", "time": "2026-01-02T03:04:06.500Z", "text": "owls hunt late\n猫が好き 🙂"},
+    {"id": "3", "author": "Bob", "time": "2026-01-02T03:04:07Z", "text": "owls hunt late"},
+]
+
+
+@pytest.fixture
+def taught(backtalk, tmp_path):
+    (tmp_path / "chat.jsonl").write_text("".join(json.dumps(line) + "\n" for line in CHAT))
+    backtalk("import", "chat.jsonl")
+    return backtalk
+
+
+def exported(backtalk, *options):
+    return [json.loads(line) for line in backtalk("export", *options).stdout.splitlines()]
+
+
+def failure(done):
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    return done.stderr
+
+
+def test_say(taught):
+    assert taught("say", "--seed", "RYE", "-n", 2).stdout == "We bake rye bread!\n" * 2
+    assert taught("say", "--as", "ann lee").stdout == "We bake rye bread!\n"
+    raw = taught("say", "--raw", "--order", 1, "-n", 450).stdout.splitlines()
+    assert (len(raw), set(raw)) == (450, {"We bake rye bread!", "owls hunt late", "猫が好き 🙂"})
+
+
+def test_each_failure_is_one_sentence(taught):
+    assert "“zzz”" in failure(taught("say", "--seed", "zzz", check=False))
+    assert "'cy'" in failure(taught("say", "--as", "cy", check=False))
+    assert "console:other" in failure(taught("say", "--channel", "other", check=False))
+    assert "console:other" in failure(taught("export", "--channel", "other", check=False))
+    assert "a key such as" in failure(taught("stats", "--channel", "discord:", check=False))
+    assert "BACKTALK_MAX_MESSAGES" in failure(taught("stats", check=False, BACKTALK_MAX_MESSAGES="lots"))
+    nowhere = f"redis://127.0.0.1:{free_port()}"
+    assert "cannot be reached" in failure(taught("stats", check=False, BACKTALK_REDIS_URL=nowhere))
+
+
+def test_stats(taught):
+    counts = json.loads(taught("stats", "--json").stdout)
+    assert (counts["messages"], counts["words"], counts["authors"]) == (3, 12, 3)
+    assert taught("stats").stdout.startswith(
+        "console:main: 3 messages, 12 words, 3 authors\n  top words: hunt (2)"
+    )
+
+
+def test_export_gives_back_what_was_imported(taught):
+    assert exported(taught) == CHAT
+    assert exported(taught, "--user", "bob") == [CHAT[1]]
+
+
+def test_forget_asks_first_and_takes_only_an_exact_id(taught):
+    assert "--yes" in failure(taught("forget", "--channel", "main", check=False))
+    erase_bob = ("forget", "--channel", "main", "--user", "bob", "--yes")
+    assert "Erased 1 message by bob from console:main in the embedded store" in taught(*erase_bob).stdout
+    assert "No author has the id 'bob'" in failure(taught(*erase_bob, check=False))
+    taught("import", "chat.jsonl")
+    assert exported(taught) == [CHAT[0], CHAT[2]]
+    assert "Erased 2 messages" in taught("forget", "--channel", "main", "--yes").stdout
+    assert exported(taught) == []
