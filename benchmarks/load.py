@@ -16,7 +16,7 @@ from benchmarks.measuring import Line, Timing, table
 
 EVENTS = 40_000
 IN_FLIGHT = 200
-"""Events are submitted this many at a time, each to another channel, so none is learned in a batch."""
+"""So many events wait at a time. They go round the channels, so that hardly any are learned in a batch."""
 COMMANDS = ("!say", "!seed the", "!stats", "!say")
 
 
@@ -36,8 +36,11 @@ async def chatter(
     ]
     await asyncio.sleep(start - time())
     began = time()
-    for at in range(0, len(events), IN_FLIGHT):
-        await bot.deliver(*events[at : at + IN_FLIGHT])
+    room = asyncio.Semaphore(IN_FLIGHT)
+    for event in events:
+        await room.acquire()
+        bot.engine.submit(event).add_done_callback(lambda _: room.release())
+    await bot.engine.idle()
     return began, time()
 
 

@@ -116,8 +116,8 @@ async def test_the_length_limit_never_cuts_a_sentence(speaker):
         reply = await replace(speaker, length=9).say()
         assert len(reply.split()) <= 9
         assert reply.endswith(("night", "winter", "harbour", "shop"))
-    with pytest.raises(NothingToSayError, match="up to 3 words"):
-        await replace(speaker, length=3).say()
+    with pytest.raises(NothingToSayError, match="up to 1 word"):
+        await replace(speaker, length=1).say()
 
 
 @pytest.mark.parametrize(("text", "said"), [("ha " * 200, "ha ha"), ("tick tock " * 100, "tick tock")])

@@ -5,7 +5,6 @@ are read from those stored words, so unlearning never depends on the tokenizer o
 """
 
 from datetime import UTC, datetime, timedelta
-from itertools import zip_longest
 from typing import NamedTuple, Self
 
 import msgpack
@@ -78,8 +77,11 @@ class Record(NamedTuple):
 
     def as_written(self) -> tuple[list[str], list[str]]:
         """Its words in the author's spelling, and the gap after each."""
-        folded = self.words.decode().split(" ")[:-1]
-        words = [written or plain for plain, written in zip_longest(folded, self.spellings.split(" "))]
+        words = self.words[:-1].decode().split(" ")
+        if self.spellings:
+            for place, written in enumerate(self.spellings.split(" ")):
+                if written:
+                    words[place] = written
         missing = len(words) - 1 - self.gaps.count(GAP_END) - self.gaps.count(SPACE_GAP)
         return words, (self.gaps + SPACE_GAP * missing).replace(SPACE_GAP, " " + GAP_END).split(GAP_END)
 

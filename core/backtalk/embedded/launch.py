@@ -18,6 +18,7 @@ SETTINGS = {
     "appendonly": "yes",
     "appenddirname": "data",  # Servers before Redis 7.0 refuse this one.
     "appendfsync": "everysec",
+    "auto-aof-rewrite-percentage": "200",  # Fewer rewrites compete with an import.
     "aof-use-rdb-preamble": "no",  # So that the files move between Redis and Valkey.
     "save": "",
     "maxmemory-policy": "noeviction",

@@ -8,6 +8,7 @@ from backtalk.chain import census
 from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.errors import NothingToSayError
+from backtalk.text.counting import counted
 
 PHRASE_SAMPLE = 100
 MOST_WALKS = 200
@@ -38,7 +39,7 @@ class Source:
             return NothingToSayError("I have not learned anything here yet: I need a few messages first.")
         if word and not bag.size and not self.among:
             return NothingToSayError(f"I don't know the {_named(word)} here.")
-        short = f" of up to {length} words" if length else ""
+        short = f" of up to {counted(length, 'word')}" if length else ""
         return NothingToSayError(f"I found no sentence{short} that I may say here.")
 
 

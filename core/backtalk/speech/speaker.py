@@ -18,8 +18,10 @@ from backtalk.text import marks
 from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
 from backtalk.text.wordlist import WordList, plain_form
 
-ROUNDS = ((2, 6), (2, 30), (1, 30))
+ROUNDS = ((2, 4), (2, 12), (1, 10))
 """The order and the number of walks of each try. Order 1 is for when order 2 can only repeat people."""
+PERSISTENCE = ((2, 100), (1, 100))
+"""More tries, for when not even a repeat has been short enough and free of blocked words."""
 RAW_ROUNDS = 20
 REMEMBERED = 32
 
@@ -43,11 +45,17 @@ class Speaker:
 
     async def say(self, seed: str = "", author: str | None = None) -> str:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""
+        return (await self.say_several(seed, author))[0]
+
+    async def say_several(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
         source = await source_for(self.chain, self._phrase(seed), author, self.rng)
-        sentence = await _Choice(self, whole_chain=author is None).among_walks(source)
-        if sentence is None:
-            raise await source.silence(self.length)
-        return sentence
+        sentences = []
+        for _ in range(count):
+            sentence = await _Choice(self, whole_chain=author is None).among_walks(source)
+            if sentence is None:
+                raise await source.silence(self.length)
+            sentences.append(sentence)
+        return sentences
 
     async def answer(self, prompt: str) -> str:
         """A sentence on the prompt's topic, or on any if none of its words is known."""
@@ -101,7 +109,9 @@ class _Choice:
     repeats: list[tuple[tuple[bool, bool], Candidate]] = field(default_factory=list)
 
     async def among_walks(self, source: Source) -> str | None:
-        for order, walks in ROUNDS:
+        for attempt, (order, walks) in enumerate(ROUNDS + PERSISTENCE):
+            if attempt >= len(ROUNDS) and self.repeats:
+                break
             excerpt, trails = await source.walk(min(order, self.speaker.order), walks)
             trails = [judge.without_cycles(excerpt, trail, keeping=source.start) for trail in trails]
             if sentence := await self.among(excerpt, trails):
@@ -114,6 +124,8 @@ class _Choice:
     async def among(self, excerpt: Excerpt, trails: list[Trail]) -> str | None:
         for candidate in self._ranked(excerpt, trails):
             words = candidate.words
+            if self.speaker.blocked.found_in(b" ".join(words).decode()):
+                continue
             faults = (judge.copies(words, self.prompt), hash(tuple(words)) in self.speaker.said)
             if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
                 self.repeats.append((faults, candidate))

@@ -56,8 +56,11 @@ local function draw_pair(pair)
     bag = open_bag(indexes.pairs, name)
     bag.tag, pair_bags[pair] = tag, bag
   end
-  -- A long bag is mostly one common pair, so a few blind draws usually save reading it all.
-  for _ = 1, bag.found and 0 or min(8, floor(bag.paged / PAGE / 2)) do
+  if not bag.found and bag.paged > 0 and bag.paged <= 2 * PAGE then
+    bag.tail, bag.paged, bag.directory = entries_of(bag), 0, ""
+  end
+  -- A long bag is mostly one common pair, so a few blind draws usually save searching it all.
+  for _ = 1, bag.found and 0 or min(8, floor(size_of(bag) / 24)) do
     local entry = random_entry(bag)
     local message = entry:sub(5) == bag.tag and visit(entry:sub(1, 4))
     local at = message and locate(message, pair)
