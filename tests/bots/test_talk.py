@@ -187,7 +187,7 @@ class TestMimic:
     async def test_draws_on_that_person_in_this_channel_alone(self, bot):
         await teach(bot, "trains are slow", by="ann", channel=OTHER)
         for word in ("owls", "trains"):
-            assert "not heard them say" in (await bot.say(f"!mimic me {word}"))[0]
+            assert "from them" in (await bot.say(f"!mimic me {word}"))[0]
         assert await bot.say("!mimic me", "cat") == ["I have learned nothing from that person here."]
 
     async def test_a_blocked_name_is_not_said(self, bot):

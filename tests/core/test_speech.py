@@ -126,6 +126,12 @@ async def test_runs_and_cycles_are_collapsed(store, text, said, author):
     assert await (await taught(store, text)).speaker.say(author=author) == said
 
 
+@pytest.mark.parametrize("wall", ["a" * 3_000, "(" * 3_000, "hello " + "!" * 3_000])
+async def test_a_wall_of_characters_is_never_said(store, wall):
+    speaker = (await taught(store, wall, "we bake rye bread")).speaker
+    assert set(await speaker.say_several(count=5)) == {"we bake rye bread"}
+
+
 async def test_marks_are_balanced_or_gone(store):
     speaker = (await taught(store, "(we like green tea)", "**they like green hats**")).speaker
     assert {await speaker.say(), await speaker.say()} == {"we like green hats", "they like green tea"}

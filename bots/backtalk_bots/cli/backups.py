@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
 
-from backtalk import BacktalkError, Store
+from backtalk import BacktalkError, Store, counted
 from backtalk.upkeep import backup_file
 from backtalk.upkeep.backup import Totals, back_up
 from backtalk.upkeep.restore import restore as restore_from
@@ -61,4 +61,4 @@ def _is_replaceable(path: Path) -> bool:
 
 def _counted(totals: Totals) -> str:
     channels, messages = totals
-    return f"{messages:,} message{'s' * (messages != 1)} in {channels:,} channel{'s' * (channels != 1)}"
+    return f"{counted(messages, 'message')} in {counted(channels, 'channel')}"

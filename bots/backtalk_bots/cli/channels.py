@@ -45,9 +45,8 @@ async def stats(store: Store, channel: str | None, as_json: bool) -> None:
         return
     for key, (messages, words, authors) in counts.items():
         if messages or key != room.channel.key or not others:
-            print(
-                f"{key}: {counted(messages, 'message')}, {counted(words, 'word')}, {counted(authors, 'author')}"
-            )
+            parts = (counted(messages, "message"), counted(words, "word"), counted(authors, "author"))
+            print(f"{key}: {', '.join(parts)}")
         if top and key == room.channel.key:
             print("  top words: " + ", ".join(f"{word} ({times:,})" for word, times in top))
 

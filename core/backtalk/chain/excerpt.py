@@ -26,6 +26,7 @@ class Excerpt:
         self.words = self.text.split(b" ")
         self.words[-1] = START  # Each sentence ends where the next one starts, the last one too.
         self._starts = [0, *accumulate([record.words.count(b" ") for record in records])]
+        self._found: dict[tuple[bytes, ...], list[int]] = {}
 
     def unpack_trail(self, packed: bytes) -> Trail:
         records, starts = self.records, self._starts
@@ -62,10 +63,12 @@ class Excerpt:
         return dict(positions)
 
     def occurrences(self, phrase: Sequence[bytes]) -> list[int]:
+        if (known := self._found.get(key := tuple(phrase))) is not None:
+            return known
         words, found = self.words, self._positions.get(phrase[0], [])
         for offset, word in enumerate(phrase[1:], 1):
             found = [position for position in found if words[position + offset] == word]
-        return found
+        return self._found.setdefault(key, found)
 
     def counts(self) -> Counter[bytes]:
         counts = Counter(self.words)

@@ -31,6 +31,11 @@ def core(words: Sequence[bytes]) -> Sequence[bytes]:
     return words[max(len(words) - run, 0) : run]
 
 
+def most_characters(words: int) -> int:
+    """A reply of few words can still be a wall of text. This leaves room for links and custom emoji."""
+    return min(200 + 20 * words, 1_800)
+
+
 def naturalness(length: int) -> float:
     """From 0 for the ideal length, down to about -1 for a fragment or a ramble."""
     return -0.5 * log(length / IDEAL_LENGTH) ** 2

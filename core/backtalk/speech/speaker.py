@@ -106,7 +106,7 @@ class _Choice:
     whole_chain: bool = True
     prompt: bytes = b""
     merit: Callable[[Sequence[bytes]], float] | None = None
-    repeats: list[tuple[tuple[bool, bool], Candidate]] = field(default_factory=list)
+    repeats: dict[int, tuple[tuple[bool, bool], Candidate]] = field(default_factory=dict)
 
     async def among_walks(self, source: Source) -> str | None:
         for attempt, (order, walks) in enumerate(ROUNDS + PERSISTENCE):
@@ -116,7 +116,7 @@ class _Choice:
             trails = [judge.without_cycles(excerpt, trail, keeping=source.start) for trail in trails]
             if sentence := await self.among(excerpt, trails):
                 return sentence
-        for _, candidate in sorted(self.repeats, key=lambda repeat: repeat[0]):
+        for _, candidate in sorted(self.repeats.values(), key=lambda repeat: repeat[0]):
             if sentence := self._uttered(candidate):
                 return sentence
         return None
@@ -126,9 +126,10 @@ class _Choice:
             words = candidate.words
             if self.speaker.blocked.found_in(b" ".join(words).decode()):
                 continue
-            faults = (judge.copies(words, self.prompt), hash(tuple(words)) in self.speaker.said)
+            identity = hash(tuple(words))
+            faults = (judge.copies(words, self.prompt), identity in self.speaker.said)
             if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
-                self.repeats.append((faults, candidate))
+                self.repeats.setdefault(identity, (faults, candidate))
             elif sentence := self._uttered(candidate):
                 return sentence
         return None
@@ -152,7 +153,10 @@ class _Choice:
 
     def _uttered(self, candidate: Candidate) -> str | None:
         speaker = self.speaker
-        text = marks.disarmed(marks.balanced(candidate.excerpt.spell(candidate.trail)), speaker.prefix)
+        text = candidate.excerpt.spell(candidate.trail)
+        if len(text) > judge.most_characters(speaker.length):
+            return None
+        text = marks.disarmed(marks.balanced(text), speaker.prefix)
         if not text or speaker.blocked.found_in(text):
             return None
         speaker.said.append(hash(tuple(candidate.words)))
