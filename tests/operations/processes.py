@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import tempfile
-from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -31,7 +30,8 @@ class BotProcess:
 
     def __init__(self, **variables):
         self.port = free_port()
-        self.news = {kind: defaultdict(list) for kind in ("echo", "done", "reply")}
+        self._news = {}
+        """Two threads fill it, so with `setdefault`: a defaultdict can give each a list of its own."""
         self.finished = []
         """The numbers of events, in the order in which they were dealt with."""
         self._numbers = count()
@@ -114,7 +114,7 @@ class BotProcess:
         return status
 
     def _await(self, kind, key, least=1):
-        heard = self.news[kind][key]
+        heard = self._news.setdefault((kind, key), [])
         wait_for(lambda: len(heard) >= least or not self._reader.is_alive())
         assert len(heard) >= least, self.log
         return heard
@@ -125,4 +125,4 @@ class BotProcess:
                 kind, key, value = json.loads(line)
                 if kind == "done":
                     self.finished.append(key)
-                self.news[kind][key].append(value)
+                self._news.setdefault((kind, key), []).append(value)
