@@ -11,8 +11,8 @@ import pytest
 
 from backtalk.chain import indexes, timeline
 from backtalk.store import erasure
+from backtalk.store.scanning import matching_keys
 from backtalk.store.store import Store
-from backtalk.upkeep.access import matching_keys
 from tests.core.teaching import CHANNEL, message, taught
 
 WORDS = (

@@ -9,7 +9,7 @@ from backtalk.events import Channel, Message, User
 from backtalk.store import editing, erasure, keys
 from backtalk.store.agenda import Chore
 from backtalk.store.erasure import Selection
-from backtalk.upkeep.access import matching_keys
+from backtalk.store.scanning import matching_keys
 from backtalk.upkeep.verify import verify
 
 GARDEN = Channel(key="discord:1", name="garden", server="7")

@@ -15,6 +15,7 @@ import aiohttp
 from yarl import URL
 
 from backtalk.errors import BacktalkError
+from backtalk.faults import pauses
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +123,7 @@ def endpoint(template: str, *ids: str) -> str:
 
 async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat some work, ever more slowly, for as long as the homeserver is unavailable."""
-    pause, tries = 0.25, count(1)
+    waits, tries = pauses(0.25, LONGEST_PAUSE), count(1)
     while True:
         try:
             return await work()
@@ -132,8 +133,7 @@ async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
                 raise
             if tried == 3 or outage.retry_after > LONGEST_PAUSE:
                 log.warning("%s Still trying.", outage)
-            await asyncio.sleep(max(outage.retry_after, uniform(pause / 2, pause)))
-            pause = min(2 * pause, LONGEST_PAUSE)
+            await asyncio.sleep(max(outage.retry_after, next(waits) * uniform(0.5, 1)))
 
 
 def _as_object(body: bytes) -> Json | None:

@@ -1,5 +1,7 @@
 """The questions that the page may ask. None of them writes."""
 
+from dataclasses import replace
+
 from aiohttp import web
 
 from backtalk.chain import census
@@ -47,7 +49,8 @@ class Api:
         room = await self._room(request)
         if author := _given(request, "author"):
             people.check_allowed(room)
-        return web.json_response({"text": await room.speaker.say(_given(request, "seed"), author or None)})
+        speaker = replace(room.speaker, by_author=self._excerpts.by_author)
+        return web.json_response({"text": await speaker.say(_given(request, "seed"), author or None)})
 
     async def people(self, request: web.Request) -> web.Response:
         return web.json_response(await people.some(await self._room(request), _given(request, "search")))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from backtalk.chain import census
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
-from backtalk.chain.indexes import PAGE
 
 KEPT_SECONDS = 30
 """So erased text leaves this process's memory even if nobody asks again."""
@@ -27,10 +26,7 @@ class Excerpts:
     async def by_author(self, chain: Chain, author: str) -> Excerpt:
         """Always the same as `census.by_author`: until a wipe, a message never changes under its number."""
         wiped = await chain.connection.call("HGET", chain.keys.room, "wiped")
-        numbers = await chain.numbers(
-            "authors", author.encode(), pages=2 * census.AUTHOR_MESSAGES // PAGE + 2
-        )
-        numbers = numbers[-census.AUTHOR_MESSAGES :]
+        numbers = await census.latest_by(chain, author)
         key = (chain.keys.room, author)
         kept = self._kept.get(key)
         if kept is None or (kept.wiped, kept.numbers) != (wiped, numbers):

@@ -10,6 +10,7 @@ from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
+from backtalk.store.scanning import scan
 from backtalk.text.tokens import fold
 from backtalk.text.wordlist import WordList
 
@@ -61,7 +62,7 @@ def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tupl
 
 
 async def words_containing(chain: Chain, fragment: str) -> list[bytes]:
-    return [word async for word, _ in _scan(chain, chain.keys.words, "MATCH", f"*{_escaped(fragment)}*")]
+    return [word async for word, _ in _scan(chain, chain.keys.words, f"*{_escaped(fragment)}*")]
 
 
 async def around(chain: Chain, word: bytes, pages: int, rng: Random | None = None) -> tuple[int, Excerpt]:
@@ -72,8 +73,12 @@ async def around(chain: Chain, word: bytes, pages: int, rng: Random | None = Non
 
 async def by_author(chain: Chain, author: str) -> Excerpt:
     """A person's latest messages."""
+    return await excerpt(chain, await latest_by(chain, author))
+
+
+async def latest_by(chain: Chain, author: str) -> Sequence[int]:
     numbers = await chain.numbers("authors", author.encode(), pages=2 * AUTHOR_MESSAGES // PAGE + 2)
-    return await excerpt(chain, numbers[-AUTHOR_MESSAGES:])
+    return numbers[-AUTHOR_MESSAGES:]
 
 
 async def excerpt(chain: Chain, numbers: Iterable[int]) -> Excerpt:
@@ -91,7 +96,7 @@ async def authors_like(chain: Chain, word: str) -> list[User]:
     word = fold(word.lstrip("@").rstrip(":,"))
     letters = "".join(f"[{c}{c.upper()}]" if c.isalpha() else _escaped(c) for c in word)
     ids = {id async for id, name in _scan(chain, chain.keys.names) if word in fold(name.decode())}
-    async for id, _ in _scan(chain, chain.keys.authors, "MATCH", f"*{letters}*" if word.isascii() else "*"):
+    async for id, _ in _scan(chain, chain.keys.authors, f"*{letters}*" if word.isascii() else "*"):
         if word in fold(id.decode()):
             ids.add(id)
     return await users(chain, [id.decode() for id in ids])
@@ -101,9 +106,7 @@ def _escaped(text: str) -> str:
     return re.sub(r"([*?\[\]\\])", r"\\\1", text)
 
 
-async def _scan(chain: Chain, key: str, *options: str) -> AsyncIterator[tuple[bytes, bytes]]:
-    cursor = None
-    while cursor != 0:
-        cursor, fields = await chain.connection.call("HSCAN", key, cursor or 0, "COUNT", 5_000, *options)
+async def _scan(chain: Chain, key: str, match: str = "*") -> AsyncIterator[tuple[bytes, bytes]]:
+    async for fields in scan(chain.connection, key, match=match):
         for field in fields.items():
             yield field

@@ -1,6 +1,6 @@
 """Where walks come from, the whole chain or one author's messages, and why there are sometimes none."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -13,6 +13,8 @@ from backtalk.text.counting import counted
 PHRASE_SAMPLE = 100
 MOST_WALKS = 200
 LONGEST_QUOTED = 40
+
+AuthorReader = Callable[[Chain, str], Awaitable[Excerpt]]
 
 
 @dataclass
@@ -43,10 +45,12 @@ class Source:
         return NothingToSayError(f"I found no sentence{short} that I may say here.")
 
 
-async def source_for(chain: Chain, start: bytes, author: str | None, rng: Random) -> Source:
+async def source_for(
+    chain: Chain, start: bytes, author: str | None, rng: Random, by_author: AuthorReader = census.by_author
+) -> Source:
     source = Source(chain, start, rng)
     if author is not None:
-        source.theirs = await census.by_author(chain, author)
+        source.theirs = await by_author(chain, author)
         if not source.theirs.records:
             raise NothingToSayError("I have learned nothing from that person here.")
         if start.strip() and not source.theirs.holds([start]):

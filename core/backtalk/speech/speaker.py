@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
+from backtalk.chain import census
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import START
 from backtalk.errors import NothingToSayError
 from backtalk.speech import judge
-from backtalk.speech.sources import Source, source_for
+from backtalk.speech.sources import AuthorReader, Source, source_for
 from backtalk.speech.splicing import splices
 from backtalk.speech.topic import Topic
 from backtalk.text import marks
@@ -42,13 +43,14 @@ class Speaker:
     rng: Random = field(default_factory=Random)
     said: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
     """Hashes of the latest replies, which are not to be repeated."""
+    by_author: AuthorReader = census.by_author
 
     async def say(self, seed: str = "", author: str | None = None) -> str:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""
         return (await self.say_several(seed, author))[0]
 
     async def say_several(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
-        source = await source_for(self.chain, self._phrase(seed), author, self.rng)
+        source = await source_for(self.chain, self._phrase(seed), author, self.rng, self.by_author)
         sentences = []
         for _ in range(count):
             sentence = await _Choice(self, whole_chain=author is None).among_walks(source)
@@ -73,7 +75,7 @@ class Speaker:
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
         """Plain walks, in proportion to what was learned. Only those with a blocked word are left out."""
-        source = await source_for(self.chain, self._phrase(seed) or START, author, self.rng)
+        source = await source_for(self.chain, self._phrase(seed) or START, author, self.rng, self.by_author)
         sentences: list[str] = []
         failures = 0
         while len(sentences) < count:

@@ -10,6 +10,7 @@ from math import inf
 
 from backtalk.store import keys
 from backtalk.store.connection import Connection
+from backtalk.store.scanning import scan
 
 OPTED_OUT = inf
 DIGEST_SIZE = 8
@@ -51,9 +52,5 @@ class Consent:
         return [entry[DIGEST_SIZE:].decode() for entry in found]
 
     async def drop_room(self, room_id: str) -> None:
-        cursor = None
-        while cursor != 0:
-            scan = ("ZSCAN", self._whereabouts, cursor or 0, "MATCH", f"*{room_id}", "COUNT", 2_000)
-            cursor, found = await self._connection.call(*scan)
-            if found:
-                await self._connection.call("ZREM", self._whereabouts, *(entry for entry, _ in found))
+        async for found in scan(self._connection, self._whereabouts, "ZSCAN", f"*{room_id}"):
+            await self._connection.call("ZREM", self._whereabouts, *found)

@@ -12,9 +12,9 @@ from backtalk.chain.indexes import NUMBER
 from backtalk.store import keys
 from backtalk.store.agenda import Chore
 from backtalk.store.connection import Connection
+from backtalk.store.scanning import SLICE, matching_keys, scan
 from backtalk.store.store import Store
 from backtalk.upkeep import backup_file
-from backtalk.upkeep.access import SLICE, matching_keys, scan
 from backtalk.upkeep.backup_file import Frame
 from backtalk.upkeep.scripts import run
 from backtalk.upkeep.survey import counter, stretches

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import NUMBER, PAGE, TAGGED, TIMED
-from backtalk.upkeep.access import scan
+from backtalk.store.scanning import scan
 from backtalk.upkeep.scripts import run
 
 LABEL = NUMBER.size + 1

@@ -8,8 +8,8 @@ from backtalk.events import Channel
 from backtalk.store import erasure, keys
 from backtalk.store.consent import Consent
 from backtalk.store.erasure import Selection
+from backtalk.store.scanning import scan
 from backtalk.store.store import Store
-from backtalk.upkeep.access import scan
 from backtalk.upkeep.backup_file import DamagedError, Frame
 
 ERASURE_FIELDS = (b"erased", b"deleted")

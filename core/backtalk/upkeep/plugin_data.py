@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from backtalk.store import keys
 from backtalk.store.connection import Connection
 from backtalk.store.consent import digest
-from backtalk.upkeep.access import scan
+from backtalk.store.scanning import scan
 
 
 async def forgotten_people(connection: Connection, platform: str) -> set[bytes]:

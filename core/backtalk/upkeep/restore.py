@@ -13,9 +13,9 @@ from backtalk.chain.chain import RefusedError, StaleError
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
 from backtalk.store import erasure, keys
 from backtalk.store.agenda import Chore
+from backtalk.store.scanning import matching_keys
 from backtalk.store.store import Store
 from backtalk.upkeep import backup_file, plugin_data
-from backtalk.upkeep.access import matching_keys
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
 from backtalk.upkeep.backup_file import DamagedError, Frame
 from backtalk.upkeep.draft import Draft, flat

@@ -12,7 +12,7 @@ from backtalk.chain import indexes
 from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.indexes import BLOCK, NUMBER, TIMED
 from backtalk.chain.record import Record
-from backtalk.upkeep.access import SLICE, scan
+from backtalk.store.scanning import SLICE, scan
 from backtalk.upkeep.bags import INDEXES, StoredBag, number_of
 
 

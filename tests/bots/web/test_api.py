@@ -153,6 +153,7 @@ async def test_a_persons_messages_are_reused_and_every_change_shows_at_once(stor
     room = await teach(store, "tea")
     assert await words() == ["tea"]
     await teach(store, "coffee", by="bob")
+    assert (await ask("sentence", author="ann"))["text"] == "tea"
     assert (await words(), len(reads)) == (["tea"], 1)
 
     await store.chores.wipe(room)

@@ -5,7 +5,7 @@ from typing import Any
 
 from backtalk.store.connection import Connection
 
-SLICE = 1_000
+SLICE = 2_000
 
 
 async def scan(
