@@ -1,5 +1,6 @@
 """Every command as the channel grows, and a plot of the latencies."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,7 @@ async def erasure(bot: Driver, command: str) -> str:
 
 async def measure(bot: Driver, lines: Sequence[Line], given: speed.Inputs) -> dict[str, object]:
     call, key = bot.store.connection.call, bot.channel.key
+    gc.freeze()  # Collecting the benchmark's own million lines would show up as the bot's pauses.
     empty = await bot.memory()
     row: dict[str, object] = {"`backtalk import`": await bot.teach(lines)}
     row["Memory a message"] = f"{(await bot.memory() - empty) / len(lines):,.0f} bytes"

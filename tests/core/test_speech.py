@@ -81,6 +81,14 @@ async def test_a_seed_is_found_and_spelled_as_it_was_written(store, learned, see
     assert await (await taught(store, learned)).speaker.say(seed, author) == learned
 
 
+async def test_unspaced_text_changes_message_where_more_than_two_characters_agree(store):
+    distractions = ["母が駅前の店で猫缶を買った", "子供も動物園で寝ている"] * 5
+    cats = ["今朝は近くの公園で猫を見ました", "昨日も大きな公園で猫と遊んだよ"]
+    room = await taught(store, *cats, *distractions)
+    said = await room.speaker.say_several("公園", count=2)
+    assert set(said) == {"今朝は近くの公園で猫と遊んだよ", "昨日も大きな公園で猫を見ました"}
+
+
 async def test_a_word_takes_its_case_from_where_it_stands(store):
     room = await taught(store, "The quick fox", "I saw the quick dog")
     assert set(await room.speaker.raw("fox", count=40)) == {"The quick fox", "I saw the quick fox"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource
 
-from backtalk import Adapter, BacktalkError, Channel, Store
+from backtalk import Adapter, BacktalkError, Channel, Store, counted
 from backtalk.commands.plugins import Plugins
 from backtalk.config import Config, NotConfiguredError
 from backtalk.upkeep.checkup import Finding, check_store
@@ -31,7 +31,7 @@ async def doctor(verifying: bool, repairing: bool, channel: str | None) -> None:
             print(f"{verdict:<8} {subject}: {text}", flush=True)
             tally[verdict] += 1
     if problems := tally["problem"]:
-        raise BacktalkError(f"Found {problems} problem{'' if problems == 1 else 's'}.")
+        raise BacktalkError(f"Found {counted(problems, 'problem')}.")
 
 
 async def _or_problem(findings: AsyncIterator[Finding]) -> AsyncIterator[Finding]:

@@ -90,7 +90,7 @@ class Excerpt:
         said = [self.words[position] for position in trail]
 
         def draw(state: list[bytes]) -> int:
-            return rng.choice(self.occurrences(state)) if len(state) == order else origin
+            return rng.choice(self.occurrences(state)) if len(state) == order else trail[0]
 
         while len(trail) <= LONGEST_WALK:
             trail.append(draw(said[-order:]) + len(said[-order:]))

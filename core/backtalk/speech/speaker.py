@@ -1,36 +1,27 @@
 """The voice of a channel: sentences, answers and imitations."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple
 
 from backtalk.chain import census
 from backtalk.chain.chain import Chain
-from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import START
 from backtalk.errors import NothingToSayError
 from backtalk.speech import judge
-from backtalk.speech.sources import AuthorReader, Source, source_for
+from backtalk.speech.choice import Choice
+from backtalk.speech.sources import AuthorReader, source_for
 from backtalk.speech.splicing import splices
 from backtalk.speech.topic import Topic
-from backtalk.text import marks
 from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
+from backtalk.text.tokens import is_unspaced
 from backtalk.text.wordlist import WordList, plain_form
 
-ROUNDS = ((2, 4), (2, 12), (1, 10))
-"""The order and the number of walks of each try. Order 1 is for when order 2 can only repeat people."""
-PERSISTENCE = ((2, 100), (1, 100))
-"""More tries, for when not even a repeat has been short enough and free of blocked words."""
+UNSPACED_ORDERS = (4, 3)
+"""Two characters are too little context for Chinese or Japanese, so longer states are tried first."""
 RAW_ROUNDS = 20
 REMEMBERED = 32
-
-
-class Candidate(NamedTuple):
-    words: list[bytes]
-    excerpt: Excerpt
-    trail: Trail
 
 
 @dataclass
@@ -53,7 +44,7 @@ class Speaker:
         source = await source_for(self.chain, self._phrase(seed), author, self.rng, self.by_author)
         sentences = []
         for _ in range(count):
-            sentence = await _Choice(self, whole_chain=author is None).among_walks(source)
+            sentence = await Choice(self, whole_chain=author is None).among_walks(source)
             if sentence is None:
                 raise await source.silence(self.length)
             sentences.append(sentence)
@@ -63,9 +54,10 @@ class Speaker:
         """A sentence on the prompt's topic, or on any if none of its words is known."""
         words = plain_form(own_words(prompt[:LONGEST_MESSAGE])).encode().split()
         topic = await Topic.of(self.chain, words, self.rng)
-        choice = _Choice(self, prompt=judge.spaced(words), merit=lambda said: 8 * topic.aptness(said))
-        if sentence := await choice.among(topic.related, splices(topic, self.order, self.length)):
-            return sentence
+        choice = Choice(self, prompt=judge.spaced(words), merit=lambda said: 8 * topic.aptness(said))
+        for order in (*self.longer_orders(words), self.order):
+            if sentence := await choice.among(topic.related, splices(topic, order, self.length)):
+                return sentence
         telling = next((word for word in topic.weights if not self.blocked.found_in(word.decode())), b"")
         for start in (telling, b"") if telling else (b"",):
             source = await source_for(self.chain, start, None, self.rng)
@@ -87,6 +79,9 @@ class Speaker:
                 raise await source.silence()
         return sentences[:count]
 
+    def longer_orders(self, words: Sequence[bytes]) -> Sequence[int]:
+        return UNSPACED_ORDERS if self.order == 2 and is_unspaced(b"".join(words).decode()) else ()
+
     def _phrase(self, seed: str) -> bytes:
         if len(seed) > LONGEST_MESSAGE:
             raise NothingToSayError(f"That seed is too long: I read up to {LONGEST_MESSAGE:,} characters.")
@@ -98,68 +93,3 @@ class Speaker:
                 f"That seed is longer than my replies here, of up to {self.length} words."
             )
         return phrase
-
-
-@dataclass
-class _Choice:
-    """The search for one reply. A fresh one ends it; the least bad repeat is kept as a last resort."""
-
-    speaker: Speaker
-    whole_chain: bool = True
-    prompt: bytes = b""
-    merit: Callable[[Sequence[bytes]], float] | None = None
-    repeats: dict[int, tuple[tuple[bool, bool], Candidate]] = field(default_factory=dict)
-
-    async def among_walks(self, source: Source) -> str | None:
-        for attempt, (order, walks) in enumerate(ROUNDS + PERSISTENCE):
-            if attempt >= len(ROUNDS) and self.repeats:
-                break
-            excerpt, trails = await source.walk(min(order, self.speaker.order), walks)
-            trails = [judge.without_cycles(excerpt, trail, keeping=source.start) for trail in trails]
-            if sentence := await self.among(excerpt, trails):
-                return sentence
-        for _, candidate in sorted(self.repeats.values(), key=lambda repeat: repeat[0]):
-            if sentence := self._uttered(candidate):
-                return sentence
-        return None
-
-    async def among(self, excerpt: Excerpt, trails: list[Trail]) -> str | None:
-        for candidate in self._ranked(excerpt, trails):
-            words = candidate.words
-            if self.speaker.blocked.found_in(b" ".join(words).decode()):
-                continue
-            identity = hash(tuple(words))
-            faults = (judge.copies(words, self.prompt), identity in self.speaker.said)
-            if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
-                self.repeats.setdefault(identity, (faults, candidate))
-            elif sentence := self._uttered(candidate):
-                return sentence
-        return None
-
-    def _ranked(self, excerpt: Excerpt, trails: list[Trail]) -> Iterator[Candidate]:
-        scored = {}
-        for trail in trails:
-            words = excerpt.words_of(trail)
-            if len(words) <= self.speaker.length:
-                merit = self.merit(words) if self.merit else judge.naturalness(len(words))
-                scored[merit + 0.1 * self.speaker.rng.random()] = Candidate(words, excerpt, trail)
-        return map(scored.__getitem__, sorted(scored, reverse=True))
-
-    async def _said_elsewhere(self, words: list[bytes]) -> bool:
-        """Whether a message that the walk did not visit says much the same."""
-        core = judge.core(words)
-        if len(core) < 2 or not self.whole_chain:
-            return False
-        suspects = await self.speaker.chain.holding(core, most=50, pages=2)
-        return any(judge.copies(words, record.words) for _, record in suspects)
-
-    def _uttered(self, candidate: Candidate) -> str | None:
-        speaker = self.speaker
-        text = candidate.excerpt.spell(candidate.trail)
-        if len(text) > judge.most_characters(speaker.length):
-            return None
-        text = marks.disarmed(marks.balanced(text), speaker.prefix)
-        if not text or speaker.blocked.found_in(text):
-            return None
-        speaker.said.append(hash(tuple(candidate.words)))
-        return text

@@ -6,7 +6,7 @@ These change exactly once, where it gains the most.
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import accumulate, islice, pairwise, repeat
+from itertools import accumulate, islice, repeat
 
 from backtalk.chain.excerpt import Trail
 from backtalk.chain.indexes import START
@@ -68,7 +68,7 @@ def _halves(topic: Topic, order: int) -> Iterator[tuple[list[Half], list[Half]]]
 
 def _meetings(words: list[bytes], order: int, lead: int) -> list[list[int]]:
     """For each state before position `lead` that occurs again, the positions at which it ends."""
-    states: list[tuple[bytes, ...]] = list(pairwise(words) if order == 2 else zip(words))
+    states: list[tuple[bytes, ...]] = list(zip(*(words[skip:] for skip in range(order)), strict=False))
     positions: dict[tuple[bytes, ...], list[int]] = {
         state: [] for state in states[:lead] if START not in state
     }

@@ -55,6 +55,11 @@ def split(text: str) -> tuple[list[str], list[str]]:
     return parts[1::2], parts[::2]
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether most of a text is in a script whose words are single characters here."""
+    return not text.isascii() and 2 * len(regex.findall(f"[{UNSPACED}]", text)) > len(text)
+
+
 def fold(text: str) -> str:
     """Text without the differences that states ignore: case, width and the style of apostrophes."""
     if text.isascii():
