@@ -20,6 +20,7 @@ class MarkovChain:
         """Learn a message by the same rules as an import, and return its id."""
         message = Message(channel=self.room.channel, id=id or token_hex(8), author=User(id=author), text=text)
         await self.room.refresh()
+        await self.room.expect_foreign()
         await self.room.learn([message], archive=True)
         return message.id
 

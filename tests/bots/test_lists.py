@@ -111,3 +111,8 @@ async def test_a_servers_lists_hold_where_an_import_named_no_server(bot, store):
     await mod(bot, "!block rye server", channel=OTHER)
     await imported(store, bot.message("we bake rye bread", channel=Channel(key=CHANNEL.key)))
     assert await bot.say("!seed rye") == ["That word is blocked here."]
+
+
+async def test_a_phrase_without_quotation_marks_blocks_nothing_and_says_why(bot):
+    assert "quotation marks" in (await bot.say("!block green tea", "mod"))[0]
+    assert await bot.say("!block", "mod") == ["No words are blocked here."]

@@ -56,7 +56,7 @@ def check_arguments(command: Command, given: Mapping[str, object]) -> dict[str, 
     """The values to call a command's handler with."""
     for parameter in command.parameters:
         if parameter.required and parameter.name not in given:
-            raise UsageError(f"{parameter.label} is missing.")
+            raise UsageError(f"{parameter.name.upper()} is missing.")
     return {one.name: one.convert(given[one.name]) for one in command.parameters if one.name in given}
 
 

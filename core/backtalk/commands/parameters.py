@@ -72,6 +72,8 @@ class Parameter:
             for choice in self.choices:
                 if choice.casefold() in (typed := str(given).casefold(), typed.rstrip(TRAILING_MARKS)):
                     return choice
+            if len(self.choices) == 1 and not self.required:
+                raise UsageError("I did not expect that last word. A phrase goes in quotation marks.")
             raise UsageError(f"{self.name.upper()} should be {' or '.join(self.choices)}.")
         if self.kind == "integer" and GROUPED_DIGITS.fullmatch(str(given)):
             given = str(given).replace(",", "")
