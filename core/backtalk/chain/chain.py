@@ -1,17 +1,17 @@
 """One channel's chain in Redis: atomic writes, lookups and walks. It applies no policy."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgpack
 
 from backtalk.chain import indexes
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, spaced
 from backtalk.chain.scripts import script
 from backtalk.errors import ChannelFullError
 from backtalk.store.connection import Connection
@@ -25,6 +25,8 @@ LEARNING_BYTES = 100_000
 UNLEARNING_BYTES = 4_000
 FETCH_COUNT = 2_000
 WALK_STEPS = 2_000
+
+Item = TypeVar("Item")
 
 _pack = msgpack.Packer(use_bin_type=False).pack  # Lua's decoder has no binary type.
 
@@ -179,7 +181,7 @@ class Chain:
                 break
             numbers = {number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag}
             common = numbers if common is None else common & numbers
-        needle = b" %b " % b" ".join(phrase)
+        needle = spaced(phrase)
         found: list[Stored] = []
         suspects = list(common or ())
         while suspects and not found:
@@ -207,11 +209,15 @@ class Chain:
         return await self.connection.run(script(name, flags), self.keys, _pack(request))
 
 
-def slices(records: Sequence[Record], budget: int) -> Iterator[slice]:
-    """Cut records into stretches that each hold about `budget` bytes of words."""
-    start = spent = 0
-    for end, record in enumerate(records, 1):
-        spent += len(record.words) + 16
-        if spent >= budget or end == len(records):
-            yield slice(start, end)
-            start, spent = end, 0
+def batches(items: Iterable[Item], budget: int, size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Cut messages into batches that each hold about `budget` bytes of words."""
+    batch: list[Item] = []
+    spent = 0
+    for item in items:
+        batch.append(item)
+        spent += size(item) + 16
+        if spent >= budget:
+            yield batch
+            batch, spent = [], 0
+    if batch:
+        yield batch

@@ -9,7 +9,7 @@ from random import Random
 from struct import Struct
 
 from backtalk.chain.indexes import START
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, spaced
 
 Trail = list[int]
 """A sentence, as the position of each word and then of its end. What lies before each position in its own
@@ -53,7 +53,7 @@ class Excerpt:
         return "".join(pieces).strip()
 
     def holds(self, phrase: Sequence[bytes]) -> bool:
-        return b" %b " % b" ".join(phrase) in self.text
+        return spaced(phrase) in self.text
 
     @cached_property
     def _positions(self) -> dict[bytes, list[int]]:

@@ -4,6 +4,7 @@ A record is its folded words, a zero byte, and a MessagePack list of everything 
 are read from those stored words, so unlearning never depends on the tokenizer or on Unicode's tables.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
@@ -25,6 +26,11 @@ def milliseconds(time: datetime) -> int:
 
 def moment(milliseconds: float) -> datetime:
     return EPOCH + timedelta(milliseconds=milliseconds)
+
+
+def spaced(words: Iterable[bytes]) -> bytes:
+    """Words as a record holds them, ready to be searched for."""
+    return b" %b " % b" ".join(words)
 
 
 class Record(NamedTuple):

@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import log
 
 from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.chain.record import spaced
 
 IDEAL_LENGTH = 12
 LONGEST_QUOTATION = 15
@@ -51,9 +52,4 @@ def without_cycles(excerpt: Excerpt, trail: Trail, keeping: bytes) -> Trail:
     while at < len(words) - 1:
         at = last_visit[words[at], words[at + 1]] + 1
         kept.append(trail[at + 1])
-    return kept if not keeping or b" %b " % keeping in spaced(excerpt.words_of(kept)) else trail
-
-
-def spaced(words: Sequence[bytes]) -> bytes:
-    """Words as a record holds them, ready to be searched for."""
-    return b" %b " % b" ".join(words)
+    return kept if not keeping or spaced([keeping]) in spaced(excerpt.words_of(kept)) else trail

@@ -8,8 +8,8 @@ from random import Random
 from backtalk.chain import census
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import START
+from backtalk.chain.record import spaced
 from backtalk.errors import NothingToSayError
-from backtalk.speech import judge
 from backtalk.speech.choice import Choice
 from backtalk.speech.sources import AuthorReader, source_for
 from backtalk.speech.splicing import splices
@@ -54,7 +54,7 @@ class Speaker:
         """A sentence on the prompt's topic, or on any if none of its words is known."""
         words = plain_form(own_words(prompt[:LONGEST_MESSAGE])).encode().split()
         topic = await Topic.of(self.chain, words, self.rng)
-        choice = Choice(self, prompt=judge.spaced(words), merit=lambda said: 8 * topic.aptness(said))
+        choice = Choice(self, prompt=spaced(words), merit=lambda said: 8 * topic.aptness(said))
         for order in (*self.longer_orders(words), self.order):
             if sentence := await choice.among(topic.related, splices(topic, order, self.length)):
                 return sentence

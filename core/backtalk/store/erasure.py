@@ -9,7 +9,7 @@ from time import time
 from typing import TYPE_CHECKING
 
 from backtalk.chain import census, timeline
-from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, slices
+from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, batches
 from backtalk.chain.indexes import numbers_in
 from backtalk.chain.record import Record
 from backtalk.events import Frozen
@@ -148,8 +148,7 @@ async def roll_off(room: Room) -> int:
 
 async def unlearn(chain: Chain, messages: Sequence[Stored], *, for_good: bool = False) -> int:
     count = 0
-    for part in slices([record for _, record in messages], UNLEARNING_BYTES):
-        some = messages[part]
+    for some in batches(messages, UNLEARNING_BYTES, lambda stored: len(stored.record.words)):
         while some:
             ids = [record.id for _, record in some]
             try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from backtalk.chain.chain import (
     RefusedError,
     StaleError,
     Stored,
+    batches,
 )
 from backtalk.chain.record import Record
 from backtalk.errors import BacktalkError, ChannelFullError
@@ -54,8 +55,8 @@ async def learn(
     if not room.id and (archive or room.learning):
         await room.amend()
     # A live batch may have to push out as much as it brings, so it is as small as an unlearning one.
-    batches = _batches(messages, LEARNING_BYTES if archive else UNLEARNING_BYTES)
-    lessons = (_Lesson(room, batch, names, archive, wiped, report) for batch in batches)
+    cut = batches(messages, LEARNING_BYTES if archive else UNLEARNING_BYTES, _bytes_of)
+    lessons = (_Lesson(room, batch, names, archive, wiped, report) for batch in cut)
     lesson, following = next(lessons, None), next(lessons, None)
     if lesson:
         lesson.prepare()
@@ -74,18 +75,9 @@ async def learn(
         await room.store.chores.trim_soon(room)
 
 
-def _batches(messages: Iterable[Message], budget: int) -> Iterator[list[Message]]:
-    batch: list[Message] = []
-    spent = 0
-    for message in messages:
-        batch.append(message)
-        text = message.text
-        spent += 16 + (len(text) if text.isascii() else 3 * len(text))
-        if spent >= budget:
-            yield batch
-            batch, spent = [], 0
-    if batch:
-        yield batch
+def _bytes_of(message: Message) -> int:
+    text = message.text
+    return len(text) if text.isascii() else 3 * len(text)
 
 
 @dataclass

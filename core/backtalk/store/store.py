@@ -15,6 +15,7 @@ from backtalk.settings import Settings
 from backtalk.store import keys
 from backtalk.store.chores import Chores
 from backtalk.store.connection import Connection
+from backtalk.store.consent import Consent
 from backtalk.store.room import Room
 
 log = logging.getLogger(__name__)
@@ -130,15 +131,19 @@ class Store:
     async def purge(self, room: Room) -> None:
         """Drop all that is stored of a channel, its settings too."""
         room_id, channel, call = room.id, room.channel, self.connection.call
-        await room.consent.drop_room(room_id)
-        await call("SREM", keys.server_rooms(channel.platform, channel.server), room_id)
+        await self.unlist(room_id, channel.platform, channel.server)
         if not await call("EXISTS", keys.server_rooms(channel.platform, channel.server)):
             await call("UNLINK", keys.server_lists(channel.platform, channel.server))
-        await call("SREM", keys.plugin_rooms(channel.platform), room_id)
         await call("UNLINK", *room.chain.keys, keys.plugin_data(room_id))
         await call("HDEL", keys.CHANNELS, channel.key)
         await room.refresh()
         log.info("Purged %r.", channel.key)
+
+    async def unlist(self, room_id: str, platform: str, server: str) -> None:
+        """Take a room that is about to go off the lists of its people, its server and plugins."""
+        await Consent(self.connection, platform).drop_room(room_id)
+        await self.connection.call("SREM", keys.server_rooms(platform, server), room_id)
+        await self.connection.call("SREM", keys.plugin_rooms(platform), room_id)
 
     async def _check_format(self) -> None:
         try:

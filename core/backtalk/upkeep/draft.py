@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, RefusedError, slices
+from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, RefusedError, batches
 from backtalk.chain.record import Record
 from backtalk.events import Channel
 from backtalk.store import erasure, keys
@@ -22,6 +22,7 @@ class Draft:
         self.chain = Chain(store.connection, room_id)
         self.complete = False
         self.replaces = ""
+        self._store = store
         self._call = store.connection.call
         self._consent = Consent(store.connection, self.platform)
 
@@ -33,8 +34,8 @@ class Draft:
         match frame:
             case ["messages", packed]:
                 records = list(map(Record.unpack, packed))
-                for part in slices(records, LEARNING_BYTES):
-                    await self._learn(records[part])
+                for some in batches(records, LEARNING_BYTES, lambda record: len(record.words)):
+                    await self._learn(some)
             case ["names", names]:
                 heads = await self._call("HMGET", self.chain.keys.authors, *names)
                 await self._set(
@@ -63,9 +64,7 @@ class Draft:
         await self._honour_consent()
 
     async def drop(self) -> None:
-        await self._consent.drop_room(self.id)
-        await self._call("SREM", keys.server_rooms(self.platform, await self._server()), self.id)
-        await self._call("SREM", keys.plugin_rooms(self.platform), self.id)
+        await self._store.unlist(self.id, self.platform, await self._server())
         await self._call("UNLINK", *self.chain.keys, keys.plugin_data(self.id))
 
     async def _inherit_marks(self, old: keys.RoomKeys) -> None:
