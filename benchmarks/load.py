@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from time import time
 
 from backtalk import Channel, Config, Store
-from backtalk.embedded import EmbeddedServer
+from backtalk.redis.embedded import EmbeddedServer
 from backtalk_bots.cli import running
 from benchmarks.driver import Driver, driver
 from benchmarks.measuring import Line, Timing, table

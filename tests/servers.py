@@ -11,7 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from backtalk.embedded import find_server
+from backtalk.redis.embedded import find_server
 
 
 def free_port():

@@ -1,24 +1,20 @@
 """The contract between a chat platform and the engine. An adapter translates, and decides nothing."""
 
-from __future__ import annotations
-
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
 from pydantic import Field
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Event, Frozen, Message, User
-
-if TYPE_CHECKING:
-    from backtalk.commands.declaration import Command
-    from backtalk.store.notes import Notes
+from backtalk.grammar.command import Command
+from backtalk.redis.notes import Notes
 
 
 class Reply(Frozen):
-    """Something for the bot to say. Whatever its text holds, it must notify nobody."""
+    """Something for the bot to say. Whatever its text holds, that must notify nobody."""
 
     channel: Channel
     text: str
@@ -32,6 +28,8 @@ class Reply(Frozen):
     """It asks for confirmation. A button may stand in for the `confirm` command."""
     generated: bool = False
     """It is chat from the chain, in people's own markup. Any other text is shown literally."""
+    notify: User | None = None
+    """The one person whom it calls by name and notifies."""
 
 
 class Page(Frozen):
@@ -57,8 +55,16 @@ class Host(Protocol):
     def submit(self, event: Event) -> asyncio.Future[bool]:
         """Queue an event behind its channel's others. The future never fails, and need not be awaited.
 
-        It gives True once the event is dealt with, or False if it was shed and should be read again later.
+        It gives True once the event is dealt with. It gives False if it was not: the bot is stopping, the
+        event's turn failed, or it was shed from a full queue. The engine reads shed messages again by itself,
+        through `Adapter.history`.
         """
+
+    async def deliver(self, events: Sequence[Event]) -> bool:
+        """Queue events that were read from history, as room allows, and say whether all were dealt with."""
+
+    async def recovered(self, channel: Channel) -> None:
+        """Wait until the channel's shed messages, if any, have been read again."""
 
     async def idle(self) -> None:
         """Wait until every event so far is dealt with and answered."""
@@ -107,8 +113,28 @@ class Adapter(ABC):
         raise BacktalkError("I cannot read history on this platform.")
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
-        """A message as it reads now. It is needed where an edit can be deleted."""
+        """A message as it reads now: one that was replied or reacted to, or whose edit was deleted."""
         return None
+
+    async def delete_post(self, channel: Channel, message_id: str) -> None:
+        """Delete a message that the bot sent."""
+        raise BacktalkError("I cannot delete my messages on this platform.")
+
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        """Put a reaction on a message."""
+        raise BacktalkError("I cannot react on this platform.")
+
+    def link_to(self, channel: Channel, message_id: str) -> str:
+        """An address at which people can open a message, if it has one. A reply shows it as a link."""
+        return ""
+
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        """The channel that a typed id, name or link stands for, among those that the bot is in."""
+        return None
+
+    def serves(self, channel: Channel) -> bool:
+        """Whether this process would hear of a channel, where several share the platform."""
+        return True
 
     async def find_user(self, channel: Channel, text: str) -> User | None:
         """The person whom a typed id or name stands for."""

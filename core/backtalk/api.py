@@ -2,8 +2,7 @@
 
 from backtalk.adapter import Adapter, Host, Page, Reply
 from backtalk.commands.context import Context
-from backtalk.commands.declaration import Command, command, listen
-from backtalk.commands.parameters import Rest
+from backtalk.commands.declaration import command, listen
 from backtalk.config import Config, EnvSettings
 from backtalk.engine import Engine
 from backtalk.errors import BacktalkError, NothingToSayError, UsageError
@@ -18,15 +17,18 @@ from backtalk.events import (
     Lost,
     Message,
     Moved,
+    Reacted,
     ThreadDeleted,
     User,
 )
-from backtalk.faults import persistently
+from backtalk.grammar.command import Command
+from backtalk.grammar.parameters import Rest
 from backtalk.library import MarkovChain, open_chain
+from backtalk.redis.notes import Notes
+from backtalk.retrying import retry
 from backtalk.settings import SettingName
 from backtalk.store.erasure import Selection
 from backtalk.store.learning import LimitReachedError
-from backtalk.store.notes import Notes
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk.text.cleaning import is_command
@@ -38,10 +40,10 @@ __all__ = [  # noqa: RUF022 - by purpose
     "command", "listen", "Context", "Rest", "Notes", "BacktalkError", "UsageError",
     # What happens in chat
     "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "ThreadDeleted",
-    "Joined", "Moved", "Lost", "Forgotten",
+    "Reacted", "Joined", "Moved", "Lost", "Forgotten",
     # Working with a channel's chain and rules
     "Room", "Selection", "SettingName", "NothingToSayError", "LimitReachedError",
-    "counted", "is_command", "persistently", "plain_form",
+    "counted", "is_command", "retry", "plain_form",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

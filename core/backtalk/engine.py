@@ -11,18 +11,21 @@ from types import ModuleType
 from backtalk import metrics
 from backtalk.adapter import Adapter
 from backtalk.chain import timeline
-from backtalk.commands import grammar
 from backtalk.commands.context import Context
-from backtalk.commands.declaration import Command, Listener
+from backtalk.commands.declaration import Listener
 from backtalk.commands.dispatcher import Dispatcher
 from backtalk.commands.plugins import Plugins
 from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, Event, Forgotten, Invoked, Message, User
-from backtalk.faults import contained, persistently, report
+from backtalk.faults import contained, report
+from backtalk.grammar import parsing
+from backtalk.grammar.command import Command
 from backtalk.lanes import Lanes, Ticket
+from backtalk.recovery import Recovery
+from backtalk.redis import keys
+from backtalk.redis.notes import Notes
+from backtalk.retrying import retry
 from backtalk.scribe import Scribe
-from backtalk.store import keys
-from backtalk.store.notes import Notes
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk.text.cleaning import own_words
@@ -48,7 +51,8 @@ class Engine:
         self.store = store
         self.dispatcher = Dispatcher(adapter, Plugins(plugins))
         self._scribe = Scribe(adapter, store)
-        self._lanes = Lanes(self._handle, self._is_expendable)
+        self._lanes = Lanes(self._handle)
+        self._recovery = Recovery(adapter, self._lanes.has_room, self.deliver)
         self._outage = False
         store.chores.on_forget.append(self._announce_forgotten)
         metrics.QUEUED.set_function(lambda: self._lanes.waiting)
@@ -67,7 +71,12 @@ class Engine:
                     await asyncio.wait_for(self.idle(), DRAIN)
             finally:  # A second cancellation skips only the draining.
                 self._lanes.close()
-                tasks = duties | self.dispatcher.running | self.dispatcher.background
+                tasks = (
+                    duties
+                    | {*self._recovery.readers.values()}
+                    | self.dispatcher.running
+                    | self.dispatcher.background
+                )
                 for task in tasks:
                     task.cancel()
                 await asyncio.wait(tasks | self._lanes.workers, timeout=1)
@@ -93,13 +102,29 @@ class Engine:
         return Notes(self.store.connection, locate)
 
     def submit(self, event: Event) -> asyncio.Future[bool]:
-        metrics.count_event(event)
-        ticket = Ticket(event, asyncio.get_running_loop().create_future())
+        ticket = _ticket(event)
         if not self._store_answers() and self._overtake(ticket):
             ticket.settle(True)
+        elif (
+            self._lanes.is_crowded(event.channel.key)
+            and isinstance(event, Message)
+            and self._is_expendable(event)
+        ):
+            self._lanes.shed(ticket)
+            self._recovery.note(event)
         else:
             self._lanes.add(ticket)
         return ticket.done
+
+    async def deliver(self, events: Sequence[Event]) -> bool:
+        tickets = list(map(_ticket, events))
+        for ticket in tickets:
+            await self._lanes.has_room(ticket.event.channel.key)
+            self._lanes.add(ticket)
+        return all([await ticket.done for ticket in tickets])
+
+    async def recovered(self, channel: Channel) -> None:
+        await self._recovery.finished(channel.key)
 
     async def idle(self) -> None:
         while tasks := self._lanes.workers | self.dispatcher.running:
@@ -123,14 +148,14 @@ class Engine:
     async def _handle(self, tickets: Sequence[Ticket]) -> None:
         """Deal with some of one channel's events. Messages that need no answer are learned together."""
         channel = tickets[0].event.channel
-        room = await persistently(partial(self.store.room, channel))
+        room = await retry(partial(self.store.room, channel))
         unlearned: list[Message] = []
         for ticket in tickets:
             event = ticket.event
             try:
                 if event.channel is not channel:
                     channel = event.channel
-                    room = await persistently(partial(self.store.room, channel))
+                    room = await retry(partial(self.store.room, channel))
                 ctx = self._context(room, event)
                 command = self._command(ctx)
                 listeners = [] if command or ticket.heard else self.dispatcher.listeners_for(ctx)
@@ -169,7 +194,7 @@ class Engine:
             return Context(self.dispatcher, room, event)
         said = own_words(event.text)
         text = without_name(said, self.adapter.names(event.channel), anywhere=event.addressed)
-        if text != said and grammar.recognise(said, room.settings.prefix, self.dispatcher.plugins.commands):
+        if text != said and parsing.recognise(said, room.settings.prefix, self.dispatcher.plugins.commands):
             text = said  # The name is an argument, as in `!seed backtalk`.
         return Context(self.dispatcher, room, event, text, event.addressed or text != said)
 
@@ -177,7 +202,7 @@ class Engine:
         """The command that an event calls for, if its sender can be obeyed, and the text of its arguments."""
         match ctx.event:
             case Message(replayed=False, edited=None, author=User(bot=False)):
-                return grammar.recognise(ctx.text, ctx.prefix, ctx.commands)
+                return parsing.recognise(ctx.text, ctx.prefix, ctx.commands)
             case Invoked(author=User(bot=False)) if command := self.dispatcher.named(ctx.event.command):
                 return command, ""
         return None
@@ -199,8 +224,8 @@ class Engine:
                 self.dispatcher.start_listeners(ctx, self.dispatcher.listeners_for(ctx))
         return False
 
-    def _is_expendable(self, event: Event) -> bool:
-        if not isinstance(event, Message) or event.edited:  # An edit erases the earlier text.
+    def _is_expendable(self, event: Message) -> bool:
+        if event.edited:  # An edit erases the earlier text.
             return False
         command = self._command(self._as_last_seen(event))
         return not (command and _changes_rules(command[0]))
@@ -244,9 +269,14 @@ class Engine:
         while True:
             pause = AFTER_FAILED_CHORE
             with contained("A chore"):
-                await persistently(self.store.chores.do_due)
+                await retry(self.store.chores.do_due)
                 pause = HEARTBEAT
             await asyncio.sleep(pause)
+
+
+def _ticket(event: Event) -> Ticket:
+    metrics.count_event(event)
+    return Ticket(event, asyncio.get_running_loop().create_future())
 
 
 def _changes_rules(command: Command) -> bool:

@@ -75,8 +75,11 @@ class Message(Event):
     mentions: tuple[User, ...] = ()
     addressed: bool = False
     """It mentions the bot or replies to it. The engine spots the bot's bare name by itself."""
+    reply_to: str = ""
+    """The id of the message that it replies to."""
     replayed: bool = False
-    """It was posted while the bot was away: it may be learned, but is never answered or obeyed."""
+    """It was posted while the bot was away. It may be learned, and a request to be forgotten, to opt out or
+    to opt in is obeyed once. Nothing else is answered."""
 
 
 class Invoked(Event):
@@ -87,7 +90,11 @@ class Invoked(Event):
     time: AwareDatetime
     command: str
     """The full name, such as `forget user`."""
-    arguments: dict[str, User | str | int | float] = {}
+    arguments: dict[str, User | list[User] | str | int | float] = {}
+    reply_to: str = ""
+    """The id of the message that it is about, as when it is picked from that message's menu."""
+    private: bool = False
+    """Private answers to it are shown to nobody but its author."""
 
 
 class Edited(Event):
@@ -103,6 +110,15 @@ class Deleted(Event):
     ids: tuple[str, ...]
     inferred: bool = False
     """They are only missing from the channel's history, which proves nothing of an import from elsewhere."""
+
+
+class Reacted(Event):
+    """Someone put a reaction on a message."""
+
+    message_id: str
+    author: User
+    emoji: str
+    """The emoji itself, or `:name:` for a custom one."""
 
 
 class ThreadDeleted(Event):

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 CAPACITY = 50_000
 """Past this many waiting events, expendable ones are shed."""
+ROOM_CHECK_SECONDS = 0.05
 TURN = 100
 """How many of its events a lane deals with at a time."""
 
@@ -36,13 +37,10 @@ class Ticket:
 
 
 class Lanes:
-    def __init__(
-        self, handle: Callable[[Sequence[Ticket]], Awaitable[None]], is_expendable: Callable[[Event], bool]
-    ) -> None:
+    def __init__(self, handle: Callable[[Sequence[Ticket]], Awaitable[None]]) -> None:
         self.waiting = 0
         self.workers: set[asyncio.Task[None]] = set()
         self._handle = handle
-        self._is_expendable = is_expendable
         self._lanes: dict[str, deque[Ticket]] = {}
         self._shed: Counter[str] = Counter()
         self._closed = False
@@ -50,13 +48,26 @@ class Lanes:
     def __iter__(self) -> Iterator[Ticket]:
         return chain.from_iterable(self._lanes.values())
 
+    def is_crowded(self, key: str) -> bool:
+        """One channel may fill only half of the queue, so that its flood sheds nothing elsewhere."""
+        return not self._closed and self.waiting + len(self._lanes.get(key, ())) >= CAPACITY
+
+    async def has_room(self, key: str) -> None:
+        while self.is_crowded(key):
+            await asyncio.sleep(ROOM_CHECK_SECONDS)
+
+    def shed(self, ticket: Ticket) -> None:
+        ticket.settle(False)
+        if not self._shed:
+            log.warning("The queue is full, so new messages are being shed. Erasures are kept.")
+        self._shed[ticket.event.channel.key] += 1
+        metrics.SHED.inc()
+
     def add(self, ticket: Ticket) -> None:
         key = ticket.event.channel.key
         lane = self._lanes.get(key)
-        # One channel may fill only half of the queue, so that its flood sheds nothing elsewhere.
-        crowded = self.waiting + len(lane or ()) >= CAPACITY
-        if self._closed or (crowded and self._is_expendable(ticket.event)):
-            self._turn_away(ticket)
+        if self._closed:
+            ticket.settle(False)
             return
         if lane is None:
             lane = self._lanes[key] = deque()
@@ -90,14 +101,6 @@ class Lanes:
         del self._lanes[key]
         if self._shed and self.waiting < CAPACITY // 10:
             self._report_shed()
-
-    def _turn_away(self, ticket: Ticket) -> None:
-        ticket.settle(False)
-        if not self._closed:
-            if not self._shed:
-                log.warning("The queue is full, so new messages are being shed. Erasures are kept.")
-            self._shed[ticket.event.channel.key] += 1
-            metrics.SHED.inc()
 
     def _report_shed(self) -> None:
         if self._shed:

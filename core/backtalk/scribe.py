@@ -11,7 +11,8 @@ from backtalk.chain.chain import Stored
 from backtalk.chain.record import moment
 from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import Channel, Deleted, Edited, Event, Joined, Lost, Message, Moved, ThreadDeleted
-from backtalk.faults import contained, persistently, report
+from backtalk.faults import contained, report
+from backtalk.retrying import retry
 from backtalk.store import editing, erasure
 from backtalk.store.erasure import Selection
 from backtalk.store.learning import Report
@@ -34,7 +35,7 @@ class Scribe:
         if not messages:
             return
         try:
-            done = await persistently(partial(self._learn, room, messages))
+            done = await retry(partial(self._learn, room, messages))
         except (StoreFullError, ChannelFullError) as full:
             metrics.SHED.inc(len(messages))
             if not self._paused:
@@ -58,7 +59,7 @@ class Scribe:
         return done
 
     async def record(self, room: Room, event: Event) -> None:
-        await persistently(partial(self._record, room, event))
+        await retry(partial(self._record, room, event))
 
     async def _record(self, room: Room, event: Event) -> None:
         match event:

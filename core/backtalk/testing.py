@@ -16,9 +16,9 @@ import pytest_asyncio
 
 from backtalk.adapter import Adapter, Host, Reply
 from backtalk.config import Config
-from backtalk.embedded import EmbeddedServer
 from backtalk.engine import Engine
 from backtalk.events import Channel, Deleted, Edited, Event, Message, User
+from backtalk.redis.embedded import EmbeddedServer
 from backtalk.store.store import Store
 
 CHANNEL = Channel(key="test:general", name="general", server="home")

@@ -10,8 +10,8 @@ from random import Random
 import pytest
 
 from backtalk.chain import indexes, timeline
+from backtalk.redis.scanning import matching_keys
 from backtalk.store import erasure
-from backtalk.store.scanning import matching_keys
 from backtalk.store.store import Store
 from tests.core.teaching import CHANNEL, message, taught
 

@@ -10,7 +10,8 @@ from types import ModuleType
 import pytest
 
 from backtalk import Forgotten, Joined, Lost, Store, listen
-from backtalk.store import erasure, keys
+from backtalk.redis import keys
+from backtalk.store import erasure
 from backtalk.store.attendance import SETTLING_SECONDS
 from backtalk.store.chores import Chores
 from backtalk.testing import CHANNEL, TestBot

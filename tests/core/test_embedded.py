@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import redis
 
-from backtalk.embedded import EmbeddedServer, find_server
 from backtalk.errors import BacktalkError
+from backtalk.redis.embedded import EmbeddedServer, find_server
 from tests.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc to find processes")
@@ -24,7 +24,7 @@ PROGRAMS = ["valkey-server", "redis-server"]
 
 USER = """
 import asyncio, pathlib, sys, redis
-from backtalk.embedded import EmbeddedServer
+from backtalk.redis.embedded import EmbeddedServer
 
 async def main():
     server = EmbeddedServer(pathlib.Path(sys.argv[1]))
@@ -77,7 +77,7 @@ def installed(program):
 
 
 def use(binary, monkeypatch):
-    monkeypatch.setattr("backtalk.embedded.server.find_server", lambda: Path(binary))
+    monkeypatch.setattr("backtalk.redis.embedded.server.find_server", lambda: Path(binary))
 
 
 @pytest.fixture(autouse=True)
@@ -354,7 +354,9 @@ async def test_a_write_cut_off_by_a_power_cut_loses_only_itself(server, tmp_path
 
 
 async def test_a_server_that_does_not_know_a_setting_is_too_old(server, monkeypatch):
-    monkeypatch.setattr("backtalk.embedded.launch.SETTINGS", {"port": "0", "from-a-later-version": "yes"})
+    monkeypatch.setattr(
+        "backtalk.redis.embedded.launch.SETTINGS", {"port": "0", "from-a-later-version": "yes"}
+    )
     with pytest.raises(BacktalkError, match=r"too old .* Redis 7\.0 or later"):
         await server.attach()
 
@@ -362,7 +364,7 @@ async def test_a_server_that_does_not_know_a_setting_is_too_old(server, monkeypa
 async def test_a_frozen_server_is_not_awaited_forever(server, tmp_path, monkeypatch):
     await server.attach()
     (pid,) = processes(tmp_path, "server")
-    monkeypatch.setattr("backtalk.embedded.server.PATIENCE", 0.1)
+    monkeypatch.setattr("backtalk.redis.embedded.server.PATIENCE", 0.1)
     os.kill(pid, signal.SIGSTOP)
     try:
         with pytest.raises(BacktalkError, match="does not answer"):

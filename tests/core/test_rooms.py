@@ -6,7 +6,7 @@ from time import time
 import pytest
 
 from backtalk import BacktalkError, Channel, Lost, Moved, Store
-from backtalk.store import keys
+from backtalk.redis import keys
 from backtalk.testing import CHANNEL
 from tests.chatting import another, imported, known, mod, teach
 

@@ -8,7 +8,8 @@ import pytest
 
 from backtalk.chain.indexes import NUMBER, PAGE, TIMED
 from backtalk.events import Channel, Message, User
-from backtalk.store import editing, erasure, keys
+from backtalk.redis import keys
+from backtalk.store import editing, erasure
 from backtalk.upkeep import verify as verifying
 from backtalk.upkeep.verify import repair, verify
 

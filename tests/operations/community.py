@@ -3,13 +3,14 @@
 from datetime import UTC, datetime, timedelta
 from time import time
 
-from backtalk.chain import census, timeline
+from backtalk.chain import contents, timeline
 from backtalk.chain.indexes import PAGE
 from backtalk.events import Channel, Message, User
-from backtalk.store import editing, erasure, keys
+from backtalk.redis import keys
+from backtalk.redis.scanning import matching_keys
+from backtalk.store import editing, erasure
 from backtalk.store.agenda import Chore
 from backtalk.store.erasure import Selection
-from backtalk.store.scanning import matching_keys
 from backtalk.upkeep.verify import verify
 
 GARDEN = Channel(key="discord:1", name="garden", server="7")
@@ -68,7 +69,7 @@ async def portrait(store):
         marks = await call("HGETALL", room.chain.keys.erased)
         picture[key] = {
             "messages": records,
-            "authors": await census.users(room.chain, sorted({record.author for record in records})),
+            "authors": await contents.users(room.chain, sorted({record.author for record in records})),
             "fields": {name: fields[name] for name in fields.keys() - {b"next", b"revision"}},
             "marks": {id: float(mark) for id, mark in marks.items()},
             "plugins": await call("HGETALL", keys.plugin_data(room.id)),

@@ -12,7 +12,8 @@ import pytest
 import redis
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
-from backtalk.store import editing, erasure, keys
+from backtalk.redis import keys
+from backtalk.store import editing, erasure
 from backtalk.store.agenda import Chore
 from backtalk.store.erasure import Selection
 from backtalk.upkeep import backup, backup_file

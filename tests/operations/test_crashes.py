@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import redis
 
-from backtalk.embedded.folder import Folder
-from backtalk.store import keys
+from backtalk.redis import keys
+from backtalk.redis.embedded.folder import Folder
 from tests.operations.chat import GENERAL, chatter, deletion, edit, in_store, message, outcome, stored
 from tests.programs import BACKTALK
 from tests.servers import wait_for

@@ -10,7 +10,8 @@ import hiredis
 import pytest
 import redis
 
-from backtalk.store import erasure, keys
+from backtalk.redis import keys
+from backtalk.store import erasure
 from backtalk.upkeep.restore import restore
 from tests.operations.chat import verified_texts
 from tests.operations.community import ATTIC, GARDEN, KITCHEN, START, said

@@ -6,7 +6,7 @@ import time
 import pytest
 import redis
 
-from backtalk import engine, faults
+from backtalk import engine, retrying
 from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, ThreadDeleted
 from backtalk_bots.cli import platforms
@@ -78,8 +78,8 @@ async def test_waiting_for_the_store_has_no_limit(monkeypatch):
             raise StoreUnavailableError
         return "done"
 
-    monkeypatch.setattr(faults.asyncio, "sleep", pause)
-    assert await faults.persistently(work) == "done"
+    monkeypatch.setattr(retrying.asyncio, "sleep", pause)
+    assert await retrying.retry(work) == "done"
     assert sum(pauses) > 24 * 60 * 60
     assert max(pauses) == 1
 

@@ -13,7 +13,7 @@ from discord.utils import snowflake_time, time_snowflake
 from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Deleted, Edited, Event, Message, ThreadDeleted
-from backtalk.faults import persistently
+from backtalk.retrying import retry
 from backtalk_adapters.discord import places
 from backtalk_adapters.discord.failures import GoneError, patiently
 from backtalk_adapters.discord.translation import Place, channel_of, is_talk, message_of, snowflake
@@ -52,7 +52,7 @@ class CatchUp:
         """Bring a channel and its public threads up to date. Events have come live since `back_at`."""
         channel = channel_of(place)
         async with self._slots:
-            recent = await persistently(partial(self._host.recent, channel, COMPARED))
+            recent = await retry(partial(self._host.recent, channel, COMPARED))
             known = [message for message in recent if _could_be_from(place, message)]
             floor = min((int(message.id) for message in known), default=None)
             if floor is None or snowflake_time(floor) > back_at:
@@ -77,7 +77,7 @@ class CatchUp:
     async def after_shedding(self, channel: Channel) -> None:
         await asyncio.sleep(RETRY_SECONDS)
         async with self._slots:
-            await persistently(partial(self._host.recent, channel, 1))  # Until the store is back.
+            await retry(partial(self._host.recent, channel, 1))  # Until the store is back.
             await self._compare(channel, [], self._first_shed.pop(channel), MOST_SHED)
 
     async def _compare(self, channel: Channel, known: Sequence[Message], floor: int, most: int) -> None:

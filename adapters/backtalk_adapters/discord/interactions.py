@@ -6,8 +6,8 @@ from typing import cast
 import discord
 from discord import AppCommandOptionType as OptionType
 
-from backtalk.commands.declaration import Command
 from backtalk.events import Invoked, User
+from backtalk.grammar.command import Command
 from backtalk_adapters.discord.slash import Json, option_name
 from backtalk_adapters.discord.translation import Place, channel_of, direct_channel, text_of, user_of
 from backtalk_adapters.markup.names import plain_name

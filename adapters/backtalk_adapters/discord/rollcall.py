@@ -12,7 +12,7 @@ import discord
 from backtalk.adapter import Host
 from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.events import Channel, Joined, Lost
-from backtalk.faults import persistently
+from backtalk.retrying import retry
 from backtalk_adapters.discord import places
 from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError
 from backtalk_adapters.discord.translation import Place, channel_of, key_of, snowflake
@@ -55,7 +55,7 @@ class RollCall:
         prefix = f"{self._client.user.id} in "
         async with self._turn:
             stored = await self._stored()
-            notes = await persistently(self._host.notes.all)
+            notes = await retry(self._host.notes.all)
             noted = {int(name.removeprefix(prefix)) for name in notes if name.startswith(prefix)}
             back: list[Place] = []
             for server in filter(concerns, noted | self.listed_servers):
@@ -66,9 +66,9 @@ class RollCall:
                 await asyncio.gather(*(self._host.submit(Joined(channel=channel_of(one))) for one in found))
                 with suppress(StoreFullError):
                     if not (missing or server in self.listed_servers or self._is_unknown(server)):
-                        await persistently(partial(self._host.notes.delete, name))
+                        await retry(partial(self._host.notes.delete, name))
                     elif missing != notes.get(name):
-                        await persistently(partial(self._host.notes.set, name, missing))
+                        await retry(partial(self._host.notes.set, name, missing))
                     await asyncio.gather(*map(self._host.submit, lost))
                 back += found
             return back
@@ -76,7 +76,7 @@ class RollCall:
     async def _stored(self) -> dict[int, set[int]]:
         """The ids of the stored channels, by server. An imported channel may not name its server."""
         stored: dict[int, set[int]] = defaultdict(set)
-        for channel in await persistently(self._host.channels):
+        for channel in await retry(self._host.channels):
             if channel_id := snowflake(channel.id):
                 cached = self._client.get_channel(channel_id)
                 if server := cached.guild.id if isinstance(cached, Place) else snowflake(channel.server):

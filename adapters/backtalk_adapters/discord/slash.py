@@ -7,9 +7,9 @@ from typing import Any
 import discord
 from discord import AppCommandOptionType as OptionType
 
-from backtalk.commands.declaration import Command
-from backtalk.commands.parameters import Kind, Parameter
 from backtalk.errors import BacktalkError
+from backtalk.grammar.command import Command
+from backtalk.grammar.parameters import Kind, Parameter
 from backtalk_adapters.discord.failures import explained
 
 log = logging.getLogger(__name__)

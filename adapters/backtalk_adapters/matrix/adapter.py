@@ -9,10 +9,10 @@ from functools import partial
 from secrets import token_hex
 
 from backtalk.adapter import Adapter, Host, Page, Reply
-from backtalk.commands.people import named_first
 from backtalk.config import Config
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
+from backtalk.grammar.people import named_first
 from backtalk_adapters.matrix.account import Account, Device
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.cross_signing import UNSIGNED, cross_sign, published_keys

@@ -15,7 +15,7 @@ import aiohttp
 from yarl import URL
 
 from backtalk.errors import BacktalkError
-from backtalk.faults import pauses
+from backtalk.retrying import pauses
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from time import monotonic
 
 from backtalk.adapter import Host
 from backtalk.events import Deleted, Edited, Event, Joined, Lost, Moved
-from backtalk.faults import persistently
+from backtalk.retrying import retry
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.feed import Feed, tolerated
 from backtalk_adapters.matrix.homeserver import Json
@@ -68,7 +68,7 @@ class Rooms:
 
     async def report_losses(self) -> None:
         with tolerated("Looking for lost rooms"):
-            stored = await persistently(self.host.channels)
+            stored = await retry(self.host.channels)
             joined = await self.membership.joined_rooms()
             for channel in stored:
                 if channel.id not in joined and channel.id not in self.timelines:
@@ -99,7 +99,7 @@ class Rooms:
             async for event in self._arrive(room, just_joined=just_joined):
                 yield event
             if just_joined:  # People may have taken things back since the bot was last here.
-                gap_start = await persistently(partial(self.host.notes.get, room.id, gap_start))
+                gap_start = await retry(partial(self.host.notes.get, room.id, gap_start))
         if gap_start and news.gap_end:
             with tolerated("Filling a gap"):
                 live = not (news.first or news.arrived or joins)
@@ -112,7 +112,7 @@ class Rooms:
         if news.left:
             log.info("Left %r.", room.id)
             yield Lost(channel=room.channel())
-            await persistently(partial(self.host.notes.set, room.id, news.since))
+            await retry(partial(self.host.notes.set, room.id, news.since))
 
     async def _read_between(
         self, timeline: Timeline, since: str, until: str, *, live: bool = False

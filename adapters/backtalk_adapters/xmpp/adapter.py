@@ -8,7 +8,7 @@ from time import monotonic
 from xml.etree.ElementTree import Element
 
 from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
-from backtalk.faults import pauses
+from backtalk.retrying import pauses
 from backtalk_adapters.xmpp import history, stanzas
 from backtalk_adapters.xmpp.catchup import CatchUp
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, RefusedError

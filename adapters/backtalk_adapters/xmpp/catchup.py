@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 from functools import partial
 
-from backtalk import BacktalkError, Host, Message, Page, persistently
+from backtalk import BacktalkError, Host, Message, Page, retry
 from backtalk_adapters.xmpp import history
 from backtalk_adapters.xmpp.connection import Connection
 from backtalk_adapters.xmpp.membership import Membership
@@ -37,7 +37,7 @@ class CatchUp:
         room = membership.room
         while await self._needed.wait():
             await asyncio.sleep(RETRY_SECONDS)
-            await persistently(partial(self._host.recent, room.channel, 1))  # Until the store is back.
+            await retry(partial(self._host.recent, room.channel, 1))  # Until the store is back.
             if not membership.inside:
                 continue
             wanted = dict(self._shed)

@@ -7,7 +7,7 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from backtalk import Deleted, Event, Host, Joined, Lost
-from backtalk.faults import pauses, persistently
+from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, RefusedError
 from backtalk_adapters.xmpp.room import Room
@@ -108,7 +108,7 @@ class Membership:
         room = self.room
         # Asking first also keeps the bot from creating the room, which nobody else could then moderate.
         room.features = await features_of(self._connection, room.address)
-        room.scheme = await persistently(partial(self._host.notes.get, room.address))
+        room.scheme = await retry(partial(self._host.notes.get, room.address))
         for spare in range(SPARE_NICKS):
             self._news = asyncio.Queue()
             self._connection.send(stanzas.presence(room.address, self._nick + "_" * spare))
@@ -127,7 +127,7 @@ class Membership:
         room, saved = self.room, None
         while True:
             if saved != room.scheme:
-                await persistently(partial(self._host.notes.set, room.address, saved := room.scheme))
+                await retry(partial(self._host.notes.set, room.address, saved := room.scheme))
             condition = await self._next_news(HEARTBEAT)
             if condition is None:
                 self._pauses = pauses(*BACKOFF)

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backtalk.chain import census, timeline
+from backtalk.chain import contents, timeline
 from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record, moment
-from backtalk.commands.people import named_first
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, User
+from backtalk.grammar.people import named_first
 from backtalk.store.erasure import Selection
 from backtalk.store.room import Room
 from backtalk.store.store import Store
@@ -57,7 +57,7 @@ async def export(store: Store, channel: str, user: str | None) -> None:
     if not numbers:
         print("There is nothing to export.", file=sys.stderr)
     async for some in chain.stream(numbers):
-        authors = await census.users(chain, list({record.author for _, record in some}))
+        authors = await contents.users(chain, list({record.author for _, record in some}))
         names = {author.id: author.name for author in authors}
         sys.stdout.write("".join([_json_line(record, names[record.author]) for _, record in some]))
 
@@ -99,7 +99,7 @@ async def _author(room: Room, typed: str) -> User:
     typed = printable(typed).strip()
     if typed and await room.chain.numbers("authors", typed.encode(), pages=1):
         return User(id=typed)
-    found = named_first(typed, await census.authors_like(room.chain, typed.split()[0])) if typed else None
+    found = named_first(typed, await contents.authors_like(room.chain, typed.split()[0])) if typed else None
     if found is None or found[1]:
         raise BacktalkError(f"Nothing by {typed!r} has been learned in {room.channel.key}.")
     return found[0]

@@ -21,7 +21,7 @@ from backtalk import (
     command,
     counted,
     listen,
-    persistently,
+    retry,
 )
 from backtalk_bots.markov.wording import ways_out
 
@@ -102,15 +102,15 @@ class _Reader:
             outcome = f"stopped ({str(problem).rstrip('.')})"
         finally:
             _running.remove(self.job.id)
-        await persistently(partial(_discard, self.ctx, self.job))
+        await retry(partial(_discard, self.ctx, self.job))
         await self._show(outcome)
 
     async def _read(self) -> str:
         ctx, job, shown = self.ctx, self.job, monotonic()
         async for page in ctx.adapter.history(job.channel, job.cursor):
-            if not await persistently(partial(self._learn, page)):
+            if not await retry(partial(self._learn, page)):
                 return "stopped"
-            await persistently(partial(_save, ctx, job))
+            await retry(partial(_save, ctx, job))
             if job.read >= job.wanted:
                 break
             if monotonic() - shown >= PROGRESS_SECONDS:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
 from backtalk.store.room import Room
@@ -42,7 +42,7 @@ class Api:
             return web.json_response({"top": await room.top_words(TOP_WORDS)})
         person = await people.one(room, author)
         theirs = await self._excerpts.by_author(room.chain, author)
-        top = census.commonest(theirs.counts(), TOP_WORDS, room.blocked)
+        top = contents.commonest(theirs.counts(), TOP_WORDS, room.blocked)
         return web.json_response({"top": top, "person": person, "counted": len(theirs.records)})
 
     async def sentence(self, request: web.Request) -> web.Response:

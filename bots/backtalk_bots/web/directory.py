@@ -6,7 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from backtalk.events import Channel
-from backtalk.store import keys
+from backtalk.redis import keys
 from backtalk.store.room import Room
 from backtalk.store.store import Store
 from backtalk.text.tokens import fold

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 
@@ -24,13 +24,13 @@ class Excerpts:
         self._kept: dict[tuple[str, str], Kept] = {}
 
     async def by_author(self, chain: Chain, author: str) -> Excerpt:
-        """Always the same as `census.by_author`: until a wipe, a message never changes under its number."""
+        """Always the same as `contents.by_author`: until a wipe, a message never changes under its number."""
         wiped = await chain.connection.call("HGET", chain.keys.room, "wiped")
-        numbers = await census.latest_by(chain, author)
+        numbers = await contents.latest_by(chain, author)
         key = (chain.keys.room, author)
         kept = self._kept.get(key)
         if kept is None or (kept.wiped, kept.numbers) != (wiped, numbers):
-            kept = Kept(wiped, numbers, await census.excerpt(chain, numbers))
+            kept = Kept(wiped, numbers, await contents.excerpt(chain, numbers))
             self._keep(key, kept)
         return kept.excerpt
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from random import Random
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.store.room import Room
@@ -19,7 +19,7 @@ async def around(room: Room, typed: str) -> dict[str, object]:
     """The graph of a typed word, or of the commonest one."""
     word = await _chosen(room, typed)
     # A fixed seed draws the same sample each time, so the graph moves only when the chain does.
-    total, excerpt = await census.around(room.chain, word.encode(), SAMPLE_PAGES, Random(0))
+    total, excerpt = await contents.around(room.chain, word.encode(), SAMPLE_PAGES, Random(0))
     places = excerpt.occurrences([word.encode()])
     if not places:
         raise BacktalkError(f"Nobody has said “{word}” in this channel.")
@@ -51,6 +51,6 @@ def _side(tally: Counter[bytes], blocked: WordList, head: str, tail: str) -> dic
     """The commonest neighbours. Any that is blocked, or completes a blocked phrase, is among the others."""
     boundary = tally.pop(START, 0)
     allowed = Counter({w: n for w, n in tally.items() if not blocked.found_in(head + w.decode() + tail)})
-    words = census.commonest(allowed, NEIGHBOURS, blocked)
+    words = contents.commonest(allowed, NEIGHBOURS, blocked)
     others = {"words": len(tally) - len(words), "count": tally.total() - sum(count for _, count in words)}
     return {"words": words, "boundary": boundary, "others": others}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.events import User
@@ -32,7 +32,7 @@ def check_allowed(room: Room) -> None:
 
 async def one(room: Room, author: str) -> Person:
     check_allowed(room)
-    [person] = await _counted(room, await census.users(room.chain, [author]))
+    [person] = await _counted(room, await contents.users(room.chain, [author]))
     if not person["messages"]:
         raise BacktalkError("Nothing by that person is stored in this channel.")
     return person
@@ -43,10 +43,10 @@ async def some(room: Room, search: str) -> list[Person]:
     check_allowed(room)
     chain, wanted = room.chain, fold(search.strip().lstrip("@"))
     if wanted:
-        users = await census.authors_like(chain, wanted)
+        users = await contents.authors_like(chain, wanted)
     else:
-        latest = await census.excerpt(chain, set(await chain.numbers("words", START, RECENT_PAGES)))
-        users = await census.users(chain, list({record.author for record in latest.records} - {""}))
+        latest = await contents.excerpt(chain, set(await chain.numbers("words", START, RECENT_PAGES)))
+        users = await contents.users(chain, list({record.author for record in latest.records} - {""}))
     exact = {user.id for user in users if wanted and wanted in (fold(user.name), fold(user.id.lstrip("@")))}
     users.sort(key=lambda user: (user.id not in exact, len(str(user)), user.id))
     found = await _counted(room, users[:MOST_COMPARED])

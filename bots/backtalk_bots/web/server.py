@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler, Middleware
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.faults import report
 from backtalk.listening import listening
-from backtalk.store import keys
+from backtalk.redis import keys
 from backtalk.store.store import Store
 from backtalk_bots.web.access import Access
 from backtalk_bots.web.api import Api

@@ -6,16 +6,14 @@ from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
-import msgpack
-
-from backtalk.chain import indexes
+from backtalk.chain import indexes, scripts
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
 from backtalk.chain.record import Record, spaced
-from backtalk.chain.scripts import script
 from backtalk.errors import ChannelFullError
-from backtalk.store.connection import Connection
-from backtalk.store.keys import RoomKeys
+from backtalk.redis.connection import Connection
+from backtalk.redis.keys import RoomKeys
+from backtalk.redis.scripts import Script
 
 FOREVER = 1e18
 """The mark of a deleted message: later than any version of it."""
@@ -27,8 +25,6 @@ FETCH_COUNT = 2_000
 WALK_STEPS = 2_000
 
 Item = TypeVar("Item")
-
-_pack = msgpack.Packer(use_bin_type=False).pack  # Lua's decoder has no binary type.
 
 
 class Stored(NamedTuple):
@@ -42,7 +38,7 @@ class Bag(NamedTuple):
 
 
 class Write(NamedTuple):
-    request: bytes
+    request: dict[str, object]
     learns: bool
 
 
@@ -63,7 +59,7 @@ class StaleError(Exception):
 
 
 @dataclass
-class RefusedError(Exception):
+class UnwantedError(Exception):
     """Some records are already known, or were erased. Both are by place in the addition."""
 
     known: dict[int, Record]
@@ -120,16 +116,15 @@ class Chain:
                 "limit": new.limit,
                 "replaces": new.replaces,
             }
-        return Write(_pack(request), learns="new" in request)
+        return Write(request, learns="new" in request)
 
     async def send(self, write: Write) -> None:
-        writer = script("write", "" if write.learns else "allow-oom")
-        match await self.connection.run(writer, self.keys, write.request):
+        match await self.run(scripts.LEARN if write.learns else scripts.UNLEARN, write.request):
             case [b"written", next_number]:
                 self.next_number = next_number
                 self.connection.full &= not write.learns
             case [b"refused", known, erased]:
-                raise RefusedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
+                raise UnwantedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
             case [b"full", size]:
                 raise OverLimitError(size)
             case [b"spent"]:
@@ -145,7 +140,7 @@ class Chain:
         return {
             ids[start + place]: Stored(NUMBER.unpack(number)[0], Record.unpack(packed))
             for start in range(0, len(ids), FETCH_COUNT)
-            for place, number, packed in await self.run("find", ids[start : start + FETCH_COUNT])
+            for place, number, packed in await self.run(scripts.FIND, ids[start : start + FETCH_COUNT])
         }
 
     async def fetch(self, numbers: Iterable[int]) -> list[Stored]:
@@ -163,7 +158,7 @@ class Chain:
     ) -> tuple[int, list[Bag]]:
         """The number of messages, and some bags: whole, or their newest `pages`, or random ones."""
         request = {"index": index, "names": names, "pages": pages, "seed": rng and rng.getrandbits(31)}
-        size, *bags = await self.run("read", request)
+        size, *bags = await self.run(scripts.READ, request)
         return size, [Bag(*bag) for bag in bags]
 
     async def numbers(self, index: str, name: bytes, pages: int | None = None) -> Sequence[int]:
@@ -201,12 +196,12 @@ class Chain:
             "steps": WALK_STEPS,
             "seed": rng.getrandbits(31),
         }
-        records, trails = await self.run("walk", request)
+        records, trails = await self.run(scripts.WALK, request)
         excerpt = Excerpt(list(map(Record.unpack, records)))
         return excerpt, list(map(excerpt.unpack_trail, trails))
 
-    async def run(self, name: str, request: object, flags: str = "no-writes") -> Any:
-        return await self.connection.run(script(name, flags), self.keys, _pack(request))
+    async def run(self, script: Script, request: object) -> Any:
+        return await self.connection.run(script, self.keys, request)
 
 
 def batches(items: Iterable[Item], budget: int, size: Callable[[Item], int]) -> Iterator[list[Item]]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 from struct import Struct
+from typing import NamedTuple
 
 from backtalk.chain.record import Record
 
@@ -25,11 +26,42 @@ NUMBER = Struct("<I")
 TAGGED = Struct("<IH")
 TIMED = Struct("<Id")
 SHORT = Struct("<H")
+COUNT = NUMBER.size  # Bytes that open a head.
+LABEL = NUMBER.size + 1  # Bytes for each page in a directory.
 
 Named = dict[bytes, bytearray]
 Hashed = dict[int, bytearray]
 
 _as_number = int.from_bytes
+
+
+class Index(NamedTuple):
+    name: str
+    letter: bytes
+    """What its pages' fields begin with."""
+    width: int
+    ranks: tuple[str, ...] = ()
+    """The sorted sets that rank its bags."""
+
+    def split(self, entries: bytes) -> list[bytes]:
+        return [entries[at : at + self.width] for at in range(0, len(entries) - self.width + 1, self.width)]
+
+    def scores(self, entries: bytes, paged: int) -> list[float | None]:
+        """A bag's score in each of `ranks`."""
+        if self.name == "times":
+            times = [time for _, time in TIMED.iter_unpack(entries)]
+            return [min(times, default=None), max(times, default=None)]
+        return [paged or None for _ in self.ranks]
+
+
+INDEXES = (
+    Index("words", b"w", NUMBER.size, ("top",)),
+    Index("pairs", b"p", TAGGED.size),
+    Index("ids", b"i", TAGGED.size),
+    Index("authors", b"a", NUMBER.size),
+    Index("threads", b"t", NUMBER.size),
+    Index("times", b"m", TIMED.size, ("oldest", "newest")),
+)
 
 
 def place(text: bytes, bags: int) -> tuple[int, int]:

@@ -1,31 +1,37 @@
-"""The Lua scripts, each put together from the files in `lua/` and the constants of the format."""
+"""The chain's scripts. Each is given the room's keys, the layout of bags and the code that reads them."""
 
-from functools import cache
 from pathlib import Path
 
 from backtalk.chain import indexes
-from backtalk.store.connection import SLOW_LOG_PADDING, Script
-from backtalk.store.keys import RoomKeys
+from backtalk.redis.keys import RoomKeys
+from backtalk.redis.scripts import Flags, Script
 
-FOLDER = Path(__file__).parent / "lua"
-CONSTANTS = ("PAGE", "BLOCK", "MODULUS", "PAIR_BAGS", "ID_BAGS")
-LIBRARIES = {
-    "write": ("bags", "bag_writes", "lookup"),
-    "find": ("bags", "lookup"),
-    "read": ("bags",),
-    "walk": ("bags", "lookup"),
-}
+LUA = Path(__file__).parent / "lua"
+CONSTANTS = ("PAGE", "BLOCK", "MODULUS", "PAIR_BAGS", "ID_BAGS", "COUNT", "LABEL")
 
-
-@cache
-def script(name: str, flags: str = "") -> Script:
-    """Redis refuses a script without flags when it is out of memory, before it has written anything."""
-    keys = ", ".join(f"{field} = KEYS[{place}]" for place, field in enumerate(RoomKeys._fields, 1))
-    lines = [
-        f"#!lua flags={flags}",
-        f"local key = {{{keys}}}",
-        f"local request = cmsgpack.unpack(ARGV[1]:sub({len(SLOW_LOG_PADDING) + 1}))",
+_KEYS = ", ".join(f"{field} = KEYS[{place}]" for place, field in enumerate(RoomKeys._fields, 1))
+_INDEXES = ", ".join(
+    f'{name} = {{key = key.{name}, letter = "{letter.decode()}", width = {width}}}'
+    for name, letter, width, _ in indexes.INDEXES
+)
+LAYOUT = "\n".join(
+    [
+        f"local key = {{{_KEYS}}}",
+        f"local indexes = {{{_INDEXES}}}",
         *(f"local {constant} = {getattr(indexes, constant)}" for constant in CONSTANTS),
-        *((FOLDER / f"{part}.lua").read_text("utf-8") for part in (*LIBRARIES.get(name, ()), name)),
     ]
-    return Script("\n".join(lines))
+)
+
+
+def chain_script(*files: Path, flags: Flags = "no-writes") -> Script:
+    return Script(LAYOUT, LUA / "bags.lua", *files, flags=flags)
+
+
+LOOKUP, BAG_WRITES = LUA / "lookup.lua", LUA / "bag_writes.lua"
+
+LEARN = chain_script(BAG_WRITES, LOOKUP, LUA / "write.lua", flags="")
+UNLEARN = chain_script(BAG_WRITES, LOOKUP, LUA / "write.lua", flags="allow-oom")
+FIND = chain_script(LOOKUP, LUA / "find.lua")
+READ = chain_script(LUA / "read.lua")
+WALK = chain_script(LOOKUP, LUA / "walk.lua")
+AMEND = chain_script(LUA / "amend.lua", flags="allow-oom")

@@ -1,11 +1,12 @@
 """The commands that every bot has."""
 
 from backtalk.commands.context import Context
-from backtalk.commands.declaration import Command, command
-from backtalk.commands.grammar import recognise
-from backtalk.commands.parameters import Rest
+from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
 from backtalk.events import Invoked
+from backtalk.grammar.command import Command
+from backtalk.grammar.parameters import Rest
+from backtalk.grammar.parsing import recognise
 
 
 @command(private=True, direct=True)

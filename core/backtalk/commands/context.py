@@ -8,18 +8,18 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from backtalk.adapter import Adapter, Reply
-from backtalk.chain import census
-from backtalk.commands.people import named_first
+from backtalk.chain import contents
 from backtalk.errors import BacktalkError, UsageError
 from backtalk.events import Channel, Event, Invoked, Message, User
-from backtalk.store import keys
-from backtalk.store.notes import Notes
+from backtalk.grammar.people import named_first
+from backtalk.redis import keys
+from backtalk.redis.notes import Notes
 from backtalk.store.room import Room
 from backtalk.text.tokens import fold
 
 if TYPE_CHECKING:
-    from backtalk.commands.declaration import Command
     from backtalk.commands.dispatcher import Dispatcher
+    from backtalk.grammar.command import Command
 
 CONFIRM_SECONDS = 60
 NOBODY = User(id="")
@@ -34,6 +34,7 @@ class Manner(TypedDict, total=False):
     spoiler: str
     generated: bool
     confirm: bool
+    notify: User | None
 
 
 @dataclass
@@ -95,7 +96,7 @@ class Context:
         """Go on only once the asker has confirmed. The handler then runs again from its start."""
         if self.asked is None:
             pending = (self.pending_key, self.event.model_dump_json(), "EX", CONFIRM_SECONDS)
-            await self.room.store.connection.insist("SET", *pending)
+            await self.room.store.connection.force("SET", *pending)
             await self.reply(
                 f"{question} Say {self.prefix}confirm within {CONFIRM_SECONDS} seconds.", confirm=True
             )
@@ -128,7 +129,7 @@ class Context:
             return found
         if fold(first) == "me":
             return self.author, "".join(rest)
-        authors = await census.authors_like(self.room.chain, first)
+        authors = await contents.authors_like(self.room.chain, first)
         ignored = [User(id=id, name=name) for id, name in self.room.ignored.items()]
         if found := named_first(text, authors + ignored):
             return found

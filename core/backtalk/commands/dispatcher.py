@@ -9,14 +9,16 @@ from typing import Any
 
 from backtalk import metrics
 from backtalk.adapter import Adapter
-from backtalk.commands import grammar
 from backtalk.commands.context import Context, UnconfirmedError
-from backtalk.commands.declaration import TIMEOUT, Command, Listener
+from backtalk.commands.declaration import Listener
 from backtalk.commands.plugins import Plugins
 from backtalk.commands.ratelimit import RateLimit
 from backtalk.errors import BacktalkError, StoreUnavailableError, UsageError
 from backtalk.events import Forgotten, Invoked, Message, User
-from backtalk.faults import persistently, report
+from backtalk.faults import report
+from backtalk.grammar import parsing
+from backtalk.grammar.command import TIMEOUT, Command
+from backtalk.retrying import retry
 
 log = logging.getLogger(__name__)
 
@@ -124,11 +126,11 @@ class Dispatcher:
             author=ctx.author,
             time=ctx.time,
             command=command.full_name,
-            arguments={**await grammar.read_arguments(command, arguments, ctx.read_person)},
+            arguments={**await parsing.read_arguments(command, arguments, ctx.read_person)},
         )
 
     async def _call(self, ctx: Context, command: Command, invoked: Invoked) -> None:
-        values = grammar.check_arguments(command, invoked.arguments)
+        values = parsing.check_arguments(command, invoked.arguments)
         with metrics.REPLY_SECONDS.time():
             async with asyncio.timeout(command.timeout):
                 answer = await command.handler(ctx, **values)
@@ -140,7 +142,7 @@ class Dispatcher:
             await run()
         except StoreUnavailableError:
             await self._tell(ctx, STORE_AWAITED)
-            await persistently(run)
+            await retry(run)
 
     async def _listener(self, ctx: Context, listener: Listener) -> None:
         async def run() -> None:
@@ -157,7 +159,7 @@ class Dispatcher:
         # Nobody asked for a listener that hears everything, so its failures go to the log alone.
         quietly = not ctx.addressed or ctx.author.id in ctx.room.ignored
         async with self._contained(ctx, listener.handler.__name__, quietly=quietly):
-            await (persistently(run) if erasing else run())
+            await (retry(run) if erasing else run())
 
     @asynccontextmanager
     async def _contained(self, ctx: Context, name: str, *, quietly: bool = False) -> AsyncIterator[None]:

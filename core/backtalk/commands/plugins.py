@@ -8,8 +8,9 @@ from importlib.metadata import entry_points
 from types import ModuleType
 
 from backtalk.commands import builtin
-from backtalk.commands.declaration import Command, DeclarationError, Listener, place
+from backtalk.commands.declaration import Listener
 from backtalk.errors import BacktalkError
+from backtalk.grammar.command import Command, DeclarationError, place
 
 ENTRY_POINTS = "backtalk.plugins"
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.errors import NothingToSayError
@@ -46,7 +46,7 @@ class Source:
 
 
 async def source_for(
-    chain: Chain, start: bytes, author: str | None, rng: Random, by_author: AuthorReader = census.by_author
+    chain: Chain, start: bytes, author: str | None, rng: Random, by_author: AuthorReader = contents.by_author
 ) -> Source:
     source = Source(chain, start, rng)
     if author is not None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import START
 from backtalk.chain.record import spaced
@@ -34,7 +34,7 @@ class Speaker:
     rng: Random = field(default_factory=Random)
     said: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
     """Hashes of the latest replies, which are not to be repeated."""
-    by_author: AuthorReader = census.by_author
+    by_author: AuthorReader = contents.by_author
 
     async def say(self, seed: str = "", author: str | None = None) -> str:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""

@@ -9,7 +9,7 @@ from math import log
 from random import Random
 from typing import Self
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import numbers_in
@@ -47,7 +47,7 @@ class Topic:
             for number in set(numbers_in(bag.entries)):
                 relevance[number] += weight
         related = sorted(relevance, key=relevance.__getitem__, reverse=True)[:RELATED]
-        excerpt = await census.excerpt(chain, related)
+        excerpt = await contents.excerpt(chain, related)
         strays = {word for word, count in Counter(excerpt.words).items() if count == 1} - weights.keys()
         return cls(weights, excerpt, strays)
 

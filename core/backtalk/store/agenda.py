@@ -7,8 +7,8 @@ from math import inf
 from typing import Literal
 
 from backtalk.events import Frozen
-from backtalk.store import keys
-from backtalk.store.connection import Connection
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
 from backtalk.store.erasure import Selection
 
 
@@ -35,11 +35,11 @@ class Agenda:
 
     async def plan(self, chore: Chore, due: float = 0) -> None:
         """Have a chore done by a time, or sooner if it already was to be."""
-        await self._connection.insist("ZADD", keys.CHORES, "LT", due, chore.entry)
+        await self._connection.force("ZADD", keys.CHORES, "LT", due, chore.entry)
 
     async def postpone(self, chore: Chore, due: float) -> None:
         """Have a chore done at a time, whenever it was to be."""
-        await self._connection.insist("ZADD", keys.CHORES, due, chore.entry)
+        await self._connection.force("ZADD", keys.CHORES, due, chore.entry)
 
     async def strike(self, chore: Chore) -> None:
         await self._connection.call("ZREM", keys.CHORES, chore.entry)

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from backtalk.chain import timeline
 from backtalk.errors import StoreUnavailableError
+from backtalk.redis.scrubbing import rewrite_files
 from backtalk.store import erasure
 from backtalk.store.agenda import Agenda, Chore
 from backtalk.store.attendance import Attendance
 from backtalk.store.consent import OPTED_OUT, Consent
 from backtalk.store.erasure import Erasures, Selection
-from backtalk.store.scrubbing import rewrite_files
 
 if TYPE_CHECKING:
     from backtalk.store.room import Room

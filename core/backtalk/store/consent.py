@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from math import inf
 
-from backtalk.store import keys
-from backtalk.store.connection import Connection
-from backtalk.store.scanning import scan
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.redis.scanning import scan
 
 OPTED_OUT = inf
 DIGEST_SIZE = 8
@@ -36,7 +36,7 @@ class Consent:
 
     async def withdraw(self, user_id: str, until: float) -> None:
         """Bar what a person said up to a time, or for good with `OPTED_OUT`."""
-        await self._connection.insist("ZADD", self._consent, "GT", until, digest(user_id))
+        await self._connection.force("ZADD", self._consent, "GT", until, digest(user_id))
 
     async def restore(self, user_id: str, now: float) -> None:
         """End an opt-out. What was said before and during it stays out."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from backtalk.chain.chain import OverLimitError, RefusedError, StaleError
+from backtalk.chain.chain import OverLimitError, StaleError, UnwantedError
 from backtalk.chain.record import Record, milliseconds, moment
 from backtalk.errors import StoreFullError
 from backtalk.events import Message
@@ -48,7 +48,7 @@ async def _replace(room: Room, message: Message, names: Sequence[str], archive: 
         new = new if type(admission.judge(message)) is Record else []
     try:
         await room.chain.write(admission.addition(new, replaces=message.id), old, {message.id: version})
-    except (RefusedError, OverLimitError, StoreFullError):
+    except (UnwantedError, OverLimitError, StoreFullError):
         new = []
         await room.chain.write(None, old, {message.id: version})
     if old:

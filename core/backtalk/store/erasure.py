@@ -8,7 +8,7 @@ from math import inf
 from time import time
 from typing import TYPE_CHECKING
 
-from backtalk.chain import census, timeline
+from backtalk.chain import contents, timeline
 from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, batches
 from backtalk.chain.indexes import numbers_in
 from backtalk.chain.record import Record
@@ -55,7 +55,7 @@ class Selection(Frozen):
         if self.since is not None:
             return await timeline.between(chain, since=self.since * 1000)
         # The word may be part of a longer one, as in foo's or foo/bar.
-        words = await census.words_containing(chain, max(self.word.split(), key=len))
+        words = await contents.words_containing(chain, max(self.word.split(), key=len))
         numbers: set[int] = set()
         for start in range(0, len(words), BAGS_AT_ONCE):
             for bag in (await chain.bags("words", words[start : start + BAGS_AT_ONCE]))[1]:

@@ -13,9 +13,9 @@ from backtalk.chain.chain import (
     LEARNING_BYTES,
     UNLEARNING_BYTES,
     OverLimitError,
-    RefusedError,
     StaleError,
     Stored,
+    UnwantedError,
     batches,
 )
 from backtalk.chain.record import Record
@@ -142,7 +142,7 @@ class _Lesson:
             try:
                 await room.chain.send(self._request)
                 break
-            except RefusedError as refusal:
+            except UnwantedError as refusal:
                 leaving = []
                 await self._drop_refused(refusal)
             except OverLimitError as full:
@@ -159,7 +159,7 @@ class _Lesson:
         if overflowing:
             raise LimitReachedError(room, self.report)
 
-    async def _drop_refused(self, refusal: RefusedError) -> None:
+    async def _drop_refused(self, refusal: UnwantedError) -> None:
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)
         for place, known in refusal.known.items():
             message, record = self._batch[place]

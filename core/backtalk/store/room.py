@@ -10,14 +10,15 @@ from secrets import token_hex
 from time import time
 from typing import TYPE_CHECKING
 
-from backtalk.chain import census
+from backtalk.chain import contents, scripts
 from backtalk.chain.chain import Chain
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
+from backtalk.redis import keys
+from backtalk.redis.notes import Notes
 from backtalk.speech.speaker import REMEMBERED, Speaker
-from backtalk.store import erasure, keys, learning
+from backtalk.store import erasure, learning
 from backtalk.store.consent import Consent
-from backtalk.store.notes import Notes
 from backtalk.text.wordlist import WordList
 
 if TYPE_CHECKING:
@@ -106,15 +107,15 @@ class Room:
         """Change the room's own fields, creating it if need be."""
         await self.refresh()
         connection = self.store.connection
-        await connection.insist("HSETNX", keys.CHANNELS, self.channel.key, token_hex(6))
+        await connection.force("HSETNX", keys.CHANNELS, self.channel.key, token_hex(6))
         room_id = (await connection.call("HGET", keys.CHANNELS, self.channel.key)).decode()
         if self.channel.server:
-            await connection.insist("SADD", self._server_rooms, room_id)
+            await connection.force("SADD", self._server_rooms, room_id)
         changes = {"channel": self.channel.model_dump_json(exclude_defaults=True), **(fields or {})}
         if self.store.terminal and not self.id:
             changes["unvisited"] = ""
         request = {"revision": token_hex(8), "set": changes, "unset": list(unset), "wipe": wipe}
-        await Chain(connection, room_id).run("amend", request, "allow-oom")
+        await Chain(connection, room_id).run(scripts.AMEND, request)
         await self.refresh()
 
     @property
@@ -188,11 +189,11 @@ class Room:
         await learning.learn(self, messages, report, archive=archive, names=names)
         return report
 
-    async def counts(self) -> census.Counts:
-        return await census.counts(self.chain)
+    async def counts(self) -> contents.Counts:
+        return await contents.counts(self.chain)
 
     async def top_words(self, count: int) -> list[tuple[str, int]]:
-        return await census.top_words(self.chain, count, self.blocked)
+        return await contents.top_words(self.chain, count, self.blocked)
 
     async def surplus(self, name: str, value: str) -> int:
         """How many messages would be past `keep` or `expire` after a change of setting."""
@@ -232,7 +233,7 @@ class Room:
 
     async def _amend_server(self, command: str, *arguments: str) -> None:
         await self.amend()  # A server's lists go with its last room, so it must have one.
-        await self.store.connection.insist(command, self._server_lists, *arguments)
+        await self.store.connection.force(command, self._server_lists, *arguments)
         await self.store.touch_server(self.channel)
         await self.refresh()
 

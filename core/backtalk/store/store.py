@@ -11,10 +11,10 @@ from redis.exceptions import RedisError
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
 from backtalk.settings import Settings
-from backtalk.store import keys
 from backtalk.store.chores import Chores
-from backtalk.store.connection import Connection
 from backtalk.store.consent import Consent
 from backtalk.store.room import Room
 
@@ -100,7 +100,7 @@ class Store:
     async def touch(self, room_id: str) -> None:
         """Make every process read a room's rules again before it next learns there."""
         if await self.connection.call("EXISTS", keys.RoomKeys.of(room_id).room):
-            await self.connection.insist("HSET", keys.RoomKeys.of(room_id).room, "revision", token_hex(8))
+            await self.connection.force("HSET", keys.RoomKeys.of(room_id).room, "revision", token_hex(8))
 
     async def touch_server(self, channel: Channel) -> None:
         """Make a change to a server's lists reach all its rooms, and at once in this process."""
@@ -121,7 +121,7 @@ class Store:
             return
         if new.id and new.id != room_id:
             await self.purge(new)
-        await self.connection.insist("HSET", keys.CHANNELS, channel.key, room_id)
+        await self.connection.force("HSET", keys.CHANNELS, channel.key, room_id)
         await new.amend(unset=["lost"])
         await new.describe(channel)
         await self.connection.call("HDEL", keys.CHANNELS, old_key)
@@ -149,7 +149,7 @@ class Store:
         try:
             version = await self.connection.call("GET", keys.FORMAT)
             if version is None:
-                await self.connection.insist("SET", keys.FORMAT, FORMAT_VERSION, "NX")
+                await self.connection.force("SET", keys.FORMAT, FORMAT_VERSION, "NX")
         except RedisError as refusal:
             raise BacktalkError(
                 f"Backtalk needs Redis 7 or Valkey, but {self.name} said: {refusal}"

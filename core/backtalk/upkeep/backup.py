@@ -9,14 +9,13 @@ from typing import BinaryIO, NamedTuple
 
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import NUMBER
-from backtalk.store import keys
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.redis.scanning import SLICE, matching_keys, scan
 from backtalk.store.agenda import Chore
-from backtalk.store.connection import Connection
-from backtalk.store.scanning import SLICE, matching_keys, scan
 from backtalk.store.store import Store
-from backtalk.upkeep import backup_file
+from backtalk.upkeep import backup_file, scripts
 from backtalk.upkeep.backup_file import Frame
-from backtalk.upkeep.scripts import run
 from backtalk.upkeep.survey import counter, stretches
 
 SHARED_HASHES = (keys.server_lists("*", "*"), keys.adapter_notes("*"))
@@ -83,7 +82,7 @@ async def _records(chain: Chain, horizon: int) -> AsyncIterator[list[bytes]]:
         if numbers := [NUMBER.pack(number) for number in stretch if number < horizon]:
             yield list(filter(None, await chain.connection.call("HMGET", chain.keys.messages, *numbers)))
     while True:
-        next_number, records = await run(chain, "tail", [horizon, SLICE])
+        next_number, records = await chain.run(scripts.TAIL, [horizon, SLICE])
         yield list(filter(None, records))
         horizon += SLICE
         if next_number <= horizon:

@@ -5,40 +5,12 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from typing import NamedTuple
 
 from backtalk.chain.chain import Chain
-from backtalk.chain.indexes import NUMBER, PAGE, TAGGED, TIMED
-from backtalk.store.scanning import scan
-from backtalk.upkeep.scripts import run
+from backtalk.chain.indexes import LABEL, NUMBER, PAGE, Index
+from backtalk.redis.scanning import scan
+from backtalk.upkeep import scripts
 
-LABEL = NUMBER.size + 1
 READ_AT_ONCE = 500
 """Bags and pages to a call."""
-
-
-class Index(NamedTuple):
-    name: str
-    letter: bytes
-    width: int
-    ranks: tuple[str, ...] = ()
-
-    def split(self, entries: bytes) -> list[bytes]:
-        return [entries[at : at + self.width] for at in range(0, len(entries) - self.width + 1, self.width)]
-
-    def scores(self, entries: bytes, paged: int) -> list[float | None]:
-        """A bag's score in each of `ranks`."""
-        if self.name == "times":
-            times = [time for _, time in TIMED.iter_unpack(entries)]
-            return [min(times, default=None), max(times, default=None)]
-        return [paged or None for _ in self.ranks]
-
-
-INDEXES = (
-    Index("words", b"w", NUMBER.size, ("top",)),
-    Index("pairs", b"p", TAGGED.size),
-    Index("ids", b"i", TAGGED.size),
-    Index("authors", b"a", NUMBER.size),
-    Index("threads", b"t", NUMBER.size),
-    Index("times", b"m", TIMED.size, ("oldest", "newest")),
-)
 
 
 def number_of(entry: bytes) -> int:
@@ -94,7 +66,7 @@ async def inspect(
     chain: Chain, index: Index, names: Sequence[bytes], fields: Sequence[Collection[bytes]]
 ) -> list[StoredBag]:
     request = {"index": index.name, "names": names, "ranks": index.ranks, "fields": list(map(list, fields))}
-    next_number, bags = await run(chain, "inspect", request)
+    next_number, bags = await chain.run(scripts.INSPECT, request)
     return [StoredBag(index, int(float(next_number or 0)), *bag) for bag in bags]
 
 

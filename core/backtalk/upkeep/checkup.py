@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from redis.exceptions import ResponseError
 
-from backtalk.store import keys
+from backtalk.redis import keys
 from backtalk.store.store import Store
 
 Finding = tuple[Literal["ok", "-", "warning", "problem"], str]

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, RefusedError, batches
+from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, UnwantedError, batches
 from backtalk.chain.record import Record
 from backtalk.events import Channel
-from backtalk.store import erasure, keys
+from backtalk.redis import keys
+from backtalk.redis.scanning import scan
+from backtalk.store import erasure
 from backtalk.store.consent import Consent
 from backtalk.store.erasure import Selection
-from backtalk.store.scanning import scan
 from backtalk.store.store import Store
 from backtalk.upkeep.backup_file import DamagedError, Frame
 
@@ -85,7 +86,7 @@ class Draft:
         addition = Addition(records, revision=self.id, limit=2**32)
         try:
             await self.chain.write(addition)
-        except RefusedError:  # Some were edited during the backup, which holds both versions.
+        except UnwantedError:  # Some were edited during the backup, which holds both versions.
             earlier = await self.chain.find([record.id for record in records])
             await erasure.unlearn(self.chain, list(set(earlier.values())))
             await self.chain.write(addition)

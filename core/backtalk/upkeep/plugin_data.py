@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Container, Iterator
 
-from backtalk.store import keys
-from backtalk.store.connection import Connection
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.redis.scanning import scan
 from backtalk.store.consent import digest
-from backtalk.store.scanning import scan
 
 
 async def forgotten_people(connection: Connection, platform: str) -> set[bytes]:

@@ -9,11 +9,12 @@ from typing import IO, BinaryIO
 
 import msgpack
 
-from backtalk.chain.chain import RefusedError, StaleError
+from backtalk.chain.chain import StaleError, UnwantedError
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
-from backtalk.store import erasure, keys
+from backtalk.redis import keys
+from backtalk.redis.scanning import matching_keys
+from backtalk.store import erasure
 from backtalk.store.agenda import Chore
-from backtalk.store.scanning import matching_keys
 from backtalk.store.store import Store
 from backtalk.upkeep import backup_file, plugin_data
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
@@ -82,7 +83,7 @@ class _Restoration:
                         await draft.take(frame)
                     case _:
                         raise DamagedError
-        except (ValueError, TypeError, AttributeError, RefusedError):
+        except (ValueError, TypeError, AttributeError, UnwantedError):
             raise DamagedError from None
 
     async def publish(self) -> Totals:
@@ -119,7 +120,7 @@ class _Restoration:
                 chore = Chore.model_validate_json(entry)
                 if draft := self._drafts.get(chore.room):
                     chore = chore.model_copy(update={"room": draft.id})
-                await self._store.connection.insist("ZADD", keys.CHORES, "LT", due, chore.entry)
+                await self._store.connection.force("ZADD", keys.CHORES, "LT", due, chore.entry)
         await self._store.chores.scrub_routinely()
         for room_id in await self._call("HVALS", keys.CHANNELS):  # Their servers' lists may have changed.
             await self._store.touch(room_id.decode())

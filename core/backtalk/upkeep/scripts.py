@@ -1,22 +1,12 @@
-"""Running the Lua scripts in `lua/`, each after the chain's own code for bags."""
+"""The scripts that copy, inspect and rebuild a chain."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-import msgpack
+from backtalk.chain.scripts import BAG_WRITES, chain_script
 
-from backtalk.chain import scripts
-from backtalk.chain.chain import Chain
-from backtalk.store.connection import Script
+LUA = Path(__file__).parent / "lua"
 
-
-async def run(chain: Chain, name: str, request: object, flags: str = "no-writes") -> Any:
-    packed = msgpack.packb(request, use_bin_type=False)
-    return await chain.connection.run(_script(name, flags), chain.keys, packed)
-
-
-@cache
-def _script(name: str, flags: str) -> Script:
-    parts = (scripts.FOLDER / "bag_writes.lua", Path(__file__).parent / "lua" / f"{name}.lua")
-    return Script("\n".join([scripts.script("bags", flags).source, *(p.read_text("utf-8") for p in parts)]))
+TAIL = chain_script(LUA / "tail.lua")
+INSPECT = chain_script(LUA / "inspect.lua")
+ADVANCE = chain_script(LUA / "advance.lua", flags="allow-oom")
+REBUILD = chain_script(BAG_WRITES, LUA / "rebuild.lua", flags="allow-oom")

@@ -10,10 +10,10 @@ from typing import Self
 
 from backtalk.chain import indexes
 from backtalk.chain.chain import Chain, Stored
-from backtalk.chain.indexes import BLOCK, NUMBER, TIMED
+from backtalk.chain.indexes import BLOCK, INDEXES, NUMBER, TIMED
 from backtalk.chain.record import Record
-from backtalk.store.scanning import SLICE, scan
-from backtalk.upkeep.bags import INDEXES, StoredBag, number_of
+from backtalk.redis.scanning import SLICE, scan
+from backtalk.upkeep.bags import StoredBag, number_of
 
 
 async def stretches(chain: Chain) -> list[range]:

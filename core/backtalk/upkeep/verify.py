@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import AsyncIterator
 
-from backtalk.chain.indexes import NUMBER, PAGE
+from backtalk.chain.indexes import INDEXES, NUMBER, PAGE
 from backtalk.store.room import Room
-from backtalk.upkeep.bags import INDEXES, StoredBag, every_bag, inspect
-from backtalk.upkeep.scripts import run
+from backtalk.upkeep import scripts
+from backtalk.upkeep.bags import StoredBag, every_bag, inspect
 from backtalk.upkeep.survey import Survey, counter
 
 PASSES = 3
@@ -48,7 +48,7 @@ async def repair(room: Room) -> list[str]:
 async def _mend(room: Room, survey: Survey) -> None:
     chain = survey.chain
     if survey.highest >= (await counter(chain))[0]:
-        await run(chain, "advance", survey.highest + 1, "allow-oom")
+        await chain.run(scripts.ADVANCE, survey.highest + 1)
         survey = await Survey.of(chain)
     if survey.twins:
         await chain.connection.call("HDEL", chain.keys.messages, *map(NUMBER.pack, survey.twins))
@@ -76,7 +76,7 @@ async def _rebuild(survey: Survey, bag: StoredBag) -> None:
             "ranks": {key: score for key, score in ranks.items() if score is not None},
             "unranked": [key for key, score in ranks.items() if score is None],
         }
-        if await run(survey.chain, "rebuild", request, "allow-oom"):
+        if await survey.chain.run(scripts.REBUILD, request):
             return
         [bag] = await inspect(survey.chain, index, [bag.name], [bag.strays])
 

@@ -4,7 +4,7 @@ import logging
 import aiohttp
 import pytest
 
-from backtalk.chain import census
+from backtalk.chain import contents
 from backtalk.config import Config
 from backtalk.events import Channel
 from backtalk.store.erasure import Selection
@@ -148,8 +148,8 @@ async def test_a_persons_messages_are_reused_and_every_change_shows_at_once(stor
     async def words():
         return [word for word, _ in (await ask("words", author="ann"))["top"]]
 
-    reads, read = [], census.excerpt
-    monkeypatch.setattr(census, "excerpt", lambda *arguments: reads.append(1) or read(*arguments))
+    reads, read = [], contents.excerpt
+    monkeypatch.setattr(contents, "excerpt", lambda *arguments: reads.append(1) or read(*arguments))
     room = await teach(store, "tea")
     assert await words() == ["tea"]
     await teach(store, "coffee", by="bob")

@@ -5,17 +5,7 @@
 
 local call, pack, read, random = redis.call, struct.pack, struct.unpack, math.random
 local floor, min = math.floor, math.min
-local COUNT, LABEL = 4, 5 -- bytes
 local CHUNK = 1000 -- fields to a command, as unpack() overflows on long lists
-
-local indexes = {
-  words = { key = key.words, letter = "w", width = 4 },
-  authors = { key = key.authors, letter = "a", width = 4 },
-  threads = { key = key.threads, letter = "t", width = 4 },
-  pairs = { key = key.pairs, letter = "p", width = 6 },
-  ids = { key = key.ids, letter = "i", width = 6 },
-  times = { key = key.times, letter = "m", width = 12 },
-}
 
 local function get_many(hash, fields)
   if #fields == 0 then return {} end

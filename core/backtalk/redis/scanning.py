@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from backtalk.store.connection import Connection
+from backtalk.redis.connection import Connection
 
 SLICE = 2_000
 

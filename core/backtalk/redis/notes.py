@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from backtalk.errors import BacktalkError
-from backtalk.store.connection import Connection
+from backtalk.redis.connection import Connection
 
 LARGEST_VALUE = 65_536
 

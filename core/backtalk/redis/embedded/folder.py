@@ -7,8 +7,8 @@ from io import FileIO
 from pathlib import Path
 from typing import Literal
 
-from backtalk.embedded.watchdog import SOCKET
 from backtalk.errors import StoreUnavailableError
+from backtalk.redis.embedded.watchdog import SOCKET
 
 LONGEST_SOCKET_PATH = 103  # On macOS; Linux allows 107 bytes.
 

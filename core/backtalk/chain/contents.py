@@ -10,7 +10,7 @@ from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
-from backtalk.store.scanning import scan
+from backtalk.redis.scanning import scan
 from backtalk.text.tokens import fold
 from backtalk.text.wordlist import WordList
 

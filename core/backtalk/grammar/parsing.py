@@ -3,10 +3,10 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 
-from backtalk.commands.declaration import Command
-from backtalk.commands.parameters import TRAILING_MARKS
 from backtalk.errors import UsageError
 from backtalk.events import User
+from backtalk.grammar.command import Command
+from backtalk.grammar.parameters import TRAILING_MARKS
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 
 WORD = re.compile(r'["“„]([^"“”]+)["“”](?!\S)|\S+')

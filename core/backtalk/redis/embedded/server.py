@@ -13,11 +13,11 @@ import fcntl
 from io import FileIO
 from pathlib import Path
 
-from backtalk.embedded.binary import find_server
-from backtalk.embedded.folder import Folder
-from backtalk.embedded.launch import ensure_watchdog, explain_exit, start_server
-from backtalk.embedded.watchdog import stop_server, try_lock
 from backtalk.errors import StoreUnavailableError
+from backtalk.redis.embedded.binary import find_server
+from backtalk.redis.embedded.folder import Folder
+from backtalk.redis.embedded.launch import ensure_watchdog, explain_exit, start_server
+from backtalk.redis.embedded.watchdog import stop_server, try_lock
 
 PATIENCE = 60.0
 """Seconds to wait for a silent server. One that says it is loading may take as long as it needs."""

@@ -39,6 +39,8 @@ class Parameter:
     choices: tuple[str, ...]
     required: bool
     validator: TypeAdapter[Any] | None
+    many: bool = False
+    """It is a `list[User]`: one person or several."""
 
     @classmethod
     def of(cls, declared: inspect.Parameter) -> "Parameter":
@@ -47,6 +49,8 @@ class Parameter:
             raise TypeError(f"`{declared.name}` must be a plain parameter (Rest takes many words)")
         hint = _without_none(declared.annotation)
         bare, *extras = get_args(hint) if get_origin(hint) is Annotated else [hint]
+        if bare == list[User]:
+            return cls(declared.name, "user", (), declared.default is declared.empty, None, many=True)
         choices = get_args(bare) if get_origin(bare) is Literal else ()
         kind = "rest" if REST_OF_LINE in extras else "choice" if choices else KINDS.get(bare)
         if kind is None or not all(isinstance(choice, str) for choice in choices):
@@ -57,8 +61,18 @@ class Parameter:
         return cls(declared.name, kind, choices, declared.default is declared.empty, validator)
 
     @property
+    def is_greedy(self) -> bool:
+        """Whether it takes all the words that are left, apart from a flag at their end."""
+        return self.kind == "rest" or self.many
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it is one optional word, such as `server`."""
+        return len(self.choices) == 1 and not self.required
+
+    @property
     def label(self) -> str:
-        return "|".join(self.choices) or self.name.upper()
+        return "|".join(self.choices) or self.name.upper() + "..." * self.many
 
     @property
     def usage(self) -> str:
@@ -67,12 +81,12 @@ class Parameter:
     def convert(self, given: object) -> Any:
         """The value for what was typed. An error never repeats it, since it could be a blocked word."""
         if self.validator is None:
-            return given
+            return [given] if self.many and isinstance(given, User) else given
         if self.choices:
             for choice in self.choices:
                 if choice.casefold() in (typed := str(given).casefold(), typed.rstrip(TRAILING_MARKS)):
                     return choice
-            if len(self.choices) == 1 and not self.required:
+            if self.is_flag:
                 raise UsageError("I did not expect that last word. A phrase goes in quotation marks.")
             raise UsageError(f"{self.name.upper()} should be {' or '.join(self.choices)}.")
         if self.kind == "integer" and GROUPED_DIGITS.fullmatch(str(given)):
@@ -85,6 +99,10 @@ class Parameter:
             raise UsageError(f"{self.label} {_wanted(invalid)}.") from None
         except ValueError as invalid:
             raise UsageError(f"{self.label} should be {invalid}.") from None
+
+
+def is_parameter_type(hint: Any) -> bool:
+    return hint in KINDS or get_origin(hint) is not None
 
 
 def _wanted(invalid: ValidationError) -> str:

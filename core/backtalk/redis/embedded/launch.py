@@ -8,8 +8,8 @@ import threading
 from io import FileIO
 from pathlib import Path
 
-from backtalk.embedded import watchdog
-from backtalk.embedded.folder import Folder
+from backtalk.redis.embedded import watchdog
+from backtalk.redis.embedded.folder import Folder
 
 SETTINGS = {
     "port": "0",

@@ -7,7 +7,7 @@ from backtalk.errors import BacktalkError
 if sys.platform == "win32":
     raise BacktalkError("The embedded store does not run on Windows: use WSL, or set BACKTALK_REDIS_URL.")
 
-from backtalk.embedded.binary import find_server
-from backtalk.embedded.server import EmbeddedServer
+from backtalk.redis.embedded.binary import find_server
+from backtalk.redis.embedded.server import EmbeddedServer
 
 __all__ = ["EmbeddedServer", "find_server"]

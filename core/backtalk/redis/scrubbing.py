@@ -6,7 +6,7 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from backtalk.errors import BacktalkError
-from backtalk.store.connection import Connection
+from backtalk.redis.connection import Connection
 
 
 async def rewrite_files(connection: Connection) -> None:

@@ -1,7 +1,6 @@
 """The connection to Redis, embedded or not. Its failures leave here as plain sentences."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from hashlib import sha1
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -9,7 +8,8 @@ from redis import exceptions
 
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
-from backtalk.store.links import ClusterLink, Command, ServerLink
+from backtalk.redis.links import ClusterLink, Command, ServerLink
+from backtalk.redis.scripts import Script, packed
 
 Argument = str | bytes | int | float
 
@@ -22,17 +22,7 @@ OUTAGES = (
     exceptions.TryAgainError,
     exceptions.RedisClusterException,
 )
-SLOW_LOG_PADDING = bytes(128)
-"""The slow log keeps an argument's first 128 bytes, so a script's argument begins with nothing."""
-
-
-class Script:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.digest = sha1(source.encode(), usedforsecurity=False).hexdigest()
-
-
-INSIST = Script("#!lua flags=allow-oom\nreturn redis.call(ARGV[2], KEYS[1], unpack(ARGV, 3))")
+FORCE = Script("return redis.call(ARGV[2], KEYS[1], unpack(ARGV, 3))", flags="allow-oom")
 
 
 class Connection:
@@ -43,7 +33,7 @@ class Connection:
         self.embedded = None
         self._link: ServerLink | ClusterLink
         if config.redis_url is None:
-            from backtalk.embedded import EmbeddedServer  # It is not to be had on Windows.
+            from backtalk.redis.embedded import EmbeddedServer  # It is not to be had on Windows.
 
             self.embedded = EmbeddedServer(config.data_dir.expanduser())
             self.name = f"the embedded store in {config.data_dir}"
@@ -78,16 +68,16 @@ class Connection:
         """Send commands in one round trip, not atomically. They too must be safe to repeat."""
         return list(await self._guarded(lambda: self._link.call_all(commands)))
 
-    async def run(self, script: Script, keys: Sequence[str], request: bytes, *more: Argument) -> Any:
-        arguments = (len(keys), *keys, SLOW_LOG_PADDING + request, *more)
+    async def run(self, script: Script, keys: Sequence[str], request: object, *more: Argument) -> Any:
+        arguments = (len(keys), *keys, packed(request), *more)
         try:
             return await self.call("EVALSHA", script.digest, *arguments)
         except exceptions.NoScriptError:
             return await self.call("EVAL", script.source, *arguments)
 
-    async def insist(self, command: str, key: str, *arguments: Argument) -> Any:
+    async def force(self, command: str, key: str, *arguments: Argument) -> Any:
         """Make a small write that forgetting depends on, even if the server is out of memory."""
-        return await self.run(INSIST, [key], b"", command, *arguments)
+        return await self.run(FORCE, [key], None, command, *arguments)
 
     async def _guarded(self, send: Callable[[], Awaitable[Any]]) -> Any:
         try:
