@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.speech import judge
 from backtalk.speech.sources import Source
+from backtalk.speech.spelling import postable
 from backtalk.speech.topic import Topic
-from backtalk.text import marks
 
 if TYPE_CHECKING:
     from backtalk.speech.speaker import Speaker
@@ -95,11 +95,8 @@ class Choice:
 
     def _uttered(self, candidate: Candidate) -> str | None:
         speaker = self.speaker
-        text = candidate.excerpt.spell(candidate.trail)
-        if len(text) > judge.most_characters(speaker.length):
-            return None
-        text = marks.disarmed(marks.balanced(text), speaker.prefix)
-        if not text or speaker.blocked.found_in(text):
+        text = postable(candidate.excerpt, candidate.trail, prefix=speaker.prefix, links=speaker.links)
+        if not 0 < len(text) <= judge.most_characters(speaker.length) or speaker.blocked.found_in(text):
             return None
         speaker.said.append(hash(tuple(candidate.words)))
         return text

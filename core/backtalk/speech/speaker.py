@@ -30,6 +30,7 @@ class Speaker:
     length: int = 30
     order: int = 2
     prefix: str = "!"
+    links: bool = False
     blocked: WordList = field(default_factory=WordList)
     rng: Random = field(default_factory=Random)
     said: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
