@@ -51,6 +51,11 @@ async def top_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[s
     return commonest(tally, count, blocked)
 
 
+async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[str, int]]:
+    """The words that say most about the channel, and their exact counts."""
+    return await top_words(chain, count, blocked)
+
+
 def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tuple[str, int]]:
     top: list[tuple[str, int]] = []
     for word, times in sorted(tally.items(), key=lambda item: (-item[1], item[0])):

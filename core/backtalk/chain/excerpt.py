@@ -52,6 +52,18 @@ class Excerpt:
                 pieces.append(words[position - start])
         return "".join(pieces).strip()
 
+    def runs(self, trail: Trail) -> list[tuple[Record, int, int]]:
+        """Each stretch of a sentence that is from one record, with its first and last word's place there."""
+        runs = []
+        first = trail[0]
+        for position, following in zip(trail, [*trail[1:], 0], strict=True):
+            if following != position + 1:
+                last = position - (self.words[position] == START)
+                at = bisect_right(self._starts, last) - 1
+                runs.append((self.records[at], min(first, last) - self._starts[at], last - self._starts[at]))
+                first = following
+        return runs
+
     def holds(self, phrase: Sequence[bytes]) -> bool:
         return spaced(phrase) in self.text
 

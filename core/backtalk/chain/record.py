@@ -95,6 +95,12 @@ class Record(NamedTuple):
     def text(self) -> str:
         return "".join(map(str.__add__, *self.as_written())).removeprefix(LINE)
 
+    def span(self, first: int, last: int) -> tuple[int, int]:
+        """Where the words at these places begin and end in `text`."""
+        words, gaps = self.as_written()
+        start = len("".join(words[1:first] + gaps[:first]))
+        return start, start + len("".join(words[first : last + 1] + gaps[first:last]))
+
     def as_message(self, channel: Channel, name: str = "") -> Message:
         if channel.thread != self.thread:
             channel = channel.model_copy(update={"thread": self.thread})

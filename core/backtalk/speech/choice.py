@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.speech import judge
+from backtalk.speech.sentence import Sentence
 from backtalk.speech.sources import Source
 from backtalk.speech.spelling import postable
 from backtalk.speech.topic import Topic
@@ -38,7 +39,7 @@ class Choice:
     merit: Callable[[Sequence[bytes]], float] | None = None
     repeats: dict[int, tuple[tuple[bool, bool], Candidate]] = field(default_factory=dict)
 
-    async def among_walks(self, source: Source) -> str | None:
+    async def among_walks(self, source: Source) -> Sentence | None:
         for attempt, (order, walks) in enumerate(ROUNDS + PERSISTENCE):
             if attempt >= len(ROUNDS) and self.repeats:
                 break
@@ -52,7 +53,7 @@ class Choice:
                 return sentence
         return None
 
-    async def _with_more_context(self, source: Source, sample: list[bytes]) -> str | None:
+    async def _with_more_context(self, source: Source, sample: list[bytes]) -> Sentence | None:
         """If a sample walk is unspaced, walk with longer states through messages that are like it."""
         excerpt, like = source.theirs, source.start.split() or sample
         for order in self.speaker.longer_orders(sample):
@@ -62,14 +63,14 @@ class Choice:
                 return sentence
         return None
 
-    async def among(self, excerpt: Excerpt, trails: list[Trail], seed: bytes = b"") -> str | None:
+    async def among(self, excerpt: Excerpt, trails: list[Trail], seed: bytes = b"") -> Sentence | None:
         trails = [judge.without_cycles(excerpt, trail, keeping=seed) for trail in trails]
         for candidate in self._ranked(excerpt, trails):
             words = candidate.words
             if self.speaker.blocked.found_in(b" ".join(words).decode()):
                 continue
             identity = hash(tuple(words))
-            faults = (judge.copies(words, self.prompt), identity in self.speaker.said)
+            faults = (judge.copies(words, self.prompt), self.speaker.said.repeats(words))
             if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
                 self.repeats.setdefault(identity, (faults, candidate))
             elif sentence := self._uttered(candidate):
@@ -93,10 +94,10 @@ class Choice:
         suspects = await self.speaker.chain.holding(core, most=50, pages=2)
         return any(judge.copies(words, record.words) for _, record in suspects)
 
-    def _uttered(self, candidate: Candidate) -> str | None:
+    def _uttered(self, candidate: Candidate) -> Sentence | None:
         speaker = self.speaker
         text = postable(candidate.excerpt, candidate.trail, prefix=speaker.prefix, links=speaker.links)
         if not 0 < len(text) <= judge.most_characters(speaker.length) or speaker.blocked.found_in(text):
             return None
-        speaker.said.append(hash(tuple(candidate.words)))
-        return text
+        speaker.said.note(candidate.words)
+        return Sentence.of(text, candidate.excerpt, candidate.trail)

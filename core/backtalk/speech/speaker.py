@@ -1,6 +1,5 @@
 """The voice of a channel: sentences, answers and imitations."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
@@ -11,6 +10,8 @@ from backtalk.chain.indexes import START
 from backtalk.chain.record import spaced
 from backtalk.errors import NothingToSayError
 from backtalk.speech.choice import Choice
+from backtalk.speech.memory import Memory
+from backtalk.speech.sentence import Sentence
 from backtalk.speech.sources import AuthorReader, source_for
 from backtalk.speech.splicing import splices
 from backtalk.speech.topic import Topic
@@ -21,7 +22,6 @@ from backtalk.text.wordlist import WordList, plain_form
 UNSPACED_ORDERS = (4, 3)
 """Two characters are too little context for Chinese or Japanese, so longer states are tried first."""
 RAW_ROUNDS = 20
-REMEMBERED = 32
 
 
 @dataclass
@@ -33,15 +33,15 @@ class Speaker:
     links: bool = False
     blocked: WordList = field(default_factory=WordList)
     rng: Random = field(default_factory=Random)
-    said: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
-    """Hashes of the latest replies, which are not to be repeated."""
+    said: Memory = field(default_factory=Memory)
+    links: bool = False
     by_author: AuthorReader = contents.by_author
 
-    async def say(self, seed: str = "", author: str | None = None) -> str:
+    async def say(self, seed: str = "", author: str | None = None) -> Sentence:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""
         return (await self.say_several(seed, author))[0]
 
-    async def say_several(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
+    async def say_several(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
         source = await source_for(self.chain, self._phrase(seed), author, self.rng, self.by_author)
         sentences = []
         for _ in range(count):
@@ -51,7 +51,9 @@ class Speaker:
             sentences.append(sentence)
         return sentences
 
-    async def answer(self, prompt: str) -> str:
+    async def answer(
+        self, prompt: str, *, context: Sequence[str] = (), replied_to: str = "", asker: str = ""
+    ) -> Sentence:
         """A sentence on the prompt's topic, or on any if none of its words is known."""
         words = plain_form(own_words(prompt[:LONGEST_MESSAGE])).encode().split()
         topic = await Topic.of(self.chain, words, self.rng)
@@ -66,14 +68,15 @@ class Speaker:
                 return sentence
         raise await source.silence(self.length)
 
-    async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[str]:
+    async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
         """Plain walks, in proportion to what was learned. Only those with a blocked word are left out."""
         source = await source_for(self.chain, self._phrase(seed) or START, author, self.rng, self.by_author)
-        sentences: list[str] = []
+        sentences: list[Sentence] = []
         failures = 0
         while len(sentences) < count:
             excerpt, trails = await source.walk(self.order, count - len(sentences) + failures)
-            allowed = [text for text in map(excerpt.spell, trails) if not self.blocked.found_in(text)]
+            spelled = [Sentence.of(excerpt.spell(trail), excerpt, trail) for trail in trails]
+            allowed = [text for text in spelled if not self.blocked.found_in(text)]
             sentences += allowed
             failures = 0 if allowed else failures + 1
             if failures > RAW_ROUNDS:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from math import inf
@@ -16,7 +16,8 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
 from backtalk.redis import keys
 from backtalk.redis.notes import Notes
-from backtalk.speech.speaker import REMEMBERED, Speaker
+from backtalk.speech.memory import Memory
+from backtalk.speech.speaker import Speaker
 from backtalk.store import erasure, learning
 from backtalk.store.consent import Consent
 from backtalk.text.wordlist import WordList
@@ -37,7 +38,7 @@ class Room:
         self.store = store
         self.channel = channel.model_copy(update={"thread": ""})
         self.consent = Consent(store.connection, channel.platform)
-        self._said: deque[int] = deque(maxlen=REMEMBERED)
+        self._said = Memory()
         self._stored_channel: Channel | None = None
         self._seen_live = False
         self.blocked = WordList()
