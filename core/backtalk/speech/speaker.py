@@ -30,12 +30,12 @@ class Speaker:
     length: int = 30
     order: int = 2
     prefix: str = "!"
-    links: bool = False
     blocked: WordList = field(default_factory=WordList)
     rng: Random = field(default_factory=Random)
     said: Memory = field(default_factory=Memory)
     links: bool = False
     by_author: AuthorReader = contents.by_author
+    links: bool = False
 
     async def say(self, seed: str = "", author: str | None = None) -> Sentence:
         """A good sentence that holds the seed, from everyone's messages or from one author's."""
