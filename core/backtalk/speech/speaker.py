@@ -33,7 +33,6 @@ class Speaker:
     blocked: WordList = field(default_factory=WordList)
     rng: Random = field(default_factory=Random)
     said: Memory = field(default_factory=Memory)
-    links: bool = False
     by_author: AuthorReader = contents.by_author
     links: bool = False
 
