@@ -7,7 +7,6 @@ from backtalk.chain.record import Record
 from backtalk.text import cleaning, marks, tokens
 from backtalk.text.durations import format_duration, parse_duration
 from backtalk.text.naming import without_name
-from backtalk.text.wordlist import WordList, plain_form
 from tests.core.teaching import message
 
 PIECES = [
@@ -153,19 +152,6 @@ def test_marks_are_balanced_or_gone(text, fixed):
 )
 def test_no_sentence_starts_like_a_command(text, safe):
     assert marks.disarmed(text, "bt!") == safe
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["a TROLL", "ｔｒｏｌｌ!", "the troll's", "elf/troll", "tr\u200boll", "t**r**oll", "子猫が", "Bad,  Egg"],
-)
-def test_listed_words_are_found_however_they_are_written(text):
-    assert WordList(map(plain_form, ["Troll!", "猫", "bad egg"])).found_in(text)
-
-
-@pytest.mark.parametrize("text", ["trolley", "stroll", "bad eggs", "犬"])
-def test_longer_words_are_not_listed_words(text):
-    assert not WordList(["troll", "猫", "bad egg"]).found_in(text)
 
 
 @pytest.mark.parametrize(

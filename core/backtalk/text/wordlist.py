@@ -1,42 +1,94 @@
-"""Finding given words in text, whatever their case or width, and even inside `foo's` or `foo/bar`."""
+"""Finding listed words in text, however they are written, and even inside `foo's` or `foo/bar`."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-import regex
+from backtalk.text.entries import Entry, Trace, listed_form
+from backtalk.text.reading import atoms, readings, skeleton
+from backtalk.text.tokens import fold_words, split
 
-from backtalk.text.tokens import LETTER, fold, fold_words, split
+__all__ = ["MASK", "WordList", "listed_form", "plain_form"]
 
 MASK = "▇▇▇"
+HEAD = 3
+"""By how many of its first letters the stem of a wildcard is looked up."""
 
 
-def plain_form(word: str) -> str:
-    """A typed word or phrase as lists hold it: folded, and without edge punctuation."""
-    return fold_words(split(word)[0])
+def plain_form(text: str) -> str:
+    """Typed words as the chain holds them: folded, and without the punctuation around them."""
+    return fold_words(split(text)[0])
 
 
 class WordList:
-    def __init__(self, words: Iterable[str] = ()) -> None:
-        self.words = frozenset(words)
-        self._pattern = regex.compile("|".join(map(_whole, self.words)), regex.V1) if self.words else None
+    """Entries in their `listed_form`. Nothing is prepared until it is needed, as most lists lie idle."""
+
+    def __init__(self, entries: Iterable[str] = ()) -> None:
+        self.words = frozenset(entries)
 
     def found_in(self, text: str) -> bool:
-        if self._pattern is None:
-            return False
-        folded = fold(text)
-        return bool(self._pattern.search(folded) or self._pattern.search(_as_seen(folded)))
+        if self.words:
+            for reading in readings(text):
+                for entry in self._index.candidates(reading):
+                    if entry.found_in(reading):
+                        return True
+        return False
 
     def mask(self, text: str) -> str:
         """The text, unless it holds a listed word."""
         return MASK if self.found_in(text) else text
 
+    def may_be_in(self, word: bytes) -> bool:
+        """True of some stored word of each message that holds an entry, unless `needs_every_message`."""
+        bare = skeleton(word.decode())
+        for trace in self._traces:  # noqa: SIM110 (a generator doubles the time for a large vocabulary)
+            if trace and trace.letter in bare and trace.fits(bare):
+                return True
+        return False
 
-def _whole(phrase: str) -> str:
-    """A pattern for a phrase that no letter runs into. Emoji and unspaced scripts need no such border."""
-    before, after = (regex.match(LETTER, edge, regex.V1) for edge in (phrase[0], phrase[-1]))
-    words = r"[\W_]*".join(map(regex.escape, phrase.split()))
-    return (f"(?<!{LETTER})" if before else "") + words + (f"(?!{LETTER})" if after else "")
+    @property
+    def needs_every_message(self) -> bool:
+        return None in self._traces
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        return [entry for entry in map(Entry, self.words) if entry.words]
+
+    @cached_property
+    def _traces(self) -> list[Trace | None]:
+        return [entry.trace() for entry in self._entries]
+
+    @cached_property
+    def _index(self) -> "Index":
+        return Index(self._entries)
 
 
-def _as_seen(text: str) -> str:
-    """Text as it is displayed, when invisible characters or markdown sit inside a word."""
-    return regex.sub(r"[\p{Default_Ignorable_Code_Point}*_~`|\\]", "", text)
+class Index:
+    """Entries, each filed under one thing that a match must hold, so that a text meets only a few of them."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self._by_atom: dict[str, list[Entry]] = defaultdict(list)
+        self._by_stem: dict[str, list[Entry]] = defaultdict(list)
+        self._stem_lengths: dict[str, set[int]] = defaultdict(set)
+        uses = Counter(atom.text for entry in entries for atom in entry.atoms)
+        for entry in entries:
+            text, open_start, open_end = min(entry.atoms, key=lambda atom: (uses[atom.text], -len(atom.text)))
+            if open_start or open_end:
+                self._by_stem[text].append(entry)
+                self._stem_lengths[text[:HEAD]].add(len(text))
+            else:
+                self._by_atom[text].append(entry)
+        self._head_lengths = set(map(len, self._stem_lengths))
+
+    def candidates(self, reading: str) -> Iterator[Entry]:
+        for atom in self._by_atom.keys() & atoms(reading):
+            yield from self._by_atom[atom]
+        if self._by_stem:
+            stems = {
+                reading[at : at + length]
+                for head in self._head_lengths
+                for at in range(len(reading))
+                for length in self._stem_lengths.get(reading[at : at + head], ())
+            }
+            for stem in self._by_stem.keys() & stems:
+                yield from self._by_stem[stem]

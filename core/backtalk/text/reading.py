@@ -1,0 +1,50 @@
+"""Text as a reader takes it: one word is the same in any case, width or decoration."""
+
+import re
+import unicodedata
+
+import regex
+
+from backtalk.text import tokens
+
+LETTER = rf"[{tokens.LETTER}--[ー]]"
+"""What words with borders are made of. The long vowel mark of Japanese belongs to no script, yet has none."""
+BORDERLESS = rf"[{tokens.UNSPACED}{tokens.PICTURE}ー]"
+
+MARKDOWN = re.compile(r"[*_~`|\\]")
+INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+GREEK_ACCENT = re.compile(r"(?<=[α-ω])[\u0300-\u036f]+")  # Greek capitals are written without them.
+DECORATION = re.compile(
+    r"[\u0300-\u036f\u0488\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20e2\u20e4-\u20ff\ufe20-\ufe2f]"
+)
+ANY_MARK = regex.compile(r"\p{M}")
+ASCII_ATOM = re.compile(r"[a-z0-9]+|\S")
+ATOM = regex.compile(rf"{LETTER}+|\S", regex.V1)
+
+
+def comparable(text: str) -> str:
+    """Folded text, without strokes through its letters or what capitals lose. `ñ` is still not `n`."""
+    if text.isascii():
+        return text.lower()
+    apart = unicodedata.normalize("NFD", tokens.fold(text.replace("™", " "))).replace("ı", "i")
+    # An accent joins its letter again, so that only what is drawn over the letter is left to remove.
+    return DECORATION.sub("", unicodedata.normalize("NFC", GREEK_ACCENT.sub("", apart)))
+
+
+def readings(text: str) -> tuple[str, ...]:
+    """Comparable text as it is typed and, if markdown or invisible characters change that, as it is shown."""
+    typed = comparable(text)
+    shown = MARKDOWN.sub("", typed if typed.isascii() else INVISIBLE.sub("", typed))
+    return (typed,) if shown == typed else (typed, shown)
+
+
+def skeleton(text: str) -> str:
+    """Comparable text without any accent. Unlike `comparable`, it is the same wherever the text is cut."""
+    if text.isascii():
+        return text.lower()
+    return INVISIBLE.sub(" ", ANY_MARK.sub("", unicodedata.normalize("NFD", comparable(text))))
+
+
+def atoms(text: str) -> list[str]:
+    """The runs of letters in comparable text, and each other character that is not a space."""
+    return (ASCII_ATOM if text.isascii() else ATOM).findall(text)
