@@ -3,22 +3,24 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
+from datetime import UTC, datetime
 from functools import partial
+from secrets import token_hex
 from time import monotonic
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
-from backtalk.retrying import pauses
+from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import history, stanzas
-from backtalk_adapters.xmpp.catchup import CatchUp
-from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, RefusedError
-from backtalk_adapters.xmpp.membership import Membership, explained, features_of
-from backtalk_adapters.xmpp.room import Room
+from backtalk_adapters.xmpp.bookmarks import DIRECT, Bookmarks
+from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, StanzaError
+from backtalk_adapters.xmpp.membership import Membership, describe, explained
+from backtalk_adapters.xmpp.muc import Muc
+from backtalk_adapters.xmpp.reading import Latest, Reader
 from backtalk_adapters.xmpp.settings import XmppSettings
 
 log = logging.getLogger(__name__)
-
-REMEMBERED_ASKERS = 1_000
 
 
 class XmppAdapter(Adapter):
@@ -28,12 +30,14 @@ class XmppAdapter(Adapter):
         self._settings = XmppSettings.load()
         self._connection: Connection | None = None
         self._memberships: dict[str, Membership] = {}
-        self._catch_ups: dict[str, CatchUp] = {}
-        self._askers: dict[str, str] = {}
-        """The latest messages' ids -> their authors', for answering privately."""
+        self._readers = {one: Reader(Muc(one, self._settings.nick)) for one in self._settings.rooms}
+        self._posts: Latest[str, str] = Latest()
+        """The ids of the bot's posts -> the ones that it chose for them, which a correction names."""
+        self._reactions: Latest[tuple[str, str], list[str]] = Latest()
+        self._marks: Bookmarks | None = None
 
     async def run(self, host: Host) -> None:
-        self._catch_ups = {address: CatchUp(host) for address in self._settings.rooms}
+        self._marks = marks = Bookmarks(host)
         waits, has_worked = pauses(*BACKOFF), False
         while True:
             began = monotonic()
@@ -41,7 +45,8 @@ class XmppAdapter(Adapter):
                 self._connection = Connection(self._settings)
                 await self._connection.open()
                 has_worked = True
-                await self._serve(self._connection, host)
+                await retry(marks.load)
+                await self._serve(self._connection, host, marks)
             except BacktalkError as problem:
                 # Settings that have worked are not at fault: a lapsed certificate, say, will be renewed.
                 if not (has_worked or isinstance(problem, DisconnectedError)):
@@ -55,24 +60,26 @@ class XmppAdapter(Adapter):
     async def close(self) -> None:
         self.connected = False
         self._memberships = {}
+        for reader in self._readers.values():
+            reader.room.occupants.clear()
         if connection := self._connection:
             self._connection = None
             await connection.close()
+        if self._marks:
+            await self._marks.close()
 
-    async def _serve(self, connection: Connection, host: Host) -> None:
+    async def _serve(self, connection: Connection, host: Host, marks: Bookmarks) -> None:
         nick = self._settings.nick
         self._memberships = {
-            address: Membership(Room(address, nick), nick, connection, host)
-            for address in self._settings.rooms
+            address: Membership(reader, nick, connection, host, marks)
+            for address, reader in self._readers.items()
         }
         connection.listen("presence", self._on_presence)
-        connection.listen("message", partial(self._on_message, host))
+        connection.listen("message", partial(self._on_message, host, marks))
         connection.send(stanzas.presence())
         self.connected = True
         log.info("Logged in as %s.", self._settings.jid)
-        duties = [connection.until_lost()]
-        for address, membership in self._memberships.items():
-            duties += [membership.keep(), self._catch_ups[address].keep(connection, membership)]
+        duties = [connection.until_lost(), marks.keep(), *(one.keep() for one in self._memberships.values())]
         tasks = list(map(asyncio.create_task, duties))
         try:
             await asyncio.gather(*tasks)
@@ -84,38 +91,63 @@ class XmppAdapter(Adapter):
         if membership := self._memberships.get(stanzas.sender(presence)[0]):
             membership.on_presence(presence)
 
-    def _on_message(self, host: Host, stanza: Element) -> None:
-        address, nick = stanzas.sender(stanza)
+    def _on_message(self, host: Host, marks: Bookmarks, stanza: Element) -> None:
+        address, _ = stanzas.sender(stanza)
         membership, kind = self._memberships.get(address), stanza.get("type")
-        event = None
         if kind == "error":
             log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
         elif kind == "groupchat" and membership:
-            event = membership.on_message(stanza)
-        elif kind == "chat" and not stanzas.is_replay(stanza) and address != self._settings.jid:
-            author = membership.room.author(stanza) if membership else User(id=address)
-            if author:
-                key = f"xmpp:{address}/{nick}" if membership else f"xmpp:{address}"
-                event = stanzas.talk(stanza, Channel(key=key, direct=True), author)
-        if isinstance(event, Message):
-            self._askers[event.id] = event.author.id
-            if len(self._askers) > REMEMBERED_ASKERS:
-                del self._askers[next(iter(self._askers))]
-        if isinstance(event, Message) and not event.channel.direct:
-            self._catch_ups[address].submit(event)
-        elif event:
-            host.submit(event)
+            membership.on_message(stanza)
+        elif kind == "chat" and (message := self._direct_message(stanza, marks)):
+            marks.advance(DIRECT, taken=host.submit(message))
+
+    def _direct_message(self, stanza: Element, marks: Bookmarks) -> Message | None:
+        address, nick = stanzas.sender(stanza)
+        # A phone may mark a message as late too, but only the server keeps one while the bot is away.
+        was_kept = self._settings.jid.partition("@")[2] in stanzas.attributes(stanza, "delay:delay", "from")
+        key, author = f"xmpp:{address}", None
+        if reader := self._readers.get(address):
+            key, author = f"{key}/{nick}", reader.room.author(stanza, "replay" if was_kept else "live")
+        elif address != self._settings.jid:
+            author = User(id=address)
+        if not (author and (text := stanzas.body(stanza))) or stanzas.retracted_id(stanza):
+            return None
+        id, time = stanza.get("id") or token_hex(8), datetime.now(UTC)
+        if was_kept:  # It comes only once, so an id that its client uses again must not pass for a repeat.
+            id, time = token_hex(8), marks.date(DIRECT, stanzas.delayed_since(stanza), time)
+        return Message(
+            channel=Channel(key=key, direct=True),
+            id=id,
+            author=author,
+            text=text,
+            time=time,
+            reply_to=stanzas.attribute(stanza, "reply:reply", "id"),
+            replayed=was_kept,
+        )
 
     async def send(self, reply: Reply) -> str:
-        for stanza in self._stanzas(reply):
-            self._stream.send(stanza)
-        return stanza.get("id", "")
+        stanza = self._compose(reply)
+        id = await self._post(reply.channel, stanza)
+        self._posts[id] = stanza.get("id", "")
+        return id
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        self._stream.send(stanzas.correcting(self._stanzas(reply)[-1], message_id))
+        corrected = self._posts.get(message_id, message_id)
+        await self._post(reply.channel, stanzas.correcting(self._compose(reply), corrected))
+
+    async def delete_post(self, channel: Channel, message_id: str) -> None:
+        await self._post(channel, stanzas.retraction(channel.id, message_id, group=not channel.direct))
+
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        key = (channel.key, message_id)
+        self._reactions[key] = emojis = list(dict.fromkeys([*self._reactions.get(key, []), emoji]))
+        await self._post(channel, stanzas.reactions(channel.id, message_id, emojis, group=not channel.direct))
 
     def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        return history.pages(self._stream, self._room(channel), cursor)
+        return history.pages(self._stream, self._reader(channel), cursor)
+
+    async def fetch(self, channel: Channel, message_id: str) -> Message | None:
+        return await history.fetch(self._stream, self._reader(channel), message_id)
 
     @property
     def _stream(self) -> Connection:
@@ -123,24 +155,32 @@ class XmppAdapter(Adapter):
             raise BacktalkError("The XMPP server is not connected.")
         return self._connection
 
-    def _stanzas(self, reply: Reply) -> list[Element]:
-        to = reply.channel.id
-        if reply.channel.direct:
-            return [stanzas.message(to, f"{reply.text} {reply.spoiler}".strip(), group=False)]
-        room = self._room(reply.channel)
+    async def _post(self, channel: Channel, stanza: Element) -> str:
+        """Send a message, and return the id by which replies and reactions will name it."""
+        if channel.direct:
+            self._stream.send(stanza)
+            return stanza.get("id", "")
+        room = self._room(channel)
         if room.role not in ("participant", "moderator"):
             raise BacktalkError("I have no voice in that room.")
-        text = stanzas.without_highlights(reply.text, room.occupants.keys() - {room.nick})
-        if not reply.spoiler:
-            return [stanzas.message(to, text, group=True, styled=reply.generated)]
-        # Most clients show a spoiler in the clear, so it goes to the asker alone.
-        return [
-            *(
-                stanzas.message(f"{to}/{nick}", f"{reply.text} {reply.spoiler}", group=False)
-                for nick in room.nicks_of(self._askers.get(reply.to, ""))
-            ),
-            stanzas.message(to, "I have answered in a private message.", group=True),
-        ]
+        echo = await self._stream.post(stanza, f"{room.address}/{room.nick}")
+        return room.stanza_id(echo) or stanza.get("id", "")
+
+    def _compose(self, reply: Reply) -> Element:
+        to, reader = reply.channel.id, self._reader(reply.channel)
+        room, whole = reader.room, f"{reply.text} {reply.spoiler}".strip()
+        if reply.channel.direct:
+            return stanzas.message(to, whole, group=False)
+        if reply.spoiler:  # Most clients show a spoiler in the clear, so it goes to the asker alone.
+            for nick in room.nicks_of(reader.authors.get(reply.to, "")):
+                self._stream.send(stanzas.message(f"{to}/{nick}", whole, group=False))
+            return stanzas.message(to, "I have answered in a private message.", group=True)
+        others = room.occupants.keys() - {room.nick}
+        text = stanzas.without_highlights(reply.text, others)
+        if reply.notify:  # If they have left, their nickname may be someone else's by now.
+            nicks = room.nicks_of(reply.notify.id) or [stanzas.without_highlights(reply.notify.name, others)]
+            text = f"{nicks[0]}: {text}" if nicks[0] else text
+        return stanzas.message(to, text, group=True, styled=reply.generated)
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         room = self._room(channel)
@@ -156,20 +196,30 @@ class XmppAdapter(Adapter):
             return room.user(text if text in named else named[0])
         return User(id=wanted) if room.scheme == "address" and "@" in wanted else None
 
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        wanted = unquote(text.strip().removeprefix("xmpp:").removesuffix("?join"))
+        rooms = [one.room for one in self._memberships.values() if one.inside]
+        found = [room.channel for room in rooms if room.is_called(wanted)]
+        if len(found) > 1:
+            raise BacktalkError("I am in several rooms of that name, so give its address.")
+        return found[0] if found else None
+
     async def check(self) -> str:
         connection = Connection(self._settings)
         try:
             await connection.open()
             for address in self._settings.rooms:
                 try:
-                    await features_of(connection, address)
-                except RefusedError as refusal:
+                    await describe(connection, Muc(address, self._settings.nick))
+                except StanzaError as refusal:
                     raise BacktalkError(f"I cannot join {address}: {explained(refusal)}.") from None
         finally:
             await connection.close()
         return f"Logged in as {self._settings.jid} over verified TLS, and found every room."
 
-    def _room(self, channel: Channel) -> Room:
+    def _reader(self, channel: Channel) -> Reader:
         """A room that the bot is not in is an empty one."""
-        membership = self._memberships.get(channel.id)
-        return membership.room if membership else Room(channel.id, self._settings.nick)
+        return self._readers.get(channel.id) or Reader(Muc(channel.id, self._settings.nick))
+
+    def _room(self, channel: Channel) -> Muc:
+        return self._reader(channel).room

@@ -34,7 +34,7 @@ class DisconnectedError(BacktalkError):
     """The server cannot be reached just now."""
 
 
-class RefusedError(BacktalkError):
+class StanzaError(BacktalkError):
     """The server or a room said no."""
 
     def __init__(self, condition: str) -> None:
@@ -97,23 +97,44 @@ class Connection:
             raise self._problem
         self._client.send(tostring(stanza, xmlns=CLIENT, top_level=True))
 
+    async def post(self, stanza: Element, sender: str) -> Element:
+        """Send a message to a room, and return the copy that comes back from the bot's place in it."""
+        answer: asyncio.Future[Element] = asyncio.get_running_loop().create_future()
+
+        def watch(seen: Element) -> None:
+            is_ours = seen.get("id") == stanza.get("id") and seen.get("from") in (sender, stanza.get("to"))
+            if is_ours and not answer.done():
+                answer.set_result(seen)
+
+        stop_listening = self.listen("message", watch)
+        try:
+            self.send(stanza)
+            echo = await asyncio.wait_for(answer, PATIENCE)
+        except TimeoutError:
+            raise BacktalkError("The room did not answer.") from None
+        finally:
+            stop_listening()
+        if echo.get("type") == "error":
+            raise BacktalkError(f"The room refused my message: {error_condition(echo)}.")
+        return echo
+
     async def ask(self, to: str, query: Element, kind: Literal["get", "set"] = "get") -> Element:
-        """The answer to a query, or `RefusedError`."""
+        """The answer to a query, or `StanzaError`."""
         request = self._client.make_iq(self._client.new_id(), ito=JID(to), itype=kind)
         request.append(query)
         try:
             answer: StanzaBase = await request.send(timeout=PATIENCE)  # type: ignore[no-untyped-call]
         except IqError as refusal:
-            raise RefusedError(error_condition(refusal.iq.xml)) from None
+            raise StanzaError(error_condition(refusal.iq.xml)) from None
         except IqTimeout:
-            raise RefusedError("remote-server-timeout") from None
+            raise StanzaError("remote-server-timeout") from None
         return answer.xml
 
     async def ping(self, to: str) -> str:
         """The error that a ping meets, if any."""
         try:
             await self.ask(to, Element("{urn:xmpp:ping}ping"))
-        except RefusedError as refusal:
+        except StanzaError as refusal:
             return refusal.condition
         return ""
 

@@ -6,11 +6,14 @@ from contextlib import suppress
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from backtalk import Deleted, Event, Host, Joined, Lost
+from backtalk import Host, Joined, Lost
 from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import stanzas
-from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, RefusedError
-from backtalk_adapters.xmpp.room import Room
+from backtalk_adapters.xmpp.bookmarks import Bookmarks
+from backtalk_adapters.xmpp.catchup import CatchUp
+from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, StanzaError
+from backtalk_adapters.xmpp.muc import Muc
+from backtalk_adapters.xmpp.reading import Reader
 
 log = logging.getLogger(__name__)
 
@@ -36,18 +39,25 @@ STRANGERS = (
 )
 
 
-async def features_of(connection: Connection, room: str) -> list[str]:
-    answer = await connection.ask(room, Element(f"{{{stanzas.DISCO}}}query"))
-    return stanzas.attributes(answer, "disco:query/disco:feature", "var")
+async def describe(connection: Connection, room: Muc) -> None:
+    """Ask a room for its title and features."""
+    answer = await connection.ask(room.address, Element(f"{{{stanzas.DISCO}}}query"))
+    room.title = stanzas.attribute(answer, "disco:query/disco:identity", "name")
+    room.features = stanzas.attributes(answer, "disco:query/disco:feature", "var")
 
 
-def explained(refusal: RefusedError) -> str:
+def explained(refusal: StanzaError) -> str:
     return EXPLANATIONS.get(refusal.condition, f"its server said {refusal.condition}")
 
 
 class Membership:
-    def __init__(self, room: Room, nick: str, connection: Connection, host: Host) -> None:
-        self.room = room
+    def __init__(
+        self, reader: Reader, nick: str, connection: Connection, host: Host, marks: Bookmarks
+    ) -> None:
+        self.room = reader.room
+        self._new_catch_up = partial(CatchUp, reader, connection, host, marks)
+        self.catch_up = self._new_catch_up()
+        self._reader = reader
         self.inside = False
         self._warned = False
         """Whether the room has been told that its people cannot be told apart."""
@@ -64,8 +74,12 @@ class Membership:
             try:
                 await self._enter()
                 complaint = ""
-                await self._stay()
-            except RefusedError as refusal:
+                catching_up = asyncio.create_task(self.catch_up.run())
+                try:
+                    await self._stay()
+                finally:
+                    catching_up.cancel()
+            except StanzaError as refusal:
                 self.inside = False
                 self.room.occupants.clear()
                 if complaint != (complaint := explained(refusal)):
@@ -92,30 +106,30 @@ class Membership:
         else:
             self._news.put_nowait(next((REMOVALS[code] for code in codes if code in REMOVALS), "removed"))
 
-    def on_message(self, message: Element) -> Event | None:
+    def on_message(self, message: Element) -> None:
         room, (_, nick) = self.room, stanzas.sender(message)
-        event = room.event(message)
-        if isinstance(event, Deleted):
-            room.retracted += event.ids
-        is_talk = nick not in ("", room.nick) and stanzas.body(message) and not stanzas.is_replay(message)
-        if is_talk and not (event or room.author(message) or self._warned):
+        if not self.catch_up.hear(message):
+            return
+        is_talk = nick not in ("", room.nick) and stanzas.body(message)
+        if is_talk and not (room.author(message) or self._warned):
             self._warned = True
             log.warning("In %s: %s", room.address, STRANGERS)
             self._connection.send(stanzas.message(room.address, STRANGERS, group=True))
-        return event
 
     async def _enter(self) -> None:
         room = self.room
         # Asking first also keeps the bot from creating the room, which nobody else could then moderate.
-        room.features = await features_of(self._connection, room.address)
+        await describe(self._connection, room)
         room.scheme = await retry(partial(self._host.notes.get, room.address))
+        await retry(partial(self._reader.recall, self._host.notes))
+        self.catch_up = self._new_catch_up()
         for spare in range(SPARE_NICKS):
             self._news = asyncio.Queue()
             self._connection.send(stanzas.presence(room.address, self._nick + "_" * spare))
             if (condition := await self._next_news(PATIENCE)) != "conflict":
                 break
         if condition != "":
-            raise RefusedError(condition or "remote-server-timeout")
+            raise StanzaError(condition or "remote-server-timeout")
         self.inside = True
         self._host.submit(Joined(channel=room.channel))
         log.info("Joined %s, where I know people by %s.", room.address, room.scheme or "nothing yet")
@@ -123,7 +137,7 @@ class Membership:
             log.warning("Make %s persistent, or I will not know its people once it empties.", room.address)
 
     async def _stay(self) -> None:
-        """Raise `RefusedError` once the bot is out. A room on a server that restarts does not say so."""
+        """Raise `StanzaError` once the bot is out. A room on a server that restarts does not say so."""
         room, saved = self.room, None
         while True:
             if saved != room.scheme:
@@ -134,7 +148,7 @@ class Membership:
                 if await self._connection.ping(f"{room.address}/{room.nick}") not in STILL_INSIDE:
                     condition = "removed"
             if condition:
-                raise RefusedError(condition)
+                raise StanzaError(condition)
 
     async def _next_news(self, seconds: float) -> str | None:
         with suppress(TimeoutError):

@@ -1,13 +1,11 @@
-"""Translation: stanzas to events, and replies to stanzas. Nothing here touches the network."""
+"""Reading the parts of stanzas, and writing new ones. Nothing here touches the network."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from hashlib import blake2b
 from secrets import token_hex
 from xml.etree.ElementTree import Element, SubElement
 
-from backtalk import Channel, Deleted, Edited, Event, Message, User
 from backtalk.text.cleaning import printable
 
 CLIENT = "jabber:client"
@@ -15,6 +13,7 @@ MUC = "http://jabber.org/protocol/muc"
 DISCO = "http://jabber.org/protocol/disco#info"
 OCCUPANT_ID = "urn:xmpp:occupant-id:0"  # XEP-0421
 ARCHIVE = "urn:xmpp:mam:2"  # XEP-0313
+STANZA_ID = "urn:xmpp:sid:0"  # XEP-0359
 PAGING = "http://jabber.org/protocol/rsm"  # XEP-0059
 NAMESPACES = {
     "": CLIENT,
@@ -26,13 +25,15 @@ NAMESPACES = {
     "delay": "urn:xmpp:delay",  # XEP-0203
     "forward": "urn:xmpp:forward:0",  # XEP-0297
     "correct": "urn:xmpp:message-correct:0",  # XEP-0308
-    "sid": "urn:xmpp:sid:0",  # XEP-0359
+    "hints": "urn:xmpp:hints",  # XEP-0334
+    "sid": STANZA_ID,
     "eme": "urn:xmpp:eme:0",  # XEP-0380
     "spoiler": "urn:xmpp:spoiler:0",  # XEP-0382
     "omemo": "eu.siacs.conversations.axolotl",  # XEP-0384
     "fasten": "urn:xmpp:fasten:0",  # XEP-0422
     "retract": "urn:xmpp:message-retract:1",  # XEP-0424
     "retract0": "urn:xmpp:message-retract:0",
+    "fallback": "urn:xmpp:fallback:0",  # XEP-0428
     "reactions": "urn:xmpp:reactions:0",  # XEP-0444
     "reply": "urn:xmpp:reply:0",  # XEP-0461
 }
@@ -66,58 +67,42 @@ def error_condition(stanza: Element) -> str:
     return "undefined-condition" if condition is None else condition.tag.rpartition("}")[2]
 
 
-def is_replay(stanza: Element) -> bool:
+def delayed_since(stanza: Element, within: str = "") -> datetime:
+    return datetime.fromisoformat(attribute(stanza, f"{within}delay:delay", "stamp")).astimezone(UTC)
+
+
+def is_delayed(stanza: Element) -> bool:
     return find(stanza, "delay:delay") is not None
 
 
+def is_subject(stanza: Element) -> bool:
+    return find(stanza, "subject") is not None and find(stanza, "body") is None
+
+
 def body(stanza: Element) -> str:
+    """The sender's visible words, without the quotation that a reply carries for older clients."""
     if any(find(stanza, path) is not None for path in NOT_TALK):
         return ""
-    return stanza.findtext("body", "", NAMESPACES).removeprefix("/me ").replace(WORD_JOINER, "")
+    text = stanza.findtext("body", "", NAMESPACES)
+    quoted = find(stanza, f"fallback:fallback[@for='{NAMESPACES['reply']}']/fallback:body")
+    if quoted is not None:
+        try:
+            start, end = int(quoted.get("start", 0)), int(quoted.get("end", len(text)))
+        except ValueError:
+            return ""
+        text = text[:start] + text[max(start, end) :]
+    return text.removeprefix("/me ").replace(WORD_JOINER, "")
 
 
-def retraction(stanza: Element, channel: Channel, by: str) -> Deleted | None:
-    """`by` is the id of the sender, or the room's address when it speaks for a moderator (XEP-0425)."""
-    target = attribute(stanza, "retract:retract", "id")
+def retracted_id(stanza: Element) -> str:
     if find(stanza, "fasten:apply-to//retract0:retract") is not None:
-        target = target or attribute(stanza, "fasten:apply-to", "id")
-    return Deleted(channel=channel, ids=(_scoped(by, target),)) if target else None
+        return attribute(stanza, "retract:retract", "id") or attribute(stanza, "fasten:apply-to", "id")
+    return attribute(stanza, "retract:retract", "id")
 
 
-def talk(
-    stanza: Element, channel: Channel, author: User, at: datetime | None = None, **fields: object
-) -> Event | None:
-    """A new message, or the correction of one."""
-    corrected = attribute(stanza, "correct:replace", "id")
-    text = body(stanza)
-    if not (text or corrected):
-        return None
-    own_id = stanza.get("id") or token_hex(8)
-    id = _scoped(author.id, corrected or own_id)
-    # A retraction may name a message by any of its ids. A moderator's names the one that the room gave it.
-    given = [one.get("id", "") for one in stanza.iterfind("sid:*", NAMESPACES) if one.get("by") == channel.id]
-    aliases = [
-        *(_scoped(author.id, alias) for alias in (own_id, *attributes(stanza, "sid:origin-id", "id")[:1])),
-        *(_scoped(by, alias) for alias in given[-1:] for by in (author.id, channel.id)),
-    ]
-    message = Message.model_validate(
-        {
-            "channel": channel,
-            "id": id,
-            "author": author,
-            "text": text,
-            "edit_ids": tuple(dict.fromkeys(alias for alias in aliases if alias != id)),
-            # A correction does not say how old its message is, so it can only replace one that is stored.
-            "edited" if corrected else "time": at or datetime.now(UTC),
-            **fields,
-        }
-    )
-    return Edited(channel=channel, message=message) if corrected else message
-
-
-def _scoped(owner: str, id: str) -> str:
-    """Clients choose their own ids. Mixed with the sender's, an id cannot name anyone else's message."""
-    return blake2b(f"{owner}\0{id}".encode(), digest_size=10).hexdigest()
+def emojis(stanza: Element) -> list[str]:
+    found = stanza.iterfind("reactions:reactions/reactions:reaction", NAMESPACES)
+    return list(dict.fromkeys(filter(None, ((one.text or "").strip() for one in found))))
 
 
 def without_highlights(text: str, nicks: Iterable[str]) -> str:
@@ -131,7 +116,7 @@ def without_highlights(text: str, nicks: Iterable[str]) -> str:
 
 
 def message(to: str, text: str, *, group: bool, styled: bool = False) -> Element:
-    stanza = Element(f"{{{CLIENT}}}message", to=to, type="groupchat" if group else "chat", id=token_hex(8))
+    stanza = _envelope(to, group)
     SubElement(stanza, f"{{{CLIENT}}}body").text = NOT_XML.sub("", printable(text))
     if not styled:
         SubElement(stanza, "{urn:xmpp:styling:0}unstyled")  # XEP-0393
@@ -139,8 +124,34 @@ def message(to: str, text: str, *, group: bool, styled: bool = False) -> Element
 
 
 def correcting(stanza: Element, message_id: str) -> Element:
-    SubElement(stanza, f"{{{NAMESPACES['correct']}}}replace", id=message_id)
+    _add(stanza, "correct:replace", id=message_id)
     return stanza
+
+
+def retraction(to: str, message_id: str, *, group: bool) -> Element:
+    stanza = message(to, "I have retracted a message, but your client cannot show that.", group=group)
+    _add(stanza, "retract:retract", id=message_id)
+    _add(stanza, "fallback:fallback").set("for", NAMESPACES["retract"])
+    return stanza
+
+
+def reactions(to: str, message_id: str, emojis: Iterable[str], *, group: bool) -> Element:
+    """All of the sender's reactions to a message. They replace the earlier ones."""
+    stanza = _envelope(to, group)
+    listed = _add(stanza, "reactions:reactions", id=message_id)
+    for emoji in emojis:
+        _add(listed, "reactions:reaction").text = NOT_XML.sub("", printable(emoji))
+    _add(stanza, "hints:store")
+    return stanza
+
+
+def _envelope(to: str, group: bool) -> Element:
+    return Element(f"{{{CLIENT}}}message", to=to, type="groupchat" if group else "chat", id=token_hex(8))
+
+
+def _add(parent: Element, name: str, **values: str) -> Element:
+    prefix, tag = name.split(":")
+    return SubElement(parent, f"{{{NAMESPACES[prefix]}}}{tag}", values)
 
 
 def presence(room: str = "", nick: str = "") -> Element:

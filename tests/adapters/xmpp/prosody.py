@@ -21,7 +21,7 @@ data_path = "{folder}/data"; certificates = "{folder}"; log = {{ info = "{folder
 interfaces = {{ "127.0.0.1" }}; c2s_ports = {{ {port} }}; s2s_ports = {{ }}
 network_settings = {{ nagle = false }}
 modules_enabled = {{ "roster", "saslauth", "disco", "ping", {tls} }}
-modules_disabled = {{ "s2s", "s2s_auth_certs", "offline" }}
+modules_disabled = {{ "s2s", "s2s_auth_certs" }}
 authentication = "internal_plain"; c2s_require_encryption = false; allow_unencrypted_plain_auth = true
 VirtualHost "localhost"
 VirtualHost "elsewhere.localhost"

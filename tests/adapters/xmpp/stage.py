@@ -2,6 +2,7 @@
 
 import re
 from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
 from secrets import token_hex
 from xml.etree.ElementTree import fromstring
 from xml.sax.saxutils import escape
@@ -12,17 +13,19 @@ from tests.adapters.xmpp.prosody import PASSWORD
 from tests.waiting import until
 
 MUC = "http://jabber.org/protocol/muc"
+REACTIONS = "urn:xmpp:reactions:0"
+RETRACT = "urn:xmpp:message-retract:1"
 
 
-def new_room(service="rooms"):
-    return f"{token_hex(4)}@{service}.localhost"
+def new_room(service="rooms", name=""):
+    return f"{name}{token_hex(4)}@{service}.localhost"
 
 
 class Person:
     def __init__(self, prosody, name):
         from slixmpp import ClientXMPP
 
-        self.name, self.inbox, self._port = name, [], prosody.port
+        self.name, self.inbox, self._taken, self._port = name, [], set(), prosody.port
         self.client = ClientXMPP(f"{name}@localhost", PASSWORD, sasl_mech="PLAIN")
         self.client.ca_certs, self.client.enable_direct_tls = prosody.authority, False
         self.client.add_filter("in", lambda stanza: self.inbox.append(stanza) or stanza)
@@ -65,15 +68,28 @@ class Person:
             f"<field var='muc#roomconfig_{option}'><value>{value}</value></field></x></query>",
         )
 
-    def take(self, kind, *senders):
-        """The texts of one kind that have come from some senders since the last call."""
-        taken = [
+    def messages(self, kind, *senders):
+        return [
             one
             for one in self.inbox
             if one.name == "message" and one["type"] == kind and one["from"] in senders
         ]
-        self.inbox = [one for one in self.inbox if all(one is not other for other in taken)]
-        return [one["body"] for one in taken if one.xml.find("{urn:xmpp:delay}delay") is None]
+
+    def take(self, kind, *senders):
+        """The texts of one kind that have come from some senders since the last call."""
+        new = [one for one in self.messages(kind, *senders) if id(one) not in self._taken]
+        self._taken.update(map(id, new))
+        return [one["body"] for one in new if is_post(one) and one.xml.find("{urn:xmpp:delay}delay") is None]
+
+
+def is_post(message):
+    return bool(message["body"]) and message.xml.find(f"{{{RETRACT}}}retract") is None
+
+
+def room_id(message):
+    """What replies, reactions and retractions call a message: the room's id for it, where there is one."""
+    given = message.xml.find("{urn:xmpp:sid:0}stanza-id")
+    return message["id"] if given is None else given.get("id")
 
 
 class XmppStage:
@@ -89,12 +105,29 @@ class XmppStage:
     def key(self):
         return f"xmpp:{self.room}"
 
+    @property
+    def mention(self):
+        return self.room
+
+    async def open_channel(self, name):
+        """An operator lists rooms before starting the bot. Here the running adapter is given one more."""
+        from backtalk_adapters.xmpp.muc import Muc
+        from backtalk_adapters.xmpp.reading import Reader
+
+        other = copy(self)
+        other.rooms = [room := await self.add_room(name=name)]
+        self.adapter._readers[room] = Reader(Muc(room, self.bot_nick))
+        self.adapter._connection._end(self.adapter._connection._outage("is given another room"))
+        await until(lambda: room in self.adapter._memberships)
+        await self.until_inside()
+        return other
+
     async def person(self, name):
         self.people[name] = await self._stack.enter_async_context(Person(self.prosody, name))
         return self.people[name]
 
-    async def add_room(self, service="rooms"):
-        self.rooms.append(room := new_room(service))
+    async def add_room(self, service="rooms", name=""):
+        self.rooms.append(room := new_room(service, name))
         for name in ("mod", "ann", "bob"):  # Whoever comes first owns the room.
             await (self.people.get(name) or await self.person(name)).join(room)
         return room
@@ -116,7 +149,7 @@ class XmppStage:
 
     def is_inside(self):
         memberships = self.adapter._memberships.values()
-        return bool(memberships) and all(membership.inside for membership in memberships)
+        return bool(memberships) and all(one.inside and one.catch_up.finished for one in memberships)
 
     async def until_inside(self):
         await until(lambda: self.is_inside() or (self._running.done() and self._running.result()))
@@ -129,30 +162,63 @@ class XmppStage:
             await until(lambda: not self.engine.dispatcher.background)
             await self.adapter._connection.ping("localhost")
 
-    async def post(self, person, text, extra="", to=None, kind="groupchat"):
-        id = token_hex(8)
+    async def post(self, person, text, reply_to=None, *, extra="", to=None, kind="groupchat", id=None):
+        id, sender = id or token_hex(8), self.people[person]
+        if reply_to:
+            extra += f"<reply xmlns='urn:xmpp:reply:0' to='{self.seen(reply_to)['from']}' id='{reply_to}'/>"
         opening = f"<message to='{to or self.room}' type='{kind}' id='{id}'>"
-        await self.people[person].send(f"{opening}<body>{escape(text)}</body>{extra}</message>")
+        await sender.send(f"{opening}<body>{escape(text)}</body>{extra}</message>")
         await self.settle()
-        return id
+        return next((room_id(one) for one in reversed(sender.inbox) if one["id"] == id), id)
+
+    def seen(self, message_id):
+        everything = (one for person in self.people.values() for one in person.inbox)
+        return next(one for one in everything if one.name == "message" and room_id(one) == message_id)
 
     async def edit(self, person, message_id, text):
-        await self.post(person, text, f"<replace xmlns='urn:xmpp:message-correct:0' id='{message_id}'/>")
+        chosen = self.seen(message_id)["id"]
+        await self.post(person, text, extra=f"<replace xmlns='urn:xmpp:message-correct:0' id='{chosen}'/>")
 
     async def delete(self, person, message_id):
-        """As XEP-0424 asks, it names the message by the room's id for it, where there is one."""
-        await self.people[person].send()
-        echo = next(one for one in self.people[person].inbox if one["id"] == message_id)
-        given = echo.xml.find("{urn:xmpp:sid:0}stanza-id")
-        target = message_id if given is None else given.get("id")
-        retract = f"<retract xmlns='urn:xmpp:message-retract:1' id='{target}'/>"
-        await self.post(person, "This message was retracted, but your client cannot show that.", retract)
+        retract = f"<retract xmlns='{RETRACT}' id='{message_id}'/>"
+        await self.post(
+            person, "This message was retracted, but your client cannot show that.", extra=retract
+        )
 
-    async def heard(self, room=None):
+    async def react(self, person, message_id, emoji):
+        emojis = [*await self._reactions_by(person, message_id), emoji]
+        listed = "".join(f"<reaction>{escape(one)}</reaction>" for one in emojis)
+        reactions = f"<reactions xmlns='{REACTIONS}' id='{message_id}'>{listed}</reactions>"
+        await self.people[person].send(f"<message to='{self.room}' type='groupchat'>{reactions}</message>")
+        await self.settle()
+
+    async def reactions(self, message_id):
+        return await self._reactions_by(self.bot_nick, message_id)
+
+    async def _reactions_by(self, nick, message_id):
+        lists = await self._elements_from(nick, f"{{{REACTIONS}}}reactions[@id='{message_id}']")
+        return [one.text for latest in lists[-1:] for one in latest]
+
+    async def exists(self, message_id):
+        assert self.seen(message_id) is not None
+        return not await self._elements_from(self.bot_nick, f"{{{RETRACT}}}retract[@id='{message_id}']")
+
+    async def last_post(self):
+        return room_id([one for one in await self._messages_from(self.bot_nick) if is_post(one)][-1])
+
+    async def _elements_from(self, nick, path):
+        return [found for one in await self._messages_from(nick) for found in one.xml.findall(path)]
+
+    async def _messages_from(self, nick):
+        await self.people["mod"].send()
+        return self.people["mod"].messages("groupchat", f"{self.room}/{nick}")
+
+    async def heard(self, notifying=None, room=None):
         room, mod = room or self.room, self.people["mod"]
         await mod.send()
         texts = mod.take("groupchat", f"{room}/{self.bot_nick}")
-        assert not re.search(rf"\b({'|'.join(self.people)})\b", "\n".join(texts), re.IGNORECASE)
+        highlighted = set(re.findall(rf"\b({'|'.join(self.people)})\b", "\n".join(texts).lower()))
+        assert highlighted == ({notifying} if notifying else set())
         return [text.replace("\u2060", "") for text in texts]
 
     def user_id(self, person):
@@ -171,3 +237,14 @@ async def open_stage(store, request):
         await stage.add_room()
         await stage.start_bot()
         yield stage
+
+
+async def start_learning(stage):
+    await stage.start_bot()
+    for room in stage.rooms:
+        await stage.post("mod", "!learn on", to=room)
+        assert "Learning is on" in (await stage.heard(room=room))[0]
+
+
+async def make_bot_moderator(stage, room):
+    await stage.people["mod"].administer(room, "jid='backtalk@localhost' affiliation='admin'")

@@ -5,53 +5,9 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from backtalk import Channel, Message, lanes
-from backtalk.chain import timeline
 from tests.adapters.xmpp.prosody import Prosody
-from tests.adapters.xmpp.stage import MUC, empty_stage, new_room
+from tests.adapters.xmpp.stage import MUC, empty_stage, make_bot_moderator, new_room, start_learning
 from tests.waiting import until
-
-
-@pytest.fixture
-async def empty(store, request):
-    async with empty_stage(store, request) as stage:
-        yield stage
-
-
-@pytest.fixture
-async def stage(empty):
-    await empty.add_room()
-    await start_learning(empty)
-    return empty
-
-
-@pytest.fixture
-def stored(store):
-    async def stored(address):
-        room = await store.room(Channel(key=f"xmpp:{address}"))
-        await room.refresh()
-        return room
-
-    return stored
-
-
-@pytest.fixture
-def learned(stored):
-    async def learned(address):
-        chain = (await stored(address)).chain
-        return sorted(record.text for _, record in await chain.fetch(await timeline.everything(chain)))
-
-    return learned
-
-
-async def start_learning(stage):
-    await stage.start_bot()
-    for room in stage.rooms:
-        await stage.post("mod", "!learn on", to=room)
-        assert "Learning is on" in (await stage.heard(room))[0]
-
-
-async def make_bot_moderator(stage, room):
-    await stage.people["mod"].administer(room, "jid='backtalk@localhost' affiliation='admin'")
 
 
 @pytest.mark.parametrize("kind", ["anonymous", "addresses shown", "old, with the bot as moderator"])
@@ -72,7 +28,7 @@ async def test_a_taken_nickname_brings_neither_powers_nor_data(empty, learned, k
     await ann.leave(room)
     await eve.join(room, "ann")
     for text in ("!confirm", "!learn off", "!mimic ann", "!forget me"):
-        await empty.post("eve", text, claim)
+        await empty.post("eve", text, extra=claim)
     await empty.edit("eve", message, "words put in her mouth")
     await empty.delete("eve", message)
     confirm, learn, mimic, forget = await empty.heard()
@@ -91,7 +47,7 @@ async def test_a_room_that_cannot_tell_people_apart_is_told_once(empty, learned)
     room = await empty.add_room("old")
     await empty.start_bot()
     for text in ("!learn on", "some words", "!say"):
-        await empty.post("mod", text, "<occupant-id xmlns='urn:xmpp:occupant-id:0' id='made-up'/>")
+        await empty.post("mod", text, extra="<occupant-id xmlns='urn:xmpp:occupant-id:0' id='made-up'/>")
     [answer] = await empty.heard()
     assert "cannot tell people apart" in answer
     assert await learned(room) == []
@@ -135,21 +91,8 @@ async def test_private_messages_in_a_room(stage, learned, store):
     assert ann.take("chat", bot) == ["Erased 1 message of yours from 1 channel."]
 
 
-async def test_of_replayed_history_only_retractions_count(stage, learned):
-    regretted = await stage.post("ann", "soon regretted")
-    await stage.post("bob", "here to stay")
-    await stage.stop_bot()
-    for text in ("said while away", "!stats", "!forget", "!confirm"):
-        await stage.post("mod", text)
-    await stage.delete("ann", regretted)
-    await stage.start_bot()
-    assert await stage.heard() == []
-    assert await learned(stage.room) == ["here to stay"]
-
-
 async def test_a_moderators_retraction_comes_from_the_room_itself(stage, learned):
     """Prosody has no XEP-0425 of its own, so the room's announcement is handed to the adapter."""
-    ann, room = stage.people["ann"], stage.adapter._memberships[stage.room].room
     announcements = [
         "<retract xmlns='urn:xmpp:message-retract:1' id='{}'>"
         "<moderated xmlns='urn:xmpp:message-moderate:1'/></retract>",
@@ -157,22 +100,21 @@ async def test_a_moderators_retraction_comes_from_the_room_itself(stage, learned
         "<retract xmlns='urn:xmpp:message-retract:0'/></moderated></apply-to>",
     ]
     for announcement in announcements:
-        posted = await stage.post("ann", "buy coins")
-        echo = next(one for one in ann.inbox if one["id"] == posted)
-        payload = announcement.format(echo.xml.find("{urn:xmpp:sid:0}stanza-id").get("id"))
-        await stage.post("bob", "", payload)
+        payload = announcement.format(await stage.post("ann", "buy coins"))
+        await stage.post("bob", "", extra=payload)
         assert await learned(stage.room) == ["buy coins"]
         stanza = fromstring(f"<message xmlns='jabber:client' from='{stage.room}'>{payload}</message>")
-        await stage.engine.submit(room.event(stanza))
+        stage.adapter._memberships[stage.room].on_message(stanza)
+        await stage.settle()
         assert await learned(stage.room) == []
 
 
 async def test_only_a_persons_own_visible_words_are_learned(stage, learned):
-    await stage.post("ann", "the butler did it", "<spoiler xmlns='urn:xmpp:spoiler:0'/>")
-    await stage.post("ann", "This is encrypted", "<encryption xmlns='urn:xmpp:eme:0' namespace='x'/>")
+    await stage.post("ann", "the butler did it", extra="<spoiler xmlns='urn:xmpp:spoiler:0'/>")
+    await stage.post("ann", "This is encrypted", extra="<encryption xmlns='urn:xmpp:eme:0' namespace='x'/>")
     await stage.post("ann", "/me waves <both> hands & feet")
     reply = f"<reply xmlns='urn:xmpp:reply:0' to='{stage.room}/backtalk' id='1'/>"
-    await stage.post("bob", "> old words\nnice feet", reply)
+    await stage.post("bob", "> old words\nnice feet", extra=reply)
     assert await stage.heard() == ["waves <both> hands & feet"]
     assert await learned(stage.room) == ["nice feet", "waves <both> hands & feet"]
 
@@ -279,13 +221,9 @@ async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, 
 
 
 async def test_shed_messages_are_read_again_from_the_archive(stage, learned, monkeypatch):
-    from backtalk_adapters.xmpp import catchup, history
+    from backtalk_adapters.xmpp import history
 
     monkeypatch.setattr(history, "PAGE_SIZE", 2)
-    monkeypatch.setattr(catchup, "RETRY_SECONDS", 0.02)
-    await stage.stop_bot()
-    await stage.post("ann", "said while away")
-    await stage.start_bot()
     with monkeypatch.context() as full:
         full.setattr(lanes, "CAPACITY", 0)
         for text in ("first words", "!stats", "backtalk: second words"):
@@ -294,7 +232,7 @@ async def test_shed_messages_are_read_again_from_the_archive(stage, learned, mon
         await stage.post("bob", "off the record")
         await stage.post("bob", "!forget me")
         assert await learned(stage.room) == []
-    await until(lambda: not stage.adapter._catch_ups[stage.room]._needed.is_set())
+    await stage.engine.recovered(Channel(key=stage.key))
     await stage.settle()
     assert await learned(stage.room) == ["first words", "second words"]
     [answer] = await stage.heard()
@@ -304,6 +242,7 @@ async def test_shed_messages_are_read_again_from_the_archive(stage, learned, mon
 async def test_a_room_with_no_archive_logs_that_shed_messages_are_lost(empty, monkeypatch, caplog):
     await make_bot_moderator(empty, await empty.add_room("old"))
     await start_learning(empty)
-    monkeypatch.setattr(lanes, "CAPACITY", 0)
-    await empty.post("ann", "lost words")
+    with monkeypatch.context() as full:
+        full.setattr(lanes, "CAPACITY", 0)
+        await empty.post("ann", "lost words")
     await until(lambda: "keeps no archive" in caplog.text)

@@ -1,0 +1,154 @@
+"""What a room's stanzas mean, and which message each of their ids names.
+
+A message's id is the one that the room gave it, since replies and reactions name that. Corrections and
+retractions name it by an *alias*: an id mixed with the sender's, so that it cannot name another's message.
+"""
+
+from datetime import datetime
+from hashlib import blake2b
+from time import time
+from typing import TypeVar
+from xml.etree.ElementTree import Element
+
+from backtalk import Deleted, Edited, Event, Message, Notes, Reacted, User
+from backtalk_adapters.xmpp import stanzas
+from backtalk_adapters.xmpp.muc import Muc, Scheme, Source
+from backtalk_adapters.xmpp.stanzas import attribute, attributes
+
+REMEMBERED = 4_000
+MOST_REACTIONS = 20
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class Latest(dict[Key, Value]):
+    """A dict that keeps only its newest entries."""
+
+    def __setitem__(self, key: Key, value: Value) -> None:
+        self.pop(key, None)
+        super().__setitem__(key, value)
+        if len(self) > REMEMBERED:
+            del self[next(iter(self))]
+
+
+def alias(owner: str, id: str) -> str:
+    return blake2b(f"{owner}\0{id}".encode(), digest_size=10).hexdigest()
+
+
+def fingerprint(owner: str, stanza: Element) -> str:
+    """It stands in where the room gives no id. The client's alone will not do: some use theirs again."""
+    return alias(owner, f"{stanza.get('id')}\0{stanzas.body(stanza)}")
+
+
+class Reader:
+    """One room's. It outlasts a connection."""
+
+    def __init__(self, room: Muc) -> None:
+        self.room = room
+        self.authors: Latest[str, str] = Latest()
+        """Message ids -> their authors', for answering privately."""
+        self._ids: Latest[str, str] = Latest()
+        """Aliases -> message ids."""
+        self._retracted: Latest[str, None] = Latest()
+        self._heard: Latest[str, None] = Latest()
+        self._reactions: Latest[tuple[str, str], list[str]] = Latest()
+        self._upgraded = 0.0
+        self._scheme_before: Scheme | None = None
+
+    async def recall(self, notes: Notes) -> None:
+        """Release 0.1 stored and erased messages under an alias, so those of its time must keep that id."""
+        name = f"{self.room.address} upgraded"
+        if not (upgrade := await notes.get(name)):
+            await notes.set(name, upgrade := [int(time()), self.room.scheme])
+        self._upgraded, self._scheme_before = upgrade
+
+    def follow(self, stanza: Element, at: datetime, source: Source = "live") -> list[Event]:
+        """What the room's next stanza does, given those before it. The bot's own do nothing."""
+        author = self.room.author(stanza, source)
+        if author and (author.bot or (source == "live" and self._is_resent(stanza, author))):
+            return []
+        match self.event(stanza, at, source):
+            case Deleted() as deleted:
+                ids = tuple(self._ids.get(id, id) for id in deleted.ids)
+                for id in ids:
+                    self._retracted[id] = None
+                return [deleted.model_copy(update={"ids": ids})]
+            case Edited(message=message) as edited:
+                return [edited.model_copy(update={"message": self._remembered(message, source)})]
+            case Message() as message:
+                return [self._remembered(message, source)]
+        return self._new_reactions(stanza, author) if author and source == "live" else []
+
+    def has_seen_retracted(self, message: Message) -> bool:
+        """A backfill may reach a message whose retraction is newer than its first page."""
+        return any(id in self._retracted for id in (message.id, *message.edit_ids))
+
+    def event(self, stanza: Element, at: datetime, source: Source) -> Event | None:
+        """What a stanza amounts to by itself. A correction or retraction names its message by an alias."""
+        room, retracted = self.room, stanzas.retracted_id(stanza)
+        if not stanzas.sender(stanza)[1]:  # The room speaks for a moderator (XEP-0425).
+            ids = (retracted, alias(room.address, retracted))
+            return Deleted(channel=room.channel, ids=ids) if retracted else None
+        if not (author := room.author(stanza, source)):
+            return None
+        if retracted:
+            return Deleted(channel=room.channel, ids=(alias(author.id, retracted),))
+        text, corrected = stanzas.body(stanza), attribute(stanza, "correct:replace", "id")
+        if not (text or corrected):
+            return None
+        given = room.stanza_id(stanza)
+        id = given or fingerprint(author.id, stanza)
+        if corrected:
+            id = alias(author.id, corrected)
+        elif source == "archive" and self._scheme_before and at.timestamp() < self._upgraded:
+            owner = room.id_of(room.sender(stanza, source), self._scheme_before)
+            id = alias(owner, stanza.get("id", given)) if owner else id
+        # A retraction may name a message by any of its ids.
+        names = filter(None, (stanza.get("id"), *attributes(stanza, "sid:origin-id", "id")[:1], given))
+        others = dict.fromkeys([*(alias(author.id, name) for name in names), given])
+        mentioned = (
+            [one for one in room.occupants if f"@{one.lower()}" in text.lower()] if "@" in text else []
+        )
+        answered = attribute(stanza, "reply:reply", "id")
+        message = Message(
+            channel=room.channel,
+            id=id,
+            author=author,
+            text=text,
+            # A correction does not say how old its message is, so it can only replace one that is stored.
+            time=None if corrected else at,
+            edited=at if corrected else None,
+            edit_ids=tuple(other for other in others if other not in ("", id)),
+            mentions=tuple(filter(None, map(room.user, mentioned))),
+            addressed=room.nick in mentioned
+            or attribute(stanza, "reply:reply", "to") == f"{room.address}/{room.nick}",
+            reply_to=self._ids.get(answered, answered),
+        )
+        return Edited(channel=room.channel, message=message) if corrected else message
+
+    def _remembered(self, message: Message, source: Source) -> Message:
+        id = self._ids.get(message.id, message.id)
+        self.authors[id] = message.author.id
+        for other in message.edit_ids:
+            self._ids[other] = id
+        return message.model_copy(update={"id": id, "replayed": source != "live"})
+
+    def _is_resent(self, stanza: Element, author: User) -> bool:
+        """A phone that lost its connection sends again what it is unsure of, and marks it late (XEP-0198)."""
+        mark = fingerprint(author.id, stanza)
+        is_repeat, self._heard[mark] = mark in self._heard, None
+        return is_repeat and stanzas.is_delayed(stanza)
+
+    def _new_reactions(self, stanza: Element, author: User) -> list[Event]:
+        """A client lists all its reactions to a message each time that it changes one."""
+        if not (target := attribute(stanza, "reactions:reactions", "id")):
+            return []
+        id = self._ids.get(target, target)
+        earlier = self._reactions.get((id, author.id), [])
+        self._reactions[id, author.id] = current = stanzas.emojis(stanza)[:MOST_REACTIONS]
+        return [
+            Reacted(channel=self.room.channel, message_id=id, author=author, emoji=emoji)
+            for emoji in current
+            if emoji not in earlier
+        ]
