@@ -7,12 +7,13 @@ from contextlib import suppress
 import discord
 
 from backtalk.adapter import Adapter, Host, Page, Reply
-from backtalk.events import Channel, User
-from backtalk_adapters.discord import login, places, slash
-from backtalk_adapters.discord.failures import GoneError, explained, quieten_library
+from backtalk.events import Channel, Message, User
+from backtalk_adapters.discord import channels, history, ids, login, slash
+from backtalk_adapters.discord.failures import DeniedError, GoneError, explained, quieten_library
 from backtalk_adapters.discord.gateway import Gateway
+from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.discord.settings import DiscordSettings
-from backtalk_adapters.discord.translation import channel_of, is_talk, message_of, snowflake, user_of
+from backtalk_adapters.discord.translation import channel_of, is_talk, message_of, user_of
 from backtalk_adapters.markup.names import plain_name
 
 CLOSE_SECONDS = 2
@@ -53,22 +54,47 @@ class DiscordAdapter(Adapter):
         )
 
     async def send(self, reply: Reply) -> str:
+        if not reply.to:
+            await self.client.wait_for_server(reply.channel)
         return await self.client.outbox.send(reply)
 
     async def edit(self, message_id: str, reply: Reply) -> None:
         await self.client.outbox.edit(message_id, reply)
 
+    async def delete_post(self, channel: Channel, message_id: str) -> None:
+        await self.client.outbox.delete(channel, message_id)
+
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        await self.client.outbox.react(channel, message_id, emoji)
+
+    async def fetch(self, channel: Channel, message_id: str) -> Message | None:
+        assert self.client.user
+        with suppress(GoneError, DeniedError), explained():
+            if channel.direct:
+                found = await self.client.outbox.message(channel, message_id).fetch()
+            else:
+                found = await history.message(await channels.locate(self.client, channel), message_id)
+            if is_talk(found) or found.author.bot:
+                return message_of(found, channel, self.client.user)
+        return None
+
+    def link_to(self, channel: Channel, message_id: str) -> str:
+        return ids.message_link(channel, message_id)
+
+    def serves(self, channel: Channel) -> bool:
+        return self.client.serves(channel)
+
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         """Roles are asked for each time, since only a privileged intent would report their changes."""
         try:
-            place = await places.locate(self.client, channel)
+            found = await channels.locate(self.client, channel)
             with explained():
-                member = await place.guild.fetch_member(int(user.id))
+                member = await found.guild.fetch_member(int(user.id))
         except GoneError:
             return False
         if server:
             return member.guild_permissions.manage_guild
-        return places.permissions(place, member).manage_messages
+        return channels.permissions(found, member).manage_messages
 
     def names(self, channel: Channel) -> Sequence[str]:
         guild, user = self._guild(channel.server), self.client.user
@@ -76,12 +102,12 @@ class DiscordAdapter(Adapter):
         return list(dict.fromkeys(plain_name(one.display_name) for one in selves))
 
     async def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        place = await places.locate(self.client, channel)
-        async for page in places.pages(place, snowflake(cursor)):
+        found = await channels.locate(self.client, channel)
+        async for page in history.pages(found, snowflake(cursor)):
             # The bot's answers to slash commands have a type of their own.
             talk = [message for message in page if is_talk(message) or message.author.bot]
             yield Page(
-                messages=tuple(message_of(one, channel, place.guild.me, replayed=True) for one in talk),
+                messages=tuple(message_of(one, channel, found.guild.me, replayed=True) for one in talk),
                 cursor=str(page[-1].id),
                 skipped={"system message": len(page) - len(talk)} if len(talk) < len(page) else {},
             )
@@ -93,15 +119,20 @@ class DiscordAdapter(Adapter):
                 return user_of(await self.client.fetch_user(user_id))
         return None
 
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        guild = self._guild(channel.server)
+        found = guild and await channels.named(self.client, guild, text)
+        return channel_of(found) if found else None
+
     async def public_channels(self, server: str) -> list[Channel]:
         guild = self._guild(server)
         if guild is None:
             return []
         return [
-            channel_of(place)
-            for place in guild.channels
-            if isinstance(place, discord.TextChannel | discord.ForumChannel)
-            and place.permissions_for(guild.default_role).view_channel
+            channel_of(one)
+            for one in guild.channels
+            if isinstance(one, discord.TextChannel | discord.ForumChannel)
+            and one.permissions_for(guild.default_role).view_channel
         ]
 
     def _guild(self, server: str) -> discord.Guild | None:

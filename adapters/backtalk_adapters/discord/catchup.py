@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -14,22 +15,46 @@ from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Deleted, Edited, Event, Message, ThreadDeleted
 from backtalk.retrying import retry
-from backtalk_adapters.discord import places
-from backtalk_adapters.discord.failures import GoneError, patiently
-from backtalk_adapters.discord.translation import Place, channel_of, is_talk, message_of, snowflake
+from backtalk_adapters.discord import channels, history
+from backtalk_adapters.discord.channels import ServerChannel
+from backtalk_adapters.discord.failures import DeniedError, GoneError, retry_outages
+from backtalk_adapters.discord.ids import snowflake
+from backtalk_adapters.discord.translation import channel_of, is_talk, message_of, replied_id
 
 log = logging.getLogger(__name__)
 
 COMPARED = 200
 """How many of a channel's latest learned messages are checked for edits and deletions."""
 MOST_MISSED = 1_000
-MOST_SHED = 10_000
-"""How many messages are read in one channel or thread, after downtime and after a full queue."""
+"""How many messages are read in one channel or thread."""
 MOST_THREADS = 50
 LOOK_BACK = timedelta(days=7)
 """How far to read in a channel that had learned nothing before."""
 AT_ONCE = 4
-RETRY_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Absence:
+    since: datetime
+    until: datetime
+    """Events have come live from here on."""
+
+    @property
+    def first_id(self) -> int:
+        return time_snowflake(max(self.since, self.until - LOOK_BACK))
+
+
+@dataclass
+class Backlog:
+    """A channel to read, with its active public threads."""
+
+    channel: ServerChannel
+    is_stored: bool = False
+    threads: list[discord.Thread] = field(default_factory=list)
+
+    @property
+    def newest_id(self) -> int:
+        return max(map(_newest_id, [self.channel, *self.threads]))
 
 
 @dataclass
@@ -46,96 +71,133 @@ class CatchUp:
         self._client = client
         self._host = host
         self._slots = asyncio.Semaphore(AT_ONCE)
-        self._first_shed: dict[Channel, int] = {}
 
-    async def after_absence(self, place: Place, back_at: datetime) -> None:
-        """Bring a channel and its public threads up to date. Events have come live since `back_at`."""
-        channel = channel_of(place)
+    async def run(
+        self, guilds: Iterable[discord.Guild], stored: Iterable[ServerChannel], absence: Absence
+    ) -> bool:
+        """Bring some servers up to date, and say whether nothing went wrong.
+
+        A channel that is not stored is read only if it has new messages, as one may ask to be forgotten. A
+        stored one is read in any case, for edits and deletions, but those with the newest messages go first.
+        """
+        stored_ids = {channel.id for channel in stored}
+        backlogs = {channel.id: Backlog(channel, is_stored=True) for channel in stored}
+        for guild in guilds:
+            for backlog in _backlogs(guild):
+                backlog.is_stored = backlog.channel.id in stored_ids
+                if backlog.is_stored or backlog.newest_id >= absence.first_id:
+                    backlogs[backlog.channel.id] = backlog
+            await asyncio.sleep(0)
+        queue = iter(sorted(backlogs.values(), key=lambda backlog: -backlog.newest_id))
+
+        async def work() -> bool:
+            return all([await self._catch_up(backlog, absence) for backlog in queue])
+
+        return all(await asyncio.gather(*(work() for _ in range(AT_ONCE))))
+
+    async def _catch_up(self, backlog: Backlog, absence: Absence) -> bool:
+        channel = channel_of(backlog.channel)
         async with self._slots:
-            recent = await retry(partial(self._host.recent, channel, COMPARED))
-            known = [message for message in recent if _could_be_from(place, message)]
-            floor = min((int(message.id) for message in known), default=None)
-            if floor is None or snowflake_time(floor) > back_at:
-                floor = time_snowflake(back_at - LOOK_BACK)
-            stirred = [
-                str(thread.id)
-                for thread in place.guild.threads
-                if thread.parent_id == place.id and not thread.is_private()
-                if (thread.last_message_id or thread.id) >= floor
-            ]
-            threads = dict.fromkeys(["", *(message.channel.thread for message in known), *stirred[::-1]])
-            for thread in list(threads)[: 1 + MOST_THREADS]:
+            known, floor = await self._known(backlog, absence)
+            active = sorted([backlog.channel, *backlog.threads], key=_newest_id, reverse=True)
+            threads = dict.fromkeys(
+                [
+                    *(message.channel.thread for message in known),
+                    *(channel_of(one).thread for one in active if _newest_id(one) >= floor),
+                ]
+            )
+            events: list[Event] = []
+            is_complete = True
+            for thread in sorted(threads, key=bool)[: 1 + MOST_THREADS]:
                 own = [message for message in known if message.channel.thread == thread]
-                await self._compare(channel.model_copy(update={"thread": thread}), own, floor, MOST_MISSED)
+                try:
+                    events += await self._compare(
+                        channel.model_copy(update={"thread": thread}), own, floor, absence
+                    )
+                except BacktalkError as problem:
+                    is_complete &= isinstance(problem, DeniedError)
+                    if backlog.is_stored:
+                        log.warning("Could not catch up in %r: %s", channel.key, problem)
+            events.sort(key=lambda event: int(event.id) if isinstance(event, Message) else 0)
+            return await self._host.deliver(events) and is_complete
 
-    def note_shed(self, message: Message) -> bool:
-        """Say whether `after_shedding` must be started for the message's channel."""
-        is_first = message.channel not in self._first_shed
-        self._first_shed.setdefault(message.channel, int(message.id))
-        return is_first
+    async def _known(self, backlog: Backlog, absence: Absence) -> tuple[list[Message], int]:
+        """The latest learned messages, and the id from which to read."""
+        if not backlog.is_stored:
+            return [], absence.first_id
+        recent = await retry(partial(self._host.recent, channel_of(backlog.channel), COMPARED))
+        known = [message for message in recent if _could_be_from(backlog.channel, message)]
+        floor = min((int(message.id) for message in known), default=None)
+        if floor is None or snowflake_time(floor) > absence.until:
+            floor = time_snowflake(absence.until - LOOK_BACK)
+        return known, min(floor, absence.first_id)
 
-    async def after_shedding(self, channel: Channel) -> None:
-        await asyncio.sleep(RETRY_SECONDS)
-        async with self._slots:
-            await retry(partial(self._host.recent, channel, 1))  # Until the store is back.
-            await self._compare(channel, [], self._first_shed.pop(channel), MOST_SHED)
-
-    async def _compare(self, channel: Channel, known: Sequence[Message], floor: int, most: int) -> None:
+    async def _compare(
+        self, channel: Channel, known: Sequence[Message], floor: int, absence: Absence
+    ) -> list[Event]:
         try:
-            place = await patiently(partial(places.locate, self._client, channel))
-            if channel_of(place).key != channel.key:  # An import named another channel's thread.
-                return
-            stretch = await _read(place, floor, most)
+            source = await retry_outages(partial(channels.locate, self._client, channel))
+            if channel_of(source).key != channel.key:  # An import named another channel's thread.
+                return []
+            stretch = await _read(source, floor)
         except GoneError:
-            if channel.thread:
-                self._host.submit(ThreadDeleted(channel=channel))
-        except BacktalkError as problem:
-            log.warning("Could not catch up in %r: %s", channel.key, problem)
+            # The threads of a deleted channel go when its own data does.
+            has_parent = self._client.get_channel(int(channel.id)) is not None
+            return [ThreadDeleted(channel=channel)] if channel.thread and has_parent else []
+        return _differences(channel, source.guild.me, known, stretch, absence)
+
+
+def _backlogs(guild: discord.Guild) -> Iterator[Backlog]:
+    public_threads = defaultdict(list)
+    for thread in guild.threads:
+        if thread.is_private():
+            yield Backlog(thread)
         else:
-            await self._deliver(_differences(channel, place.guild.me, known, stretch))
-
-    async def _deliver(self, events: Sequence[Event]) -> None:
-        while events:
-            taken = await asyncio.gather(*map(self._host.submit, events))
-            if events := [event for event, was_taken in zip(events, taken, strict=True) if not was_taken]:
-                await asyncio.sleep(RETRY_SECONDS)
+            public_threads[thread.parent_id].append(thread)
+    for channel in guild.channels:
+        yield Backlog(channel, threads=public_threads[channel.id])
 
 
-async def _read(place: Place, floor: int, most: int) -> Stretch:
+def _newest_id(channel: ServerChannel) -> int:
+    return getattr(channel, "last_message_id", None) or 0
+
+
+async def _read(channel: ServerChannel, floor: int) -> Stretch:
     messages: list[discord.Message] = []
     proven_from = float("inf")  # An empty history may only mean that the bot cannot see it.
-    async for page in places.pages(place):
+    async for page in history.pages(channel):
         messages += [message for message in page if message.id >= floor]
-        proven_from = page[-1].id if len(page) == places.PAGE else 0
+        proven_from = page[-1].id if len(page) == history.PAGE else 0
         if proven_from <= floor:
             break
-        if len(messages) >= most:
-            log.info("Caught up on only the latest %d messages of channel %d.", most, place.id)
+        if len(messages) >= MOST_MISSED:
+            log.info("Caught up on only the latest %d messages of channel %d.", MOST_MISSED, channel.id)
             break
     return Stretch(messages[::-1], proven_from)
 
 
 def _differences(
-    channel: Channel, me: discord.Member, known: Sequence[Message], stretch: Stretch
+    channel: Channel, me: discord.Member, known: Sequence[Message], stretch: Stretch, absence: Absence
 ) -> list[Event]:
     unseen = {int(message.id): message for message in known}
+    # A request that was answered before the absence must not be obeyed again.
+    answered = {replied_id(one) for one in stretch.messages if one.author == me and one.id < absence.first_id}
     events: list[Event] = []
     for found in stretch.messages:
         learned = unseen.pop(found.id, None)
         if not is_talk(found):
             continue
-        message = message_of(found, channel, me, replayed=True)
-        if learned is None:
-            events.append(message)
-        elif message.edited and message.edited != learned.edited:
-            events.append(Edited(channel=channel, message=message))
+        if learned is None and found.id not in answered:
+            events.append(message_of(found, channel, me, replayed=True))
+        elif learned and found.edited_at and found.edited_at != learned.edited:
+            events.append(Edited(channel=channel, message=message_of(found, channel, me, replayed=True)))
     deleted = tuple(str(id) for id in unseen if id >= stretch.proven_from)
     return [Deleted(channel=channel, ids=deleted, inferred=True), *events] if deleted else events
 
 
-def _could_be_from(place: Place, message: Message) -> bool:
+def _could_be_from(channel: ServerChannel, message: Message) -> bool:
     """An import can bring in messages that never were in this channel. A Discord id holds its own time."""
     ids = [snowflake(id) or 0 for id in (message.id, message.channel.thread) if id]
-    if message.time is None or min(ids) < place.id:
+    if message.time is None or min(ids) < channel.id:
         return False
     return abs(snowflake_time(ids[0]) - message.time) < timedelta(minutes=1)

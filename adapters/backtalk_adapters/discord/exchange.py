@@ -45,12 +45,12 @@ class Exchange:
                 self._answered.set()
                 assert response.message_id
                 return response.message_id
-            # The first follow-up would take the place of "thinking", and with it its audience.
-            wrong_audience = self._thinking and private != self._private
-            if wrong_audience:
+            # The first follow-up would be an edit of "thinking": it keeps its audience, and notifies nobody.
+            needs_own = self._thinking and (private != self._private or "allowed_mentions" in extras)
+            if needs_own:
                 await self.interaction.edit_original_response(content="…")
             message = await self.interaction.followup.send(content, ephemeral=private, wait=True, **extras)
             self._thinking = False
-            if wrong_audience:
+            if needs_own:
                 await self.interaction.delete_original_response()
             return message.id

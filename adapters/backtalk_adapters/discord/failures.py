@@ -1,15 +1,15 @@
 """What goes wrong on the way to Discord, as plain sentences that quote nobody."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TypeVar
 
 import aiohttp
 import discord
 
 from backtalk.errors import BacktalkError
+from backtalk.retrying import retry
 
 PAUSES = (1, 5, 30, 120)
 """The seconds between the attempts of work that nobody is waiting for."""
@@ -45,13 +45,9 @@ def explained() -> Iterator[None]:
         raise OutageError("Discord cannot be reached: check the network.") from None
 
 
-async def patiently(request: Callable[[], Awaitable[Result]]) -> Result:
+async def retry_outages(request: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat a reading request through a short outage."""
-    for pause in PAUSES:
-        with suppress(OutageError):
-            return await request()
-        await asyncio.sleep(pause)
-    return await request()
+    return await retry(request, OutageError, PAUSES)
 
 
 def quieten_library() -> None:

@@ -3,39 +3,40 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Callable, Coroutine, Iterable
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import partial
 from typing import Any, cast
 
 import discord
-from discord.utils import utcnow
 
 from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Deleted, Edited, Event, Lost, Message, ThreadDeleted
-from backtalk.faults import report
-from backtalk_adapters.discord import places
-from backtalk_adapters.discord.catchup import CatchUp
+from backtalk.events import Channel, Deleted, Edited, Event, Lost, Message, Reacted, ThreadDeleted, User
+from backtalk.faults import contained, report
+from backtalk_adapters.discord import channels, interactions
 from backtalk_adapters.discord.exchange import Exchange
-from backtalk_adapters.discord.failures import explained, patiently
-from backtalk_adapters.discord.interactions import invocation
+from backtalk_adapters.discord.failures import OutageError, explained, retry_outages
+from backtalk_adapters.discord.ids import key_of, shard_of, snowflake
 from backtalk_adapters.discord.login import INTENTS
 from backtalk_adapters.discord.outbox import Outbox
-from backtalk_adapters.discord.rollcall import RollCall
+from backtalk_adapters.discord.servers import Servers
 from backtalk_adapters.discord.settings import DiscordSettings
 from backtalk_adapters.discord.translation import (
     channel_of,
     direct_channel,
+    emoji_of,
     is_talk,
-    key_of,
     message_of,
+    user_of,
 )
 
 log = logging.getLogger(__name__)
 
-ROLL_CALL_SECONDS = 3_600
+REVIEW_SECONDS = 3_600
 """Roles and thread memberships also hide and reveal channels. A loss has days of grace, so this will do."""
+PROGRESS_SECONDS = 60
+CONNECT_SECONDS = 60
 NO_SUCH_COMMAND = "I no longer have that command."
 TOO_BUSY = "I am too busy just now. Please try again in a minute."
 
@@ -53,21 +54,38 @@ class Gateway(discord.AutoShardedClient):
         self._on_health = on_health
         self._listening = False
         self._live_shards: set[int] = set()
-        self._session_starts: dict[int, datetime] = {}
-        self._errands: set[asyncio.Task[None]] = set()
+        self._ready_shards: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
+        self._tasks: set[asyncio.Task[None]] = set()
 
     def listen(self, host: Host) -> None:
         self._host = host
-        self._roll_call = RollCall(self, host)
-        self._catch_up = CatchUp(self, host)
+        self._servers = Servers(self, host)
         self._listening = True
-        self._start(self._call_roll_regularly())
+        self._start(self._repeat(REVIEW_SECONDS, self._review_shards))
+        self._start(self._repeat(PROGRESS_SECONDS, lambda: self._servers.note_progress(self._live_shards)))
 
     def stop_listening(self) -> None:
         """Replies can still be sent. What is posted from now on is left to the next catch-up."""
         self._listening = False
-        for errand in self._errands:
-            errand.cancel()
+        for task in self._tasks:
+            task.cancel()
+
+    def serves(self, channel: Channel) -> bool:
+        return self.shard_ids is None or self._shard_of(channel) in self.shard_ids
+
+    async def wait_for_server(self, channel: Channel) -> None:
+        """Just after a start, the bot does not yet know its channels or what it may do in them."""
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                # The number of shards, and so the channel's, may be known only once the first is ready.
+                while not (ready := self._ready_shards[self._shard_of(channel)]).is_set():
+                    await ready.wait()
+        except TimeoutError:
+            raise OutageError("I am not connected to that server just now.") from None
+
+    def _shard_of(self, channel: Channel) -> int:
+        """Direct messages come to the first shard."""
+        return shard_of(snowflake(channel.server) or 0, self.shard_count)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if self._listening:
@@ -80,9 +98,7 @@ class Gateway(discord.AutoShardedClient):
 
     async def on_message(self, posted: discord.Message) -> None:
         if message := await self._translate(posted):
-            taken = self._host.submit(message)
-            if _was_shed(taken) and not message.channel.direct and self._catch_up.note_shed(message):
-                self._start(self._catch_up.after_shedding(message.channel))
+            self._host.submit(message)
 
     async def on_raw_message_edit(self, edit: discord.RawMessageUpdateEvent) -> None:
         # A link's preview and a pin are updates too, but leave the time of editing alone.
@@ -95,6 +111,20 @@ class Gateway(discord.AutoShardedClient):
 
     async def on_raw_bulk_message_delete(self, deletion: discord.RawBulkMessageDeleteEvent) -> None:
         await self._submit_deleted(deletion, deletion.message_ids)
+
+    async def on_raw_reaction_add(self, reaction: discord.RawReactionActionEvent) -> None:
+        assert self.user
+        if reaction.member:
+            channel, author = await self._channel(reaction.channel_id), user_of(reaction.member)
+        elif reaction.guild_id is None:
+            channel = direct_channel(reaction.channel_id)
+            author = User(id=str(reaction.user_id), bot=reaction.user_id == self.user.id)
+        else:
+            return
+        emoji = emoji_of(reaction.emoji)
+        self._host.submit(
+            Reacted(channel=channel, message_id=str(reaction.message_id), author=author, emoji=emoji)
+        )
 
     async def on_raw_thread_delete(self, deletion: discord.RawThreadDeleteEvent) -> None:
         event: Event
@@ -121,13 +151,18 @@ class Gateway(discord.AutoShardedClient):
             return message_of(message, direct_channel(message.channel.id), self.user)
         return message_of(message, await self._channel(message.channel.id), self.user)
 
-    async def _channel(self, place_id: int) -> Channel:
-        return channel_of(await patiently(partial(places.find, self, place_id)))
+    async def _channel(self, channel_id: int) -> Channel:
+        return channel_of(await retry_outages(partial(channels.find, self, channel_id)))
 
-    # Slash commands and the button.
+    # Slash commands, message commands and the button.
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        called = invocation(interaction, self._host.commands)
+        if interaction.type is discord.InteractionType.autocomplete:
+            await interaction.response.autocomplete(
+                interactions.suggestions(interaction, self._host.commands)
+            )
+            return
+        called = interactions.invocation(interaction, self._host.commands)
         if called is None:
             await interaction.response.send_message(NO_SUCH_COMMAND, ephemeral=True)
             return
@@ -141,14 +176,14 @@ class Gateway(discord.AutoShardedClient):
     # Sessions. Discord replays what a resumed session missed, and nothing for a new one.
 
     async def on_shard_connect(self, shard: int) -> None:
-        self._session_starts[shard] = utcnow()
-        self._roll_call.forget_session(shard)
+        self._servers.begin_session(shard)
 
     async def on_shard_ready(self, shard: int) -> None:
         log.info("Shard %d is connected.", shard)
         self._note_health(shard, live=True)
-        self._roll_call.loaded_shards.add(shard)
-        self._review(lambda server: self._roll_call.shard_of(server) == shard, self._session_starts[shard])
+        self._ready_shards[shard].set()
+        self._servers.membership.loaded_shards.add(shard)
+        self._start(self._servers.load_shard(shard))
 
     async def on_shard_resumed(self, shard: int) -> None:
         log.info("Shard %d has resumed.", shard)
@@ -164,47 +199,48 @@ class Gateway(discord.AutoShardedClient):
     # Servers and channels.
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        self._roll_call.listed_servers.add(guild.id)
-        if guild.shard_id in self._roll_call.loaded_shards:
-            self._review(guild.id.__eq__, utcnow())
+        self._servers.membership.listed_servers.add(guild.id)
+        if guild.shard_id in self._servers.membership.loaded_shards:
+            self._start(self._servers.load_server(guild))
 
     on_guild_join = on_guild_available
 
+    async def on_guild_unavailable(self, guild: discord.Guild) -> None:
+        self._servers.begin_outage(guild)
+
     async def on_guild_remove(self, guild: discord.Guild) -> None:
-        self._roll_call.listed_servers.discard(guild.id)
-        self._review(guild.id.__eq__)
+        self._servers.membership.listed_servers.discard(guild.id)
+        self._start(self._servers.review_server(guild.id))
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
-        self._review(channel.guild.id.__eq__)
+        self._start(self._servers.review_server(channel.guild.id))
 
     async def on_guild_channel_update(
         self, old: discord.abc.GuildChannel, new: discord.abc.GuildChannel
     ) -> None:
-        if places.permissions(old).view_channel != places.permissions(new).view_channel:
-            self._review(new.guild.id.__eq__)
+        if channels.permissions(old) != channels.permissions(new):
+            self._start(self._servers.review_server(new.guild.id))
 
-    def _review(self, concerns: Callable[[int], bool], back_at: datetime | None = None) -> None:
-        """Take the roll call of some servers, and catch up wherever the bot has been away."""
+    # Work that nobody is waiting for.
 
-        async def review() -> None:
-            for place in await self._roll_call.take(concerns, afresh=back_at is not None):
-                self._start(self._catch_up.after_absence(place, back_at or utcnow()))
+    async def _review_shards(self) -> None:
+        for shard in list(self._live_shards):
+            await self._servers.review_shard(shard)
 
-        self._start(review())
-
-    async def _call_roll_regularly(self) -> None:
+    async def _repeat(self, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
         while True:
-            await asyncio.sleep(ROLL_CALL_SECONDS)
-            self._review(lambda server: True)
+            await asyncio.sleep(seconds)
+            with contained("Background work"):
+                await work()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        def finish(errand: asyncio.Task[None]) -> None:
-            self._errands.discard(errand)
-            if not errand.cancelled() and (failure := errand.exception()):
+        def finish(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (failure := task.exception()):
                 _log_failure(failure, "Background work")
 
-        self._errands.add(errand := asyncio.create_task(work))
-        errand.add_done_callback(finish)
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(finish)
 
 
 def _was_shed(taken: asyncio.Future[bool]) -> bool:

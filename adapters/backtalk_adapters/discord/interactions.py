@@ -1,45 +1,63 @@
-"""A slash command's use, or a click on the Confirm button, as an event."""
+"""The use of a slash or message command, or a click on the Confirm button, as an event."""
 
 from collections.abc import Sequence
 from typing import cast
 
 import discord
 from discord import AppCommandOptionType as OptionType
+from discord.app_commands import Choice
 
 from backtalk.events import Invoked, User
 from backtalk.grammar.command import Command
-from backtalk_adapters.discord.slash import Json, option_name
-from backtalk_adapters.discord.translation import Place, channel_of, direct_channel, text_of, user_of
+from backtalk_adapters.discord import slash
+from backtalk_adapters.discord.channels import ServerChannel
+from backtalk_adapters.discord.slash import Json
+from backtalk_adapters.discord.translation import channel_of, direct_channel, text_of, user_of
 from backtalk_adapters.markup.names import plain_name
 
 CONFIRM = "confirm:"
 """A button's id is this and the id of what asked for it, so that it outlives the process."""
 
-Value = User | str | int | float
+Value = User | list[User] | str | int | float
 
 
 def invocation(
     interaction: discord.Interaction, commands: Sequence[Command]
 ) -> tuple[Command, Invoked] | None:
     """None is for a command that Discord still lists, but the bot no longer has."""
-    data, place = cast(Json, interaction.data), interaction.channel
-    assert place
+    data, channel = cast(Json, interaction.data), interaction.channel
+    assert channel
     clicked = interaction.type is discord.InteractionType.component
     command, options = _called({"name": "confirm"} if clicked else data, commands)
     if command is None:
         return None
     arguments = _arguments(command, options, _people(data.get("resolved", {})), interaction.guild)
     return command, Invoked(
-        channel=channel_of(place) if isinstance(place, Place) else direct_channel(place.id),
+        channel=channel_of(channel) if isinstance(channel, ServerChannel) else direct_channel(channel.id),
         id=str(interaction.id),
         author=user_of(interaction.user),
         time=interaction.created_at,
         command=command.full_name,
         arguments={"question": data["custom_id"].removeprefix(CONFIRM)} if clicked else arguments,
+        reply_to=data.get("target_id", ""),
+        private=True,
     )
 
 
+def suggestions(interaction: discord.Interaction, commands: Sequence[Command]) -> list[Choice[str]]:
+    """The choices that hold what has been typed so far, from those that start with it."""
+    command, options = _called(cast(Json, interaction.data), commands)
+    focused = next(option for option in options if option.get("focused")) if command else {}
+    parameter = command and slash.parameters_by_option(command).get(focused["name"])
+    typed = str(focused.get("value", "")).casefold()
+    fitting = [choice for choice in (parameter.choices if parameter else ()) if typed in choice.casefold()]
+    fitting.sort(key=lambda choice: not choice.casefold().startswith(typed))
+    return [Choice(name=choice, value=choice) for choice in fitting[: slash.MOST_CHOICES]]
+
+
 def _called(data: Json, commands: Sequence[Command]) -> tuple[Command | None, list[Json]]:
+    if data.get("type") == discord.AppCommandType.message.value:
+        return slash.menu(commands).get(data["name"]), []
     command = next((one for one in commands if one.name == data["name"]), None)
     options = data.get("options", [])
     if command and options and options[0]["type"] == OptionType.subcommand.value:
@@ -59,8 +77,16 @@ def _arguments(
             return people[str(given)]
         return text_of(given, guild, names) if isinstance(given, str) else given
 
-    parameters = {option_name(parameter): parameter.name for parameter in command.parameters}
-    return {parameters[one["name"]]: value(one) for one in options if one["name"] in parameters}
+    arguments: dict[str, Value] = {}
+    for parameter in command.parameters:
+        own = [name for name, one in slash.parameters_by_option(command).items() if one is parameter]
+        if given := [option for option in options if option["name"] in own]:
+            arguments[parameter.name] = (
+                list(dict.fromkeys(people[option["value"]] for option in given))
+                if parameter.many
+                else value(given[0])
+            )
+    return arguments
 
 
 def _people(resolved: Json) -> dict[str, User]:

@@ -13,9 +13,13 @@ from backtalk_adapters.discord.failures import explained
 
 log = logging.getLogger(__name__)
 
-INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+INTENTS = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
 PERMISSIONS = discord.Permissions(
-    view_channel=True, read_message_history=True, send_messages=True, send_messages_in_threads=True
+    view_channel=True,
+    read_message_history=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    add_reactions=True,
 )
 SPARE_STARTS = 20
 """Kept back from the day's logins, for the reconnections of a bot that does stay up."""

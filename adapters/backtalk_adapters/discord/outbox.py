@@ -1,19 +1,21 @@
-"""Sending and editing the bot's messages, in a channel or through an interaction."""
+"""Sending, editing and deleting the bot's messages, in a channel or through an interaction."""
 
 from collections import OrderedDict
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import discord
 
 from backtalk.adapter import Reply
+from backtalk.errors import BacktalkError
 from backtalk.events import Channel
-from backtalk_adapters.discord import places
+from backtalk_adapters.discord import channels
 from backtalk_adapters.discord.exchange import Exchange
-from backtalk_adapters.discord.failures import DeniedError, explained
+from backtalk_adapters.discord.failures import GoneError, explained
+from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.discord.interactions import CONFIRM
-from backtalk_adapters.discord.rendering import render
-from backtalk_adapters.discord.translation import snowflake
+from backtalk_adapters.discord.rendering import notified, render
 
 
 class Outbox:
@@ -36,8 +38,12 @@ class Outbox:
         contents, ids = render(reply, private=private), []
         with explained():
             for number, content in enumerate(contents, 1):
-                button = {"view": _button(reply.to)} if reply.confirm and number == len(contents) else {}
-                ids.append(str(await post(content, suppress_embeds=True, **button)))
+                extras: dict[str, Any] = {"suppress_embeds": True}
+                if number == 1 and (person := notified(reply)):
+                    extras["allowed_mentions"] = _only(person)
+                if number == len(contents) and reply.confirm:
+                    extras["view"] = _button(reply.to)
+                ids.append(str(await post(content, **extras)))
         if exchange and private and ids:
             self._exchanges[ids[0]] = exchange
         return ids[0] if ids else ""
@@ -52,8 +58,39 @@ class Outbox:
             if exchange:
                 await exchange.interaction.followup.edit_message(int(message_id), content=contents[0])
             else:
-                message = self._target(reply.channel).get_partial_message(int(message_id))
-                await message.edit(content=contents[0])
+                await self.message(reply.channel, message_id).edit(content=contents[0])
+
+    async def delete(self, channel: Channel, message_id: str) -> None:
+        with suppress(GoneError), explained():
+            if exchange := self._open(message_id):
+                await exchange.interaction.followup.delete_message(int(message_id))
+                return
+            message = self.message(channel, message_id)
+            # Where the bot may delete anyone's message, Discord would not stop a mistake.
+            moderates = (
+                not channel.direct and channels.permissions(await self._locate(channel)).manage_messages
+            )
+            if moderates and (await message.fetch()).author != self._client.user:
+                raise BacktalkError("That message is not mine.")
+            await message.delete()
+
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        message = self.message(channel, message_id)
+        with explained():
+            if not channel.direct:
+                target = await self._locate(channel)
+                channels.require(target, "add_reactions", "read_message_history")
+                if emoji.startswith(":"):
+                    emoji = await _custom_emoji(target.guild, emoji.strip(":"))
+            await message.add_reaction(emoji)
+
+    def message(self, channel: Channel, message_id: str) -> discord.PartialMessage:
+        if not (id := snowflake(message_id)):
+            raise GoneError("That is not a message on Discord.")
+        return self._target(channel).get_partial_message(id)
+
+    async def _locate(self, channel: Channel) -> channels.ServerChannel:
+        return await channels.locate(self._client, channel)
 
     def _open(self, id: str) -> Exchange | None:
         exchange = self._exchanges.get(id)
@@ -74,15 +111,25 @@ class Outbox:
         return (await target.send(content, **extras)).id
 
     async def _permissions_to_post(self, channel: Channel) -> discord.Permissions:
-        """Discord bans an address for too many refused requests, so none is made that is sure to fail."""
-        place = await places.locate(self._client, channel)
-        allowed = places.permissions(place)
-        if isinstance(place, discord.Thread):
-            if not allowed.send_messages_in_threads:
-                raise DeniedError("I need the Send Messages in Threads permission in this channel.")
-        elif not (allowed.send_messages and isinstance(place, discord.abc.Messageable)):
-            raise DeniedError("I need the Send Messages permission in this channel.")
-        return allowed
+        target = await self._locate(channel)
+        if not isinstance(target, discord.abc.Messageable):
+            raise BacktalkError("In a forum I can speak only inside a post.")
+        channels.require(
+            target, "send_messages_in_threads" if isinstance(target, discord.Thread) else "send_messages"
+        )
+        return channels.permissions(target)
+
+
+async def _custom_emoji(guild: discord.Guild, name: str) -> str:
+    if emoji := discord.utils.get(await guild.fetch_emojis(), name=name):
+        return f"{emoji.name}:{emoji.id}"
+    raise BacktalkError("This server has no emoji of that name.")
+
+
+def _only(person: int) -> discord.AllowedMentions:
+    return discord.AllowedMentions(
+        users=[discord.Object(person)], everyone=False, roles=False, replied_user=False
+    )
 
 
 def _button(question: str) -> discord.ui.View:

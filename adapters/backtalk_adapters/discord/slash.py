@@ -17,7 +17,11 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 
 LONGEST_DESCRIPTION = 100
+LONGEST_NAME = 32
 MOST_CHOICES = 25
+"""A parameter with more suggests them as they are typed."""
+MOST_PEOPLE = 10
+"""An option holds one person, so a `list[User]` becomes this many."""
 SERVER, DIRECT = 0, 1
 OPTIONS: dict[Kind, tuple[OptionType, str]] = {
     "word": (OptionType.string, "A word or phrase"),
@@ -30,7 +34,7 @@ OPTIONS: dict[Kind, tuple[OptionType, str]] = {
 }
 COMPARED = (
     *("name", "description", "type", "options", "required", "choices", "value"),
-    *("contexts", "default_member_permissions"),
+    *("autocomplete", "contexts", "default_member_permissions"),
 )
 
 
@@ -38,6 +42,7 @@ async def sync(client: discord.Client, commands: Sequence[Command]) -> None:
     """Register the commands, unless Discord has just these already."""
     assert client.application_id
     wanted: list[Any] = [declaration(command) for command in commands]
+    wanted += [_menu_entry(label, command) for label, command in menu(commands).items()]
     try:
         with explained():
             registered = await client.http.get_global_commands(client.application_id)
@@ -50,48 +55,74 @@ async def sync(client: discord.Client, commands: Sequence[Command]) -> None:
 
 def declaration(command: Command) -> Json:
     family = list(command.family())
-    declared = _described(command, command.name) | {
-        "type": discord.AppCommandType.chat_input.value,
-        "integration_types": [SERVER],
-        "contexts": [SERVER, DIRECT] if any(member.direct for member in family) else [SERVER],
-    }
+    declared = _described(command, command.name) | _offered(discord.AppCommandType.chat_input, family)
     if command.subcommands:  # Discord cannot call such a command bare.
         declared["options"] = [
             _described(member, member.name if member.parent else member.bare)
             | {"type": OptionType.subcommand.value}
             for member in family
         ]
-    if all(member.moderator for member in family):  # This only tidies the menu: the engine does the checking.
-        declared["default_member_permissions"] = str(discord.Permissions(manage_messages=True).value)
     return declared
+
+
+def menu(commands: Sequence[Command]) -> dict[str, Command]:
+    """What a message's Apps menu offers, by label."""
+    return {one.menu[:LONGEST_NAME]: one for command in commands for one in command.family() if one.menu}
+
+
+def _menu_entry(label: str, command: Command) -> Json:
+    return {"name": label} | _offered(discord.AppCommandType.message, [command])
+
+
+def _offered(kind: discord.AppCommandType, family: Sequence[Command]) -> Json:
+    """How, where and to whom Discord offers some commands."""
+    offered: Json = {
+        "type": kind.value,
+        "integration_types": [SERVER],
+        "contexts": [SERVER, DIRECT] if any(member.direct for member in family) else [SERVER],
+    }
+    if all(member.moderator for member in family):  # This only tidies the menu: the engine does the checking.
+        offered["default_member_permissions"] = str(discord.Permissions(manage_messages=True).value)
+    return offered
 
 
 def _described(command: Command, name: str) -> Json:
     summary = command.summary.replace("{prefix}", "/")
     if len(summary) > LONGEST_DESCRIPTION:
         summary = summary[: LONGEST_DESCRIPTION - 1] + "…"
-    return {"name": name, "description": summary, "options": list(map(_option, command.parameters))}
+    return {"name": name, "description": summary, "options": _options(command)}
 
 
-def _option(parameter: Parameter) -> Json:
-    kind, description = OPTIONS[parameter.kind]
-    option: Json = {
-        "name": option_name(parameter),
-        "description": description,
-        "type": kind.value,
-        "required": parameter.required,
-    }
-    if 0 < len(parameter.choices) <= MOST_CHOICES:
-        option["choices"] = [{"name": choice, "value": choice} for choice in parameter.choices]
-    return option
+def _options(command: Command) -> list[Json]:
+    options = []
+    for name, parameter in parameters_by_option(command).items():
+        kind, description = OPTIONS[parameter.kind]
+        required = parameter.required and name == _option_name(parameter)
+        option: Json = {"name": name, "description": description, "type": kind.value, "required": required}
+        if len(parameter.choices) > MOST_CHOICES:
+            option["autocomplete"] = True
+        elif parameter.choices:
+            option["choices"] = [{"name": choice, "value": choice} for choice in parameter.choices]
+        options.append(option)
+    return options
 
 
-def option_name(parameter: Parameter) -> str:
-    return parameter.name.lower()[:32]
+def parameters_by_option(command: Command) -> dict[str, Parameter]:
+    options = {_option_name(parameter): parameter for parameter in command.parameters}
+    for parameter in command.parameters:
+        if parameter.many:
+            options |= {
+                _option_name(parameter, str(number)): parameter for number in range(2, MOST_PEOPLE + 1)
+            }
+    return options
+
+
+def _option_name(parameter: Parameter, suffix: str = "") -> str:
+    return parameter.name.lower()[: LONGEST_NAME - len(suffix)] + suffix
 
 
 def _by_name(commands: Sequence[Any]) -> Json:
-    return {command["name"]: _essence(command) for command in commands}
+    return {f"{command['type']} {command['name']}": _essence(command) for command in commands}
 
 
 def _essence(value: Any) -> Any:

@@ -1,36 +1,35 @@
 """discord.py's objects as Backtalk's events."""
 
+import re
+
 import discord
 
 from backtalk.events import Channel, Message, User
+from backtalk_adapters.discord import channels
+from backtalk_adapters.discord.channels import ServerChannel
+from backtalk_adapters.discord.ids import key_of, link
 from backtalk_adapters.markup.discord import plain_text
 from backtalk_adapters.markup.names import plain_name
 
-Place = discord.abc.GuildChannel | discord.Thread
-"""A channel or thread of a server."""
-
 TALK = (discord.MessageType.default, discord.MessageType.reply)
 
-
-def key_of(channel_id: int) -> str:
-    return f"discord:{channel_id}"
+_CHANNEL_MENTION = re.compile(r"<#([0-9]{1,20})>")
 
 
-def channel_of(place: Place) -> Channel:
-    server = str(place.guild.id)
-    if isinstance(place, discord.Thread) and not place.is_private():
-        name = place.parent.name if place.parent else ""
-        return Channel(key=key_of(place.parent_id), name=name, server=server, thread=str(place.id))
-    return Channel(key=key_of(place.id), name=place.name, server=server)
+def channel_of(channel: ServerChannel) -> Channel:
+    server = str(channel.guild.id)
+    if isinstance(channel, discord.Thread) and not channel.is_private():
+        name = _name(channel.parent)
+        return Channel(key=key_of(channel.parent_id), name=name, server=server, thread=str(channel.id))
+    return Channel(key=key_of(channel.id), name=_name(channel), server=server)
+
+
+def _name(channel: ServerChannel | None) -> str:
+    return channel.name if channel else ""
 
 
 def direct_channel(channel_id: int) -> Channel:
     return Channel(key=key_of(channel_id), direct=True)
-
-
-def snowflake(text: str) -> int | None:
-    """Keys and ids can come from a person or an archive, and so be anything."""
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 20 and int(text) < 2**63 else None
 
 
 def user_of(person: discord.abc.User) -> User:
@@ -40,6 +39,16 @@ def user_of(person: discord.abc.User) -> User:
 def is_talk(message: discord.Message) -> bool:
     """Discord's own notices, such as a pin or a new thread's title, bear a person's name as well."""
     return message.type in TALK
+
+
+def replied_id(message: discord.Message) -> int | None:
+    """A forwarded or pinned message is referred to in the same way."""
+    is_reply = message.type is discord.MessageType.reply
+    return message.reference.message_id if is_reply and message.reference else None
+
+
+def emoji_of(emoji: discord.PartialEmoji) -> str:
+    return f":{emoji.name}:" if emoji.id else emoji.name
 
 
 def message_of(
@@ -57,6 +66,7 @@ def message_of(
         edited=message.edited_at,
         mentions=tuple(map(user_of, message.mentions)),
         addressed=channel.direct or _is_meant_for(me, message),
+        reply_to=str(replied_id(message) or ""),
         replayed=replayed,
     )
 
@@ -71,19 +81,28 @@ def text_of(content: str, guild: discord.Guild | None, people: dict[int, str]) -
             return None
         return guild.me.display_name if role == guild.self_role else role.name
 
-    def channel_name(channel_id: int) -> str | None:
-        place = guild.get_channel_or_thread(channel_id)
-        return place.name if place else None
+    def channel_name(channel_id: int) -> str:
+        return _name(guild.get_channel_or_thread(channel_id))
 
-    return plain_text(content, user=people.get, role=role_name, channel=channel_name)
+    return plain_text(_link_namesakes(content, guild), user=people.get, role=role_name, channel=channel_name)
+
+
+def _link_namesakes(content: str, guild: discord.Guild) -> str:
+    """A mention becomes a name. Where that could mean another channel, its link keeps it exact."""
+    if "<#" not in content:
+        return content
+    by_name = channels.by_name(guild)
+
+    def spell(mention: re.Match[str]) -> str:
+        meant = guild.get_channel_or_thread(int(mention[1]))
+        namesakes = by_name.get(channels.typed_name(_name(meant)), [])
+        return f"<{link(guild.id, mention[1])}>" if any(one != meant for one in namesakes) else mention[0]
+
+    return _CHANNEL_MENTION.sub(spell, content)
 
 
 def _is_meant_for(me: discord.abc.User, message: discord.Message) -> bool:
-    answered = (
-        message.reference.resolved
-        if message.type is discord.MessageType.reply and message.reference
-        else None
-    )
+    answered = message.reference.resolved if message.reference and replied_id(message) else None
     return (
         any(person.id == me.id for person in message.mentions)
         or (isinstance(answered, discord.Message) and answered.author.id == me.id)

@@ -199,3 +199,14 @@ async def local_discord():
 def start_at_present(env):
     """simcord's clock would start in the past, but the store and discord.py also go by the real one."""
     env.backend.advance_clock((datetime.now(UTC) - env.now()).total_seconds())
+
+
+def old_guild(env, name, **options):
+    """A server that the bot joined too long ago to introduce itself."""
+    subscribers, env.backend.subscribers = env.backend.subscribers, []
+    guild = env.create_guild(name, **options)
+    env.backend.subscribers = subscribers
+    model = env.backend.guilds[guild.id]
+    model.members[env.backend.bot_user.id].joined_at = "2020-01-01T00:00:00+00:00"
+    env.backend.emit("GUILD_CREATE", serializers.guild_create_payload(env.backend, model))
+    return guild

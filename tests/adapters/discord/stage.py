@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager, suppress
 import discord
 import pytest
 import simcord
+from simcord.backend import serializers
 from simcord.backend.models import Overwrite
 from simcord.enums import ChannelType, OverwriteType
 
 from backtalk.engine import Engine
 from backtalk.events import Channel
 from backtalk_adapters.discord import DiscordAdapter, login
-from tests.adapters.discord.local_gateway import TOKEN, start_at_present
+from tests.adapters.discord.local_gateway import TOKEN, old_guild, start_at_present
 
 DISCORD_TASKS = ("_run_event", "_delay_shard_ready", "_delay_ready")
 
@@ -34,15 +35,17 @@ class DiscordStage:
     async def open(self):
         await self.start()
         self.backend = self.env.backend
-        self.guild = self.env.create_guild("Teahouse")
-        self.general = self.guild.create_text_channel("general")
-        self.key = f"discord:{self.general.id}"
+        self.guild = old_guild(self.env, "Teahouse")
+        self._enter(self.guild.create_text_channel("general"))
         powers = discord.Permissions(manage_messages=True, manage_guild=True)
         self.moderators = self.guild.create_role("moderators", permissions=powers)
         self.mod = self.guild.add_member(self.env.create_user("mod"), roles=[self.moderators])
         self.ann = self.guild.add_member(self.env.create_user("ann"))
         self.bob = self.guild.add_member(self.env.create_user("bob"))
         await self.settle()
+
+    def _enter(self, channel):
+        self.general, self.key, self.mention = channel, f"discord:{channel.id}", channel.mention
 
     async def start(self):
         """Run a new bot. simcord signs it in and feeds its gateway."""
@@ -98,12 +101,12 @@ class DiscordStage:
         self.pass_time(0.01)
 
     def _busy(self):
-        errands = self.adapter.client._errands
+        own = self.adapter.client._tasks
         named = {task: task.get_coro().__name__ for task in asyncio.all_tasks()}
         return [
             task
             for task, name in named.items()
-            if name in DISCORD_TASKS or (task in errands and name != "_call_roll_regularly")
+            if name in DISCORD_TASKS or (task in own and name != "_repeat")
         ]
 
     def pass_time(self, seconds):
@@ -112,10 +115,10 @@ class DiscordStage:
 
     async def say(self, person, text, channel=None, **options):
         """Post a message, and return what the bot says to it."""
-        await self.heard()
+        self._read(self.sent())
         self.last = await person.send(channel or self.general, text, **options)
         await self.settle()
-        return await self.heard()
+        return self._read(self.sent())
 
     async def slash(self, person, name, channel=None, /, **options):
         result = await person.slash(channel or self.general, name, **options)
@@ -156,12 +159,37 @@ class DiscordStage:
 
     # What the shared conversations use.
 
-    async def post(self, person, text):
-        ids = {"ann": self.ann.id, "bob": self.bob.id, "backtalk": self.backend.bot_user.id}
-        text = re.sub(r"@(ann|bob|backtalk)\b", lambda name: f"<@{ids[name[1]]}>", text)
-        message = await getattr(self, person).send(self.general, text)
+    async def open_channel(self, name):
+        stage = OtherChannel(self, self.guild.create_text_channel(name))
+        await self.settle()
+        return stage
+
+    async def post(self, person, text, reply_to=None):
+        ids = {
+            "ann": self.ann.id,
+            "bob": self.bob.id,
+            "mod": self.mod.id,
+            "backtalk": self.backend.bot_user.id,
+        }
+        text = re.sub(r"@(ann|bob|mod|backtalk)\b", lambda name: f"<@{ids[name[1]]}>", text)
+        replied = reply_to and next(one for one in self.general.history() if one.id == int(reply_to))
+        message = await getattr(self, person).send(self.general, text, reply_to=replied)
         await self.settle()
         return str(message.id)
+
+    async def react(self, person, message_id, emoji):
+        self.backend.add_reaction(self.general.id, int(message_id), emoji, getattr(self, person).id)
+        await self.settle()
+
+    async def reactions(self, message_id):
+        message = self.backend.get_message(self.general.id, int(message_id))
+        return [one.emoji for one in message.reactions if self.backend.bot_user.id in one.user_ids]
+
+    async def last_post(self):
+        return str([one for one in self.sent() if one.channel_id == self.general.id][-1].id)
+
+    async def exists(self, message_id):
+        return int(message_id) in self.backend.messages[self.general.id]
 
     async def edit(self, person, message_id, text):
         self.backend.edit_message(self.general.id, int(message_id), {"content": text})
@@ -171,14 +199,51 @@ class DiscordStage:
         self.backend.delete_message(self.general.id, int(message_id))
         await self.settle()
 
-    async def heard(self):
-        new = [message for message in self.sent() if message.id not in self._heard]
+    async def heard(self, notifying=None):
+        """What the bot has said here and in direct messages."""
+        here = [
+            message
+            for message in self.sent()
+            if message.channel_id == self.general.id or not self.backend.channels[message.channel_id].guild_id
+        ]
+        return self._read(here, notifying)
+
+    def _read(self, messages, notifying=None):
+        new = [message for message in messages if message.id not in self._heard]
         self._heard.update(message.id for message in new)
-        assert not any(map(pings, new))
-        return [re.sub(r"\\(\W|_)|\|\|", r"\1", message.content) for message in new]
+        assert not any(message.mention_everyone or message.ping_role_ids for message in new)
+        notified = {id for message in new for id in message.ping_user_ids}
+        assert notified == ({getattr(self, notifying).id} if notifying else set())
+        return [self._as_shown(message.content) for message in new]
+
+    def _as_shown(self, content):
+        content = re.sub(r"<@([0-9]+)>", lambda id: "@" + self.backend.users[int(id[1])].name, content)
+        return re.sub(r"\\(\W|_)|\|\|", r"\1", content)
 
     def user_id(self, person):
         return str(getattr(self, person).id)
+
+
+class OtherChannel(DiscordStage):
+    """Another channel of a stage's server. All else is that stage's, also after a restart."""
+
+    def __init__(self, stage, channel):
+        self._stage = stage
+        self._enter(channel)
+
+    def __getattr__(self, name):
+        return getattr(self._stage, name)
+
+
+def remove_bot(stage):
+    guild = stage.backend.guilds.pop(stage.guild.id)
+    stage.backend.emit("GUILD_DELETE", {"id": str(guild.id)})
+    return guild
+
+
+def add_bot(stage, guild):
+    stage.backend.guilds[guild.id] = guild
+    stage.backend.emit("GUILD_CREATE", serializers.guild_create_payload(stage.backend, guild))
 
 
 def pings(message):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from simcord.enums import MessageType
 
-from backtalk_adapters.discord import failures, places
+from backtalk_adapters.discord import failures, history
 
 
 async def finished(stage):
@@ -16,15 +16,15 @@ async def finished(stage):
 @pytest.fixture
 def second_page(monkeypatch):
     """Holds up a backfill after its first page: `reached` is set then, and `allowed` lets it go on."""
-    reached, allowed, read = asyncio.Event(), asyncio.Event(), places._page
+    reached, allowed, read = asyncio.Event(), asyncio.Event(), history._page
 
-    async def held(place, before):
+    async def held(channel, before):
         if before:
             reached.set()
             await allowed.wait()
-        return await read(place, before)
+        return await read(channel, before)
 
-    monkeypatch.setattr(places, "_page", held)
+    monkeypatch.setattr(history, "_page", held)
     return reached, allowed
 
 
@@ -56,6 +56,7 @@ async def test_progress_is_public_and_outlasts_the_interaction(stage, second_pag
 async def test_it_resumes_after_a_restart(stage, second_page):
     reached, allowed = second_page
     stage.fill(stage.general, 250)
+    stage.pass_time(1)
     await stage.say(stage.mod, "!learn on")
     await stage.say(stage.mod, "!backfill")
     await reached.wait()

@@ -4,14 +4,13 @@ from datetime import timedelta
 
 import pytest
 from discord.utils import time_snowflake
-from simcord.backend import serializers
 
 from backtalk import Channel, Store, lanes
 from backtalk.config import Config
 from backtalk_adapters.discord import catchup
 from backtalk_bots.importing import import_paths
 from tests.adapters.archives.samples import discord_json, discord_post, json_lines
-from tests.adapters.discord.stage import open_stage
+from tests.adapters.discord.stage import add_bot, open_stage, remove_bot
 from tests.servers import RedisServer
 from tests.waiting import until
 
@@ -116,9 +115,9 @@ async def test_only_what_was_surely_posted_here_is_taken_for_deleted(learning, t
 async def test_messages_shed_by_a_full_queue_are_read_again(learning, monkeypatch, caplog):
     stage = learning
     monkeypatch.setattr(lanes, "CAPACITY", 60)
-    monkeypatch.setattr(catchup, "RETRY_SECONDS", 0.01)
     stage.fill(stage.general, 150)
     await stage.settle()
+    await stage.engine.recovered(Channel(key=stage.key))
     assert "shed" in caplog.text
     assert len(await stage.learned()) == 150
 
@@ -175,17 +174,6 @@ async def test_a_deleted_private_thread_is_lost(learning):
     other, private = await with_private_thread(learning)
     learning.backend.delete_channel(private.id)
     assert await lost(learning, other, private) == [False, True]
-
-
-def remove_bot(stage):
-    guild = stage.backend.guilds.pop(stage.guild.id)
-    stage.backend.emit("GUILD_DELETE", {"id": str(guild.id)})
-    return guild
-
-
-def add_bot(stage, guild):
-    stage.backend.guilds[guild.id] = guild
-    stage.backend.emit("GUILD_CREATE", serializers.guild_create_payload(stage.backend, guild))
 
 
 async def test_coming_back_calls_off_a_loss(learning):

@@ -12,7 +12,7 @@ from yarl import URL
 from backtalk import BacktalkError, Channel, Engine
 from backtalk_adapters.discord import DiscordAdapter
 from backtalk_adapters.discord.login import pause_before_start
-from tests.adapters.discord.local_gateway import TOKEN, local_discord
+from tests.adapters.discord.local_gateway import TOKEN, local_discord, old_guild
 from tests.servers import free_port
 from tests.waiting import until
 
@@ -25,7 +25,7 @@ async def world(store, backtalk_config, monkeypatch):
 
 
 def teahouse(world, **options):
-    guild = world.env.create_guild("Teahouse", **options)
+    guild = old_guild(world.env, "Teahouse", **options)
     role = guild.create_role("moderators", permissions=discord.Permissions(manage_messages=True))
     mod = guild.add_member(world.env.create_user("mod"), roles=[role])
     return guild, guild.create_text_channel("general"), mod
@@ -101,7 +101,7 @@ async def test_it_learns_and_answers_through_a_resumed_and_a_new_session(world, 
     assert general.last_message.id == stale.id
     log = world.log()
     assert (
-        f"client_id={world.backend.application_id}&scope=bot+applications.commands&permissions=274877975552"
+        f"client_id={world.backend.application_id}&scope=bot+applications.commands&permissions=274877975616"
         in log
     )
     assert not [
@@ -112,6 +112,8 @@ async def test_it_learns_and_answers_through_a_resumed_and_a_new_session(world, 
         "guilds",
         "guild_messages",
         "dm_messages",
+        "guild_reactions",
+        "dm_reactions",
         "message_content",
     }
 

@@ -9,6 +9,8 @@ import pytest
 from backtalk import BacktalkError, Context, Reply, User, command
 from backtalk_adapters.discord import exchange
 
+TABLES = tuple(f"table {number}" for number in range(40))
+
 
 @command
 async def brew(ctx: Context, cups: int, kind: Literal["green", "black"], heat: float, guest: User) -> str:
@@ -25,6 +27,8 @@ async def dawdle(ctx: Context, ending: str) -> str | None:
         await asyncio.sleep(0.001)
     if ending == "refusal":
         raise BacktalkError("No.")
+    if ending == "call":
+        await ctx.reply("Hey.", notify=ctx.author)
     return "Yes." if ending == "answer" else None
 
 
@@ -32,6 +36,24 @@ async def dawdle(ctx: Context, ending: str) -> str | None:
 async def redraft(ctx: Context) -> None:
     """Change a private answer."""
     await ctx.adapter.edit(await ctx.reply("Draft"), Reply(channel=ctx.channel, text="Final"))
+
+
+@command(private=True)
+async def retract(ctx: Context) -> None:
+    """Delete a private answer."""
+    await ctx.adapter.delete_post(ctx.channel, await ctx.reply("Oops"))
+
+
+@command(menu="Point at this", private=True)
+async def point(ctx: Context) -> str:
+    """Say which message was picked."""
+    return f"{ctx.event.reply_to} {ctx.event.private}"
+
+
+@command
+async def toast(ctx: Context, table: Literal[TABLES], guest: list[User]) -> None:
+    """Drink to some people."""
+    await ctx.reply(f"{' '.join(one.name for one in guest)} {table}", notify=ctx.author)
 
 
 @pytest.fixture
@@ -45,7 +67,7 @@ def _no_hurry(monkeypatch):
 
 
 def registered(stage):
-    return {name: declared for (name, _), declared in stage.backend.commands[None].items()}
+    return {name: declared for (name, kind), declared in stage.backend.commands[None].items() if kind == 1}
 
 
 def syncs(stage):
@@ -157,6 +179,41 @@ async def test_a_private_answer_can_be_edited(stage):
     assert (result.response.content, result.ephemeral) == ("Final", True)
 
 
+async def test_a_private_answer_can_be_deleted(stage):
+    await stage.slash(stage.ann, "retract")
+    assert stage.env.http_requests[-1].method == "DELETE"
+    assert stage.sent() == []
+
+
 async def test_a_command_that_has_been_removed_says_so(stage):
     del stage.engine.dispatcher.plugins.commands["redraft"]
     assert "no longer" in (await stage.slash(stage.ann, "redraft")).response.content
+
+
+async def test_a_menu_command_runs_as_a_reply_to_the_picked_message(stage):
+    picked = await stage.bob.send(stage.general, "pick me")
+    result = await stage.ann.context_menu(stage.general, "Point at this", picked)
+    await stage.settle()
+    assert (result.response.content, result.ephemeral) == (f"{picked.id} True", True)
+
+
+async def test_a_list_takes_one_person_or_several(stage):
+    await stage.slash(stage.ann, "toast", table="table 1", guest=stage.bob)
+    await stage.slash(
+        stage.ann, "toast", table="table 1", guest=stage.bob, guest2=stage.bob, guest10=stage.mod
+    )
+    assert await stage.heard(notifying="ann") == ["@ann bob table 1", "@ann bob mod table 1"]
+
+
+async def test_many_choices_are_suggested_as_they_are_typed(stage):
+    assert len(await stage.ann.autocomplete(stage.general, "toast", "table", "")) == 25
+    offered = await stage.ann.autocomplete(stage.general, "toast", "table", "9")
+    assert [choice["value"] for choice in offered] == ["table 9", "table 19", "table 29", "table 39"]
+    await stage.slash(stage.ann, "toast", table="table 39", guest=stage.bob)
+    assert await stage.heard(notifying="ann") == ["@ann bob table 39"]
+
+
+async def test_a_slow_answer_still_notifies(stage, monkeypatch):
+    monkeypatch.setattr(exchange, "DEFER_AFTER", 0)
+    await stage.slash(stage.ann, "dawdle", ending="call")
+    assert await stage.heard(notifying="ann") == ["@ann Hey."]

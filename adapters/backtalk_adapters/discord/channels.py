@@ -1,0 +1,98 @@
+"""Finding a server's channels and threads, and what the bot may do in them."""
+
+import re
+from collections import defaultdict
+
+import discord
+
+from backtalk.errors import BacktalkError
+from backtalk.events import Channel
+from backtalk_adapters.discord.failures import DeniedError, GoneError, explained
+from backtalk_adapters.discord.ids import snowflake
+from backtalk_adapters.markup.names import plain_name
+
+ServerChannel = discord.abc.GuildChannel | discord.Thread
+
+OBFUSCATED = 1 << 17
+"""The flag of a channel that the bot cannot view. Its name and permissions are then stand-ins."""
+
+_ID_OR_LINK = re.compile(
+    r"<?(?:#|discord:|https?://(?:\w+\.)?discord(?:app)?\.com/channels/[0-9]+/)?([0-9]{15,})(?:/[0-9]*)?>?"
+)
+
+
+async def find(client: discord.Client, channel_id: int) -> ServerChannel:
+    """Archived threads are not in the cache."""
+    cached = client.get_channel(channel_id)
+    return cached if isinstance(cached, ServerChannel) else await fetch(client, channel_id)
+
+
+async def fetch(client: discord.Client, channel_id: int) -> ServerChannel:
+    with explained():
+        found = await client.fetch_channel(channel_id)
+    if not isinstance(found, ServerChannel):
+        raise GoneError("That is not a channel of a server.")
+    return found
+
+
+async def locate(client: discord.Client, channel: Channel) -> ServerChannel:
+    channel_id = snowflake(channel.thread or channel.id)
+    if channel_id is None:
+        raise GoneError("That is not a Discord channel.")
+    return await find(client, channel_id)
+
+
+def permissions(
+    channel: ServerChannel, holder: discord.Member | discord.Role | None = None
+) -> discord.Permissions:
+    """What a member or role, or else the bot, may do. It is nothing while the server is in an outage."""
+    holder = holder or channel.guild.me
+    is_orphan = isinstance(channel, discord.Thread) and not channel.parent
+    if channel.guild.unavailable or holder is None or is_orphan:
+        return discord.Permissions.none()
+    return channel.permissions_for(holder)
+
+
+def is_visible(channel: ServerChannel) -> bool:
+    return permissions(channel).view_channel
+
+
+def require(channel: ServerChannel, *needed: str) -> None:
+    """Discord bans an address for too many refused requests, so none is made that is sure to fail."""
+    allowed = permissions(channel)
+    for permission in ("view_channel", *needed):
+        if not getattr(allowed, permission):
+            name = permission.replace("_", " ").title().replace(" In ", " in ")
+            raise DeniedError(f"I need the {name} permission in this channel.")
+
+
+def by_name(guild: discord.Guild) -> dict[str, list[ServerChannel]]:
+    """What each typed name can stand for, among what the bot sees. A thread never hides a channel."""
+    channels: dict[str, list[ServerChannel]] = defaultdict(list)
+    threads: dict[str, list[ServerChannel]] = defaultdict(list)
+    for channel in guild.channels:
+        if not isinstance(channel, discord.CategoryChannel) and is_visible(channel):
+            channels[typed_name(channel.name)].append(channel)
+    for thread in guild.threads:
+        threads[typed_name(thread.name)].append(thread)
+    return {**threads, **channels}
+
+
+def typed_name(name: str) -> str:
+    return plain_name(name.removeprefix("#")).casefold()
+
+
+async def named(client: discord.Client, guild: discord.Guild, text: str) -> ServerChannel | None:
+    """The visible channel of a server that an id, a link or a name stands for."""
+    text = text.strip()
+    if (link := _ID_OR_LINK.fullmatch(text)) and (channel_id := snowflake(link[1])):
+        try:
+            found = await find(client, channel_id)
+        except (GoneError, DeniedError):
+            return None
+        is_channel = not isinstance(found, discord.CategoryChannel)
+        return found if found.guild.id == guild.id and is_channel and is_visible(found) else None
+    matches = by_name(guild).get(typed_name(text), [])
+    if len(matches) > 1:
+        raise BacktalkError("Several channels have that name: type # and pick one, or give its link.")
+    return matches[0] if matches else None
