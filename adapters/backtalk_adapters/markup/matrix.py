@@ -4,11 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import regex
+
 from backtalk_adapters.markup.matrix_html import Plain, from_html
 
 Content = Mapping[str, Any]
 
 _REPLY_FALLBACK = re.compile(r"> (?:\* )?<@[^\n]*\n(?:>[^\n]*\n)*+\n?")
+# Element puts one after a thumbs-up, for instance. Other clients and platforms do not.
+_NEEDLESS_SELECTOR = regex.compile(r"(?<=\p{Emoji_Presentation})\uFE0F")
 
 
 def plain_text(content: Content) -> Plain:
@@ -37,8 +41,17 @@ def replied_to(content: Content) -> str:
     return _string(content, "m.relates_to", "m.in_reply_to", "event_id")
 
 
+def reaction(content: Content) -> str:
+    """The emoji of a reaction, or `:name:` for a custom one."""
+    key = _string(content, "m.relates_to", "key")
+    if not key.startswith("mxc://"):
+        return _NEEDLESS_SELECTOR.sub("", key)
+    name = _string(content, "shortcode") or _string(content, "com.beeper.reaction.shortcode")
+    return f":{name.strip(':') or 'emoji'}:"
+
+
 def related(content: Content, relation: str) -> str:
-    """The event that a message edits (`m.replace`) or whose thread it is in (`m.thread`), if any."""
+    """The event that a message has a relation to, such as `m.replace` or `m.thread`, if any."""
     if _string(content, "m.relates_to", "rel_type") != relation:
         return ""
     return _string(content, "m.relates_to", "event_id")

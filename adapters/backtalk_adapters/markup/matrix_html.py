@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from backtalk.events import User
+from backtalk_adapters.markup.matrix_links import target
 from backtalk_adapters.markup.names import plain_name
 
 # A scan and not a parser: on crafted input of an event's size, `html.parser` takes 20 seconds or raises,
@@ -15,7 +15,7 @@ from backtalk_adapters.markup.names import plain_name
 _TAG = re.compile(r"""<(/?)([a-zA-Z][a-zA-Z0-9-]*+)((?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)>|<!--[^<]*?-->""")
 _ATTRIBUTE = re.compile(r"""([\w-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
 _OVERLONG_REFERENCE = re.compile(r"&#[0-9]{9,};?")
-_PILL = re.compile(r"https://matrix\.to/#/(@[^/?]+)|matrix:u/([^/?]+)")
+_ROOM = re.compile(r"[!#][\w.:=+-]+")
 _SPACES = re.compile(r"[ \t\r\n]+")
 _BLOCKS = {"br", "p", "div", "hr", "li", "ul", "ol", "tr", "table", "caption", "details", "summary"}
 _BLOCKS |= {"blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -37,7 +37,8 @@ class _Span:
     """A stretch of text that is marked as a whole. Inside one, other marks are not needed."""
 
     kind: str = "text"
-    user: str = ""
+    target: str = ""
+    """The user or room of a pill."""
     parts: list[str] = field(default_factory=list)
 
 
@@ -59,7 +60,7 @@ def _spans(markup: str) -> Iterator[_Span]:
                 yield span
                 span, closer, depth = opened, name, 1
                 continue
-            if span.kind in ("code", "pill") and opened.kind == "spoiler":
+            if span.kind in ("code", "pill", "room") and opened.kind == "spoiler":
                 span.kind = "spoiler"
         span.parts.append(_stand_in(name, attributes))
     span.parts.append(_text(markup[position:], span))
@@ -71,9 +72,10 @@ def _opened_by(name: str, attributes: dict[str, str]) -> _Span | None:
         return _Span("spoiler")
     if name in ("mx-reply", "blockquote", "pre", "code"):
         return _Span(name)
-    if name == "a" and (pill := _PILL.match(unquote(attributes.get("href", "")))):
-        return _Span("pill", user=pill[1] or "@" + pill[2])
-    return None
+    id, to_message = target(attributes.get("href", "") if name == "a" else "")
+    if id.startswith("@"):
+        return _Span("pill", id)
+    return _Span("room", id) if _ROOM.fullmatch(id) and not to_message else None
 
 
 def _stand_in(name: str, attributes: dict[str, str]) -> str:
@@ -107,14 +109,16 @@ def _render(spans: list[_Span]) -> Plain:
             text = re.sub(r"`{3,}", "`", text)
         if span.kind == "pill":
             text = plain_name(text)
-            mentions[span.user] = User(id=span.user, name=text)
+            mentions[span.target] = User(id=span.target, name=text)
+        if span.kind == "room" and "://" not in text and not span.target.startswith(f"{text}:"):
+            text = span.target  # As Element writes it. Some clients put a title, which rooms can share.
         pieces.append(_marked(span.kind, text))
     lines = (line.strip() for line in "".join(pieces).split("\n"))
     return Plain("\n".join(filter(None, lines)), tuple(mentions.values()))
 
 
 def _marked(kind: str, text: str) -> str:
-    if kind in ("text", "pill") or not text.strip():
+    if kind in ("text", "pill", "room") or not text.strip():
         return text
     match kind:
         case "spoiler":

@@ -6,9 +6,9 @@ import shutil
 from backtalk.errors import BacktalkError
 from backtalk.events import Frozen
 from backtalk_adapters.matrix.folder import Folder
-from backtalk_adapters.matrix.homeserver import Homeserver, RefusedError
-from backtalk_adapters.matrix.room import localpart
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver
 from backtalk_adapters.matrix.settings import MatrixSettings
+from backtalk_adapters.matrix.state import localpart
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,8 @@ class Account:
         if not self._server.token:
             return None
         try:
-            me = await self._server.request("GET", "v3/account/whoami")
-        except RefusedError as refusal:
+            me = await self._server.request_once("GET", "v3/account/whoami")
+        except ApiError as refusal:
             if refusal.code not in ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN"):
                 raise _no_entry(refusal) from None
             if given:
@@ -104,7 +104,7 @@ class Account:
             request["device_id"] = self._login.device_id
         try:
             answer = await self._server.log_in(request)
-        except RefusedError as refusal:
+        except ApiError as refusal:
             raise _no_entry(refusal) from None
         if not answer.keys() >= {"user_id", "device_id", "access_token"}:
             raise self._server.impostor()
@@ -120,7 +120,7 @@ class Account:
         self._folder.save(LOGIN_FILE, self._login)
 
 
-def _no_entry(refusal: RefusedError) -> BacktalkError:
+def _no_entry(refusal: ApiError) -> BacktalkError:
     if refusal.code == "M_FORBIDDEN":
         return BacktalkError(
             "The homeserver does not accept BACKTALK_MATRIX_USER with BACKTALK_MATRIX_PASSWORD."

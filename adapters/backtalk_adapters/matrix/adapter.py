@@ -2,33 +2,33 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from functools import partial
-from secrets import token_hex
 
 from backtalk.adapter import Adapter, Host, Page, Reply
 from backtalk.config import Config
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
 from backtalk.grammar.people import named_first
+from backtalk_adapters.markup.matrix_links import message_link
 from backtalk_adapters.matrix.account import Account, Device
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.cross_signing import UNSIGNED, cross_sign, published_keys
+from backtalk_adapters.matrix.directory import find_room
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.folder import Folder
-from backtalk_adapters.matrix.homeserver import Homeserver, Json, RefusedError, endpoint, patiently
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, endpoint, retry_outages
 from backtalk_adapters.matrix.membership import Membership
-from backtalk_adapters.matrix.room import Room, localpart
+from backtalk_adapters.matrix.outbox import Outbox, in_time
+from backtalk_adapters.matrix.rendering import to_content
 from backtalk_adapters.matrix.rooms import Rooms
-from backtalk_adapters.matrix.settings import MatrixSettings
+from backtalk_adapters.matrix.settings import MatrixSettings, server_of
+from backtalk_adapters.matrix.state import localpart
 from backtalk_adapters.matrix.sync import Sync
 from backtalk_adapters.matrix.timeline import Timeline
-from backtalk_adapters.matrix.translation import to_content
-from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE
+from backtalk_adapters.matrix.wire import MESSAGE
 
-SEND_SECONDS = 120
 CHECK_SECONDS = 20
 USER_ID = re.compile(r"@[!-9;-~]{1,250}:[\w.:\[\]-]{1,250}", re.ASCII)
 
@@ -38,12 +38,13 @@ class MatrixAdapter(Adapter):
 
     _server: Homeserver
     _encryption: Encryption
+    _outbox: Outbox
 
     def __init__(self) -> None:
         self._settings = MatrixSettings.load()
         self._folder = Folder(Config.load().data_dir.expanduser() / "matrix")
         self._timelines: dict[str, Timeline] = {}
-        self._speaking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._synced = asyncio.Event()
         self._resources = AsyncExitStack()
 
     async def run(self, host: Host) -> None:
@@ -53,7 +54,7 @@ class MatrixAdapter(Adapter):
             failure = failures.exceptions[0]
         finally:
             self.connected = False
-        if isinstance(failure, RefusedError) and failure.status == 401:
+        if isinstance(failure, ApiError) and failure.is_sign_out:
             fix = (
                 "set a new BACKTALK_MATRIX_TOKEN" if self._settings.token else "start it again to log in anew"
             )
@@ -66,11 +67,12 @@ class MatrixAdapter(Adapter):
         self._resources.push_async_callback(server.aclose)
         account = Account(self._settings, server, self._folder)
         # An address that has never worked is more likely a mistake than an outage.
-        device = await (patiently(account.sign_in) if account.has_worked else account.sign_in())
+        device = await (retry_outages(account.sign_in) if account.has_worked else account.sign_in())
         self._encryption = Encryption(server, device, device.folder(self._folder))
         self._resources.callback(self._encryption.close)
-        await self._encryption.publish((await patiently(partial(published_keys, server, device))).device)
-        await patiently(partial(cross_sign, server, device, device.account_folder(self._folder)))
+        self._outbox = Outbox(server, self._encryption)
+        await self._encryption.publish((await retry_outages(partial(published_keys, server, device))).device)
+        await retry_outages(partial(cross_sign, server, device, device.account_folder(self._folder)))
         return device
 
     async def _follow_rooms(self, host: Host, device: Device) -> None:
@@ -81,64 +83,66 @@ class MatrixAdapter(Adapter):
         open_timeline = partial(Timeline, server=server, encryption=encryption)
         async with asyncio.TaskGroup() as tasks:
             rooms = Rooms(device.user_id, host, membership, bookmark, tasks, open_timeline, self._timelines)
-            await Sync(server, encryption, bookmark, partial(setattr, self, "connected")).run(rooms, tasks)
+            sync = Sync(server, encryption, bookmark, partial(setattr, self, "connected"))
+            await sync.start(rooms)
+            self._synced.set()
+            await sync.follow(rooms, tasks)
 
     async def close(self) -> None:
         await self._resources.aclose()
 
     async def send(self, reply: Reply) -> str:
-        return await self._post(reply.channel, to_content(reply))
+        timeline = await self._timeline(reply.channel.id)
+        return await self._outbox.post(timeline, MESSAGE, to_content(reply))
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        await self._post(reply.channel, to_content(reply, replacing=message_id))
+        timeline = await self._timeline(reply.channel.id)
+        await self._outbox.post(timeline, MESSAGE, to_content(reply, replacing=message_id))
 
-    async def _post(self, channel: Channel, content: Json) -> str:
-        """Every message leaves through here, and only for a room whose state is known."""
-        room = self._timeline(channel).room
-        try:
-            async with asyncio.timeout(SEND_SECONDS), self._speaking[room.id]:
-                # Retries share the transaction id, so the homeserver posts it once.
-                return await patiently(partial(self._try_posting, room, content, token_hex(16)))
-        except TimeoutError:
-            raise BacktalkError("The homeserver did not take my message in time.") from None
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        timeline = await self._timeline(channel.id)
+        await self._outbox.react(timeline, message_id, emoji)
 
-    async def _try_posting(self, room: Room, content: Json, transaction: str) -> str:
-        kind = MESSAGE
-        if room.encryption is not None:
-            kind, content = (
-                ENCRYPTED,
-                await self._encryption.encrypt(room, await self._members(room), content),
-            )
-        path = endpoint("v3/rooms/{}/send/{}/{}", room.id, kind, transaction)
-        return str((await self._server.request("PUT", path, content))["event_id"])
+    async def delete_post(self, channel: Channel, message_id: str) -> None:
+        timeline = await self._timeline(channel.id)
+        await self._outbox.redact(timeline, message_id)
+
+    def link_to(self, channel: Channel, message_id: str) -> str:
+        timeline = self._timelines.get(channel.id)
+        if not (timeline and message_id.startswith("$")):  # An imported message can have any id.
+            return ""
+        return message_link(channel.id, message_id, via=server_of(timeline.room.own_id))
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
-        room = self._timeline(channel).room
-        try:
-            levels = await self._server.insist(
-                "GET", endpoint("v3/rooms/{}/state/m.room.power_levels/", room.id)
-            )
-        except RefusedError as refusal:
-            if refusal.code != "M_NOT_FOUND":
-                raise
-            levels = None
+        room = (await self._timeline(channel.id)).room
+        levels = await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", room.id))
         return not server and room.may_redact(user.id, levels)
 
     def names(self, channel: Channel) -> Sequence[str]:
         timeline = self._timelines.get(channel.id)
         return timeline.room.own_names() if timeline else ()
 
-    def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        return self._timeline(channel).history(channel.thread, cursor)
+    async def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
+        async for page in (await self._timeline(channel.id)).history(channel.thread, cursor):
+            yield page
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
-        return await self._timeline(channel).message(message_id)
+        return await (await self._timeline(channel.id)).message(message_id)
+
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        async with in_time():
+            await self._synced.wait()
+            if not (room_id := await find_room(self._server, self._timelines, text)):
+                return None
+            timeline = await self._timeline(room_id)
+            await timeline.check_encryption()
+        return timeline.room.channel()
 
     async def find_user(self, channel: Channel, text: str) -> User | None:
-        room = self._timeline(channel).room
+        timeline = await self._timeline(channel.id)
         if USER_ID.fullmatch(text):
-            return room.user(text)
-        members = await self._members(room)
+            return timeline.room.user(text)
+        members = await timeline.members()
         people = [User(id=id, name=profile.get("display_name") or "") for id, profile in members.items()]
         found = named_first(text, people + [User(id=id, name=localpart(id)) for id in members])
         return found[0] if found else None
@@ -162,11 +166,11 @@ class MatrixAdapter(Adapter):
         with self._folder.locked():
             return await Account(self._settings, server, self._folder).sign_in()
 
-    def _timeline(self, channel: Channel) -> Timeline:
-        if channel.id not in self._timelines:
-            raise BacktalkError("I am not in that room.")
-        return self._timelines[channel.id]
-
-    async def _members(self, room: Room) -> Json:
-        answer = await self._server.insist("GET", endpoint("v3/rooms/{}/joined_members", room.id))
-        return dict(answer["joined"])
+    async def _timeline(self, room_id: str) -> Timeline:
+        """The only way to a room, so nothing is sent to one, or told of one, before its state is known."""
+        async with in_time():
+            await self._synced.wait()
+            if not (timeline := self._timelines.get(room_id)):
+                raise BacktalkError("I am not in that room.")
+            await timeline.load_state()
+        return timeline

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from backtalk_adapters.matrix.account import Device
 from backtalk_adapters.matrix.folder import Folder
-from backtalk_adapters.matrix.homeserver import Homeserver, Json, RefusedError
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, Json
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class SigningKey:
 
 async def published_keys(server: Homeserver, own: Device) -> PublishedKeys:
     return PublishedKeys(
-        own, await server.request("POST", "v3/keys/query", {"device_keys": {own.user_id: []}})
+        own, await server.request_once("POST", "v3/keys/query", {"device_keys": {own.user_id: []}})
     )
 
 
@@ -80,11 +80,11 @@ async def cross_sign(server: Homeserver, own: Device, folder: Folder) -> None:
                 "master_key": master.description,
                 "self_signing_key": master.sign(self_signing.description),
             }
-            await server.request("POST", "v3/keys/device_signing/upload", identity)
+            await server.request_once("POST", "v3/keys/device_signing/upload", identity)
         signatures = {own.user_id: {own.device_id: self_signing.sign(published.device)}}
-        if (await server.request("POST", "v3/keys/signatures/upload", signatures)).get("failures"):
+        if (await server.request_once("POST", "v3/keys/signatures/upload", signatures)).get("failures"):
             log.warning("The homeserver did not take the device's cross-signature.")
-    except RefusedError as refusal:
+    except ApiError as refusal:
         log.warning("The bot's device could not be cross-signed. %s", refusal)
 
 

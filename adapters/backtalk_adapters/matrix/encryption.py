@@ -19,8 +19,8 @@ from backtalk.errors import BacktalkError
 from backtalk_adapters.matrix.account import LOGIN_FILE, Device
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import Homeserver, Json, endpoint
-from backtalk_adapters.matrix.room import Room
-from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE, RoomEvent
+from backtalk_adapters.matrix.state import RoomState
+from backtalk_adapters.matrix.wire import ENCRYPTED, RoomEvent
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +55,9 @@ class Encryption:
             self._olm = Olm(*ids, SqliteStore(*ids, str(folder.path), self._keyring.pickle_key, KEYS_FILE))
         except Exception:  # The database and the cipher each fail in their own ways.
             raise BacktalkError(f"The encryption keys in {folder.path} are damaged: {_WAYS_OUT}") from None
+        self._keyring.sender_keys.setdefault(device.user_id, set()).add(
+            self._olm.account.identity_keys["curve25519"]
+        )
         self._up_to_date: set[str] = set()
         self._device_changes = 0
         self._needs_fallback_key = False
@@ -139,7 +142,7 @@ class Encryption:
                 return session
         return None
 
-    async def encrypt(self, room: Room, members: Collection[str], content: Json) -> Json:
+    async def encrypt(self, room: RoomState, members: Collection[str], kind: str, content: Json) -> Json:
         """Encrypt a message for the members' present devices. The caller does one at a time in a room."""
         if room.encryption is None or room.encryption.get("algorithm") not in (MEGOLM, None):
             raise BacktalkError("This room uses a kind of encryption that I do not know.")
@@ -150,7 +153,7 @@ class Encryption:
             self._audiences.pop(room.id, None)
             await self._share_new_session(room.id, list(members), room.encryption)
             self._audiences[room.id] = audience
-        encrypted: Json = olm.group_encrypt(room.id, {"type": MESSAGE, "content": content})
+        encrypted: Json = olm.group_encrypt(room.id, {"type": kind, "content": content})
         return encrypted | {name: content[name] for name in content.keys() & {"m.relates_to"}}
 
     async def _share_new_session(self, room_id: str, members: list[str], rules: Mapping[str, Any]) -> None:
@@ -172,7 +175,9 @@ class Encryption:
         if not users:
             return
         changes = self._device_changes
-        answer = await self._server.insist("POST", "v3/keys/query", {"device_keys": {id: [] for id in users}})
+        answer = await self._server.request(
+            "POST", "v3/keys/query", {"device_keys": {id: [] for id in users}}
+        )
         found = answer.get("device_keys", {})
         await self._tell_olm(KeysQueryResponse, found)
         if changes == self._device_changes:  # Otherwise the answer may be stale already.
@@ -180,7 +185,7 @@ class Encryption:
 
     async def _open_sessions(self, devices: Mapping[str, list[str]]) -> None:
         if wanted := {user: dict.fromkeys(ids, ONE_TIME_KEY) for user, ids in devices.items()}:
-            answer = await self._server.insist("POST", "v3/keys/claim", {"one_time_keys": wanted})
+            answer = await self._server.request("POST", "v3/keys/claim", {"one_time_keys": wanted})
             await self._tell_olm(KeysClaimResponse, answer.get("one_time_keys", {}))
 
     async def _tell_olm(self, response: Any, keys_by_user: Json) -> None:
@@ -201,11 +206,11 @@ class Encryption:
 
     async def _upload_keys(self, keys: Json) -> None:
         self._olm.save_account()  # Before they are public: after a crash, their ids must not be used again.
-        counts = (await self._server.insist("POST", "v3/keys/upload", keys))["one_time_key_counts"]
+        counts = (await self._server.request("POST", "v3/keys/upload", keys))["one_time_key_counts"]
         self._olm.handle_response(KeysUploadResponse(0, counts.get(ONE_TIME_KEY, 0)))
 
     async def _send_to_devices(self, messages: Json) -> None:
-        await self._server.insist(
+        await self._server.request(
             "PUT", endpoint("v3/sendToDevice/{}/{}", ENCRYPTED, token_hex(16)), messages
         )
 

@@ -1,4 +1,4 @@
-"""Requests to the homeserver: its refusals as sentences, and patience with its outages and rate limits."""
+"""Requests to the homeserver: its refusals as sentences, and retries through its outages and rate limits."""
 
 import asyncio
 import json
@@ -6,7 +6,6 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import count
 from random import uniform
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -15,7 +14,7 @@ import aiohttp
 from yarl import URL
 
 from backtalk.errors import BacktalkError
-from backtalk.retrying import pauses
+from backtalk.retrying import pauses, retry
 
 log = logging.getLogger(__name__)
 
@@ -24,27 +23,35 @@ Result = TypeVar("Result")
 
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 LONGEST_ID = 255
+FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30
 OUTAGE_STATUSES = (0, 429, *range(502, 600))
 TRIES_AFTER_FAULTS = 8
 """An internal error or a proxy's refusal may be down to one request, so it is not waited out for ever."""
 
 
-class RefusedError(BacktalkError):
-    """Only the server's error code is kept: its wording may quote a message."""
-
-    def __init__(self, status: int, answer: Json) -> None:
-        self.status = status
-        self.code = code if re.fullmatch(r"[\w.]{1,60}", code := str(answer.get("errcode", ""))) else ""
-        self.soft_logout = answer.get("soft_logout") is True
-        super().__init__(f"The homeserver refused that ({self.code or status}).")
-
-
-class UnavailableError(BacktalkError):
+class HomeserverError(BacktalkError):
     def __init__(self, sentence: str, status: int = 0, retry_after: float = 0) -> None:
         super().__init__(sentence)
         self.status = status
         self.retry_after = retry_after
+
+    @property
+    def is_sign_out(self) -> bool:
+        return self.status == 401
+
+
+class ApiError(HomeserverError):
+    """The homeserver refused a request. Only its error code is kept: its wording may quote a message."""
+
+    def __init__(self, status: int, answer: Json) -> None:
+        self.code = code if re.fullmatch(r"[\w.]{1,60}", code := str(answer.get("errcode", ""))) else ""
+        self.soft_logout = answer.get("soft_logout") is True
+        super().__init__(f"The homeserver refused that ({self.code or status}).", status)
+
+
+class UnavailableError(HomeserverError):
+    """The homeserver cannot take a request now, but may later."""
 
 
 class Homeserver:
@@ -59,21 +66,32 @@ class Homeserver:
     async def aclose(self) -> None:
         await self._http.close()
 
-    async def insist(self, method: str, path: str, body: Json | None = None, **query: str | int) -> Json:
-        """Make a request that is safe to repeat, until the homeserver is there for it."""
-        return await patiently(partial(self.request, method, path, body, **query))
-
     async def request(self, method: str, path: str, body: Json | None = None, **query: str | int) -> Json:
+        """Make a request that is safe to repeat, until the homeserver is there for it."""
+        return await retry_outages(partial(self.request_once, method, path, body, **query))
+
+    async def request_once(
+        self, method: str, path: str, body: Json | None = None, **query: str | int
+    ) -> Json:
         token = self.token
         try:
             return await self._exchange(method, path, body, query, token)
-        except RefusedError as refusal:
+        except ApiError as refusal:
             if not (refusal.code == "M_UNKNOWN_TOKEN" and refusal.soft_logout and self.renew_token):
                 raise
         async with self._renewing:
             if self.token == token:
                 await self.renew_token()
         return await self._exchange(method, path, body, query, self.token)
+
+    async def find(self, path: str) -> Json | None:
+        """Something that may not exist."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as refusal:
+            if refusal.code != "M_NOT_FOUND":
+                raise
+            return None
 
     async def log_in(self, body: Json) -> Json:
         return await self._exchange("POST", "v3/login", body, {}, token="")
@@ -103,7 +121,7 @@ class Homeserver:
         if answer is None:
             raise self.impostor(status)
         if status != 200:
-            raise RefusedError(status, answer)
+            raise ApiError(status, answer)
         return answer
 
     def impostor(self, status: int = 200) -> UnavailableError:
@@ -117,30 +135,35 @@ class Homeserver:
 def endpoint(template: str, *ids: str) -> str:
     """Ids can come from anyone's message. A proxy may hang up on a long one, or follow one up the path."""
     if any(len(id) > LONGEST_ID or ".." in id.split("/") for id in ids):
-        raise RefusedError(400, {"errcode": "M_INVALID_PARAM"})
+        raise ApiError(400, {"errcode": "M_INVALID_PARAM"})
     return template.format(*(quote(id, safe="", errors="replace") for id in ids))
 
 
-async def patiently(work: Callable[[], Awaitable[Result]]) -> Result:
+async def retry_outages(work: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat some work, ever more slowly, for as long as the homeserver is unavailable."""
-    waits, tries = pauses(0.25, LONGEST_PAUSE), count(1)
-    while True:
-        try:
-            return await work()
-        except UnavailableError as outage:
-            tried = next(tries)
-            if outage.status not in OUTAGE_STATUSES and tried >= TRIES_AFTER_FAULTS:
-                raise
-            if tried == 3 or outage.retry_after > LONGEST_PAUSE:
-                log.warning("%s Still trying.", outage)
-            await asyncio.sleep(max(outage.retry_after, next(waits) * uniform(0.5, 1)))
+    return await retry(work, UnavailableError, pauses(FIRST_PAUSE, LONGEST_PAUSE), _pause_after)
+
+
+def _pause_after(outage: UnavailableError, tries: int, pause: float) -> float:
+    if outage.status not in OUTAGE_STATUSES and tries >= TRIES_AFTER_FAULTS:
+        raise outage
+    return pause_for(outage, tries, pause)
+
+
+def pause_for(failure: HomeserverError, tries: int, pause: float) -> float:
+    if tries == 3 or failure.retry_after > LONGEST_PAUSE:
+        log.warning("%s Still trying.", failure)
+    return max(failure.retry_after, pause * uniform(0.5, 1))
 
 
 def _as_object(body: bytes) -> Json | None:
+    """Every answer is an object, except for a room's state. That list is put under the key `list`."""
     try:
         value = json.loads(body)
     except ValueError:
         return None
+    if isinstance(value, list):
+        return {"list": value}
     return value if isinstance(value, dict) else None
 
 

@@ -5,9 +5,9 @@ import logging
 from contextlib import suppress
 from typing import NamedTuple
 
-from backtalk_adapters.matrix.homeserver import Homeserver, Json, RefusedError, UnavailableError, endpoint
-from backtalk_adapters.matrix.room import Room
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, Json, UnavailableError, endpoint
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
+from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE
 
 log = logging.getLogger(__name__)
@@ -35,16 +35,11 @@ class Membership:
         self._entries: dict[str, Entry] = {}
 
     async def load(self) -> None:
-        try:
-            listed = await self._server.insist("GET", self._direct_path)
-        except RefusedError as refusal:
-            if refusal.status != 404:
-                raise
-        else:
-            self._direct_chats = {user: rooms for user, rooms in listed.items() if isinstance(rooms, list)}
+        listed = await self._server.find(self._direct_path) or {}
+        self._direct_chats = {user: rooms for user, rooms in listed.items() if isinstance(rooms, list)}
 
     async def joined_rooms(self) -> set[str]:
-        return set((await self._server.insist("GET", "v3/joined_rooms"))["joined_rooms"])
+        return set((await self._server.request("GET", "v3/joined_rooms"))["joined_rooms"])
 
     def entry_to(self, room_id: str) -> Entry:
         return self._entries.pop(room_id, Entry())
@@ -69,31 +64,31 @@ class Membership:
         await self._set_direct(room_id, inviter, own[-1]["content"].get("is_direct") is True)
         await self._join(room_id, via=inviter)
 
-    async def follow_upgrade(self, old: Room, upgrader: str) -> None:
+    async def follow_upgrade(self, old: RoomState, upgrader: str) -> None:
         self._entries.setdefault(old.successor, Entry(on_trial=True))
         if old.direct:
             await self._set_direct(old.successor, upgrader, True)
         try:
             await self._join(old.successor, via=upgrader)
-        except RefusedError:
+        except ApiError:
             log.warning("%r was upgraded to %r: invite the bot there.", old.id, old.successor)
 
-    async def is_upgrade(self, room: Room) -> bool:
+    async def is_upgrade(self, room: RoomState) -> bool:
         """Anyone can name a predecessor, so that room's tombstone has to agree."""
         if room.predecessor:
-            with suppress(RefusedError):
+            with suppress(ApiError):
                 path = endpoint("v3/rooms/{}/state/{}/", room.predecessor, TOMBSTONE)
-                return (await self._server.insist("GET", path)).get("replacement_room") == room.id
+                return (await self._server.request("GET", path)).get("replacement_room") == room.id
         return False
 
     async def leave(self, room_id: str, reason: str) -> None:
-        await self._server.insist("POST", endpoint("v3/rooms/{}/leave", room_id), {"reason": reason})
+        await self._server.request("POST", endpoint("v3/rooms/{}/leave", room_id), {"reason": reason})
 
     async def _join(self, room_id: str, via: str) -> None:
         path, server = endpoint("v3/join/{}", room_id), server_of(via)
         try:
             async with asyncio.timeout(JOIN_SECONDS):
-                await self._server.insist("POST", path, {}, via=server, server_name=server)
+                await self._server.request("POST", path, {}, via=server, server_name=server)
         except TimeoutError:
             raise UnavailableError(
                 f"{room_id!r} could not be joined in time: invite the bot again."
@@ -109,4 +104,4 @@ class Membership:
             else:
                 for rooms in self._direct_chats.values():
                     rooms[:] = [other for other in rooms if other != room_id]
-            await self._server.insist("PUT", self._direct_path, self._direct_chats)
+            await self._server.request("PUT", self._direct_path, self._direct_chats)

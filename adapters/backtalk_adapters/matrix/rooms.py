@@ -14,7 +14,7 @@ from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.feed import Feed, tolerated
 from backtalk_adapters.matrix.homeserver import Json
 from backtalk_adapters.matrix.membership import Membership
-from backtalk_adapters.matrix.room import Room, channel_key
+from backtalk_adapters.matrix.state import RoomState, channel_key
 from backtalk_adapters.matrix.timeline import Timeline
 from backtalk_adapters.matrix.wire import TOMBSTONE, RoomEvent, room_events
 
@@ -46,25 +46,30 @@ class Rooms:
     membership: Membership
     bookmark: Bookmark
     tasks: asyncio.TaskGroup
-    open_timeline: Callable[[Room], Timeline]
+    open_timeline: Callable[[RoomState], Timeline]
     timelines: dict[str, Timeline]
     _feeds: dict[str, Feed] = field(default_factory=dict)
     _started: float = field(default_factory=monotonic)
 
-    def take(self, sections: Json, until: str, *, first: bool) -> None:
+    def take_quiet(self, joined: set[str], sections: Json) -> None:
+        """Some homeservers leave rooms without news out of the first sync."""
+        for room_id in joined.difference(*sections.values()):
+            self._take_room(room_id, {}, first=True, left=False)
+
+    def take(self, sections: Json, *, first: bool) -> None:
         for section in ("leave", "join"):
             for room_id, part in sections.get(section, {}).items():
                 with tolerated("Syncing a room"):
-                    self._take_room(room_id, part, until, first=first, left=section == "leave")
+                    self._take_room(room_id, part, first=first, left=section == "leave")
         for room_id, part in sections.get("invite", {}).items():
             is_successor = any(one.room.successor == room_id for one in self.timelines.values())
             answer = partial(self.membership.answer_invitation, room_id, part, is_successor=is_successor)
             self._see_through("Answering an invitation", answer)
 
-    def retry_undecrypted(self, until: str) -> None:
+    def retry_undecrypted(self) -> None:
         for timeline in self.timelines.values():
             if timeline.awaits_keys:
-                self._feed(timeline).add(self._read_unlocked(timeline), until)
+                self._feed(timeline).add(self._read_unlocked(timeline))
 
     async def report_losses(self) -> None:
         with tolerated("Looking for lost rooms"):
@@ -74,12 +79,14 @@ class Rooms:
                 if channel.id not in joined and channel.id not in self.timelines:
                     self.host.submit(Lost(channel=channel))
 
-    def _take_room(self, room_id: str, part: Json, until: str, *, first: bool, left: bool) -> None:
+    def _take_room(self, room_id: str, part: Json, *, first: bool, left: bool) -> None:
         """State takes effect at once, so that a busy feed cannot delay the news that a room is encrypted."""
         known = self.timelines.pop(room_id, None)
         if left and not (known or first):
             return  # An invitation was declined or withdrawn.
-        timeline = known or self.open_timeline(Room(room_id, self.own_id, self.membership.is_direct(room_id)))
+        timeline = known or self.open_timeline(
+            RoomState(room_id, self.own_id, self.membership.is_direct(room_id))
+        )
         recent = part.get("timeline", {})
         events = room_events(recent.get("events", ()))
         for event in (*room_events(part.get("state", {}).get("events", ())), *events):
@@ -88,18 +95,19 @@ class Rooms:
             self.timelines[room_id] = timeline
         gap_end = recent.get("prev_batch", "") if recent.get("limited") else ""
         news = _News(self.bookmark.latest.token, gap_end, events, first, not (known or left), left)
-        self._feed(timeline).add(self._read_news(timeline, news), until)
+        self._feed(timeline).add(self._read_news(timeline, news))
 
     async def _read_news(self, timeline: Timeline, news: _News) -> AsyncIterator[Event]:
         room, gap_start = timeline.room, news.since
+        if not news.left:  # Else it may be closed to the bot. While unknown, it counts as encrypted.
+            await timeline.load_state()
         # After a join, the sync repeats what was said earlier, even to a bot that was there to hear it.
         joins = [place for place, event in enumerate(news.events) if event.is_join_of(self.own_id)]
-        if news.arrived:
-            just_joined = bool(joins) or not news.first
-            async for event in self._arrive(room, just_joined=just_joined):
-                yield event
-            if just_joined:  # People may have taken things back since the bot was last here.
-                gap_start = await retry(partial(self.host.notes.get, room.id, gap_start))
+        just_joined = news.arrived and (bool(joins) or not news.first)
+        for event in await self._arrive(room, just_joined=just_joined) if news.arrived else ():
+            yield event
+        if just_joined:  # People may have taken things back since the bot was last here.
+            gap_start = await retry(partial(self.host.notes.get, room.id, gap_start))
         if gap_start and news.gap_end:
             with tolerated("Filling a gap"):
                 live = not (news.first or news.arrived or joins)
@@ -115,7 +123,7 @@ class Rooms:
             await retry(partial(self.host.notes.set, room.id, news.since))
 
     async def _read_between(
-        self, timeline: Timeline, since: str, until: str, *, live: bool = False
+        self, timeline: Timeline, since: str, until: str, *, live: bool
     ) -> AsyncIterator[Event]:
         async for posted in timeline.between(since, until):
             for event in await self._read(timeline, posted, live=live):
@@ -138,40 +146,44 @@ class Rooms:
             ):
                 self._see_through("Following an upgrade", partial(self._follow, room, posted.sender))
             elif event := await timeline.translate(posted, live=live and is_fresh):
-                return [event, *self._in_successors(room, event)]
+                return [event, *await self._in_successors(room, event)]
         return []
 
-    async def _arrive(self, room: Room, *, just_joined: bool) -> AsyncIterator[Event]:
+    async def _arrive(self, room: RoomState, *, just_joined: bool) -> list[Event]:
         entry = self.membership.entry_to(room.id)
+        events: list[Event] = []
         if just_joined and await self.membership.is_upgrade(room):
-            yield await self._handover(room)
+            events.append(await self._handover(room))
         elif entry.on_trial:
             await self.membership.leave(room.id, "This room does not continue the one that led me here.")
-            return
+            return []
         if just_joined:
             log.info("Joined %r.", room.id)
-        yield Joined(channel=room.channel(), invited=entry.invited)
+        return [*events, Joined(channel=room.channel(), invited=entry.invited)]
 
-    async def _follow(self, old: Room, upgrader: str) -> None:
+    async def _follow(self, old: RoomState, upgrader: str) -> None:
         new = self.timelines.get(old.successor)
         if new is None:
             await self.membership.follow_upgrade(old, upgrader)
-        elif new.room.predecessor == old.id:
-            await asyncio.shield(self.host.submit(await self._handover(new.room)))
+            return
+        await new.load_state()
+        if new.room.predecessor == old.id:
+            await self.host.deliver([await self._handover(new.room)])
 
-    async def _handover(self, room: Room) -> Moved:
+    async def _handover(self, room: RoomState) -> Moved:
         """The old room's last messages belong in the chain before it moves."""
         if feed := self._feeds.get(room.predecessor):
             await asyncio.wait([self.tasks.create_task(feed.settled.wait())], timeout=HANDOVER_SECONDS)
         return Moved(channel=room.channel(), old_key=channel_key(room.predecessor))
 
-    def _in_successors(self, room: Room, event: Event) -> list[Event]:
+    async def _in_successors(self, room: RoomState, event: Event) -> list[Event]:
         """A message that is taken back in an upgraded room has moved on with its chain."""
         echoes: dict[str, Event] = {}
-        while (new := self.timelines.get(room.successor)) and new.room.predecessor == room.id:
-            room = new.room
-            if room.id in echoes or not isinstance(event, Deleted | Edited):
+        while isinstance(event, Deleted | Edited) and (new := self.timelines.get(room.successor)):
+            await new.load_state()
+            if new.room.predecessor != room.id or new.room.id in echoes:
                 break
+            room = new.room
             changes: Json = {"channel": room.channel()}
             if isinstance(event, Edited):
                 changes["message"] = event.message.model_copy(update=changes | {"time": None})
@@ -180,8 +192,9 @@ class Rooms:
 
     def _feed(self, timeline: Timeline) -> Feed:
         if timeline.room.id not in self._feeds:
-            read_again = partial(self._read_between, timeline)
-            self._feeds[timeline.room.id] = Feed(self.host, self.bookmark, self.tasks, read_again)
+            self._feeds[timeline.room.id] = Feed(
+                timeline.room.channel(), self.host, self.bookmark, self.tasks
+            )
         return self._feeds[timeline.room.id]
 
     def _see_through(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:

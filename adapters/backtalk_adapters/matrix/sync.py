@@ -3,20 +3,19 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Awaitable, Callable
 
-from backtalk.errors import BacktalkError
+from backtalk.retrying import pauses, retry
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.feed import tolerated
 from backtalk_adapters.matrix.homeserver import (
+    FIRST_PAUSE,
     LONGEST_PAUSE,
     Homeserver,
+    HomeserverError,
     Json,
-    RefusedError,
-    UnavailableError,
-    patiently,
+    pause_for,
 )
 from backtalk_adapters.matrix.rooms import Rooms
 from backtalk_adapters.matrix.timeline import PAGE
@@ -55,44 +54,41 @@ class Sync:
         self._set_connected = set_connected
         self._synced = asyncio.Event()
 
-    async def run(self, rooms: Rooms, tasks: asyncio.TaskGroup) -> None:
-        await self._step(rooms, first=True)
+    async def start(self, rooms: Rooms) -> None:
+        joined = await rooms.membership.joined_rooms()
+        sync = await self._next({"full_state": "true"})
+        rooms.take_quiet(joined, sync.get("rooms", {}))
+        self._take(sync, rooms, first=True)
         log.info("Connected as %s. Rooms: %d.", rooms.own_id, len(rooms.timelines))
+
+    async def follow(self, rooms: Rooms, tasks: asyncio.TaskGroup) -> None:
         tasks.create_task(rooms.report_losses())
         tasks.create_task(self._maintain_keys())
         while True:
-            await self._step(rooms, first=False)
+            self._take(await self._next({"timeout": POLL_MILLISECONDS}), rooms, first=False)
 
-    async def _step(self, rooms: Rooms, *, first: bool) -> None:
-        sync = await self._next(first=first)
+    def _take(self, sync: Json, rooms: Rooms, *, first: bool) -> None:
         if self._encryption.receive(sync):
-            rooms.retry_undecrypted(sync["next_batch"])
-        rooms.take(sync.get("rooms", {}), sync["next_batch"], first=first)
+            rooms.retry_undecrypted()
+        rooms.take(sync.get("rooms", {}), first=first)
         self._bookmark.advance(sync["next_batch"])
         self._synced.set()
 
-    async def _next(self, *, first: bool) -> Json:
-        query: Json = {"full_state": "true"} if first else {"timeout": POLL_MILLISECONDS}
-        while True:
-            try:
-                return await patiently(partial(self._poll, query))
-            except (RefusedError, UnavailableError) as failure:
-                if failure.status == 401:
-                    raise
-                if failure.status == 400 and first and self._bookmark.latest.token:
-                    log.warning("The homeserver no longer knows where the bot left off; it starts from now.")
-                    self._bookmark.advance("")
-                else:
-                    log.warning("Syncing failed: %s", failure)
-                    await asyncio.sleep(LONGEST_PAUSE)
-
-    async def _poll(self, query: Json) -> Json:
-        since = self._bookmark.latest.token
-        try:
-            sync = await self._server.request("GET", "v3/sync", since=since, filter=FILTER, **query)
-        except BacktalkError:
+    async def _next(self, query: Json) -> Json:
+        def pause_after(failure: HomeserverError, tries: int, pause: float) -> float:
             self._set_connected(False)
-            raise
+            if failure.is_sign_out:
+                raise failure
+            if failure.status == 400 and "full_state" in query and self._bookmark.latest.token:
+                log.warning("The homeserver no longer knows where the bot left off; it starts from now.")
+                self._bookmark.advance("")
+            return pause_for(failure, tries, pause)
+
+        def poll() -> Awaitable[Json]:
+            since = self._bookmark.latest.token
+            return self._server.request_once("GET", "v3/sync", since=since, filter=FILTER, **query)
+
+        sync = await retry(poll, HomeserverError, pauses(FIRST_PAUSE, LONGEST_PAUSE), pause_after)
         self._set_connected(True)
         return sync
 

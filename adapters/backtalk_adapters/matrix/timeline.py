@@ -1,5 +1,6 @@
-"""Reading one room: new events, stretches that a sync left out, history, and single messages."""
+"""Reading one room: its state, new events, stretches that a sync left out, history, and single messages."""
 
+import asyncio
 import json
 import logging
 from collections import deque
@@ -8,18 +9,36 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from backtalk.adapter import Page
+from backtalk.errors import BacktalkError
 from backtalk.events import Deleted, Edited, Event, Message
-from backtalk_adapters.markup.matrix import replied_to
+from backtalk_adapters.markup.matrix import notified
 from backtalk_adapters.matrix.encryption import Encryption
-from backtalk_adapters.matrix.homeserver import LONGEST_ID, Homeserver, Json, RefusedError, endpoint
-from backtalk_adapters.matrix.room import Room
-from backtalk_adapters.matrix.translation import may_replace, new_content, to_edited_message, to_message
-from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE, REDACTION, TOMBSTONE, RoomEvent, room_events
+from backtalk_adapters.matrix.homeserver import LONGEST_ID, ApiError, Homeserver, Json, endpoint
+from backtalk_adapters.matrix.state import RoomState
+from backtalk_adapters.matrix.translation import (
+    may_replace,
+    new_content,
+    to_edited_message,
+    to_message,
+    to_reaction,
+)
+from backtalk_adapters.matrix.wire import (
+    ENCRYPTED,
+    ENCRYPTION,
+    MEMBER,
+    MESSAGE,
+    REACTION,
+    REDACTION,
+    TOMBSTONE,
+    RoomEvent,
+    room_events,
+)
 
 log = logging.getLogger(__name__)
 
 PAGE = 100
-FILTER = json.dumps({"types": [MESSAGE, ENCRYPTED, REDACTION, TOMBSTONE], "lazy_load_members": True})
+HISTORY_TYPES = [MESSAGE, ENCRYPTED]
+GAP_TYPES = [*HISTORY_TYPES, REACTION, REDACTION, TOMBSTONE]
 AWAITING_KEYS = 10_000
 UNDECRYPTABLE = "not decryptable"
 
@@ -34,21 +53,51 @@ class _Waiting(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, room: Room, server: Homeserver, encryption: Encryption) -> None:
+    def __init__(self, room: RoomState, server: Homeserver, encryption: Encryption) -> None:
         self.room = room
         self._server = server
         self._encryption = encryption
         self._awaiting_keys: deque[_Waiting] = deque(maxlen=AWAITING_KEYS)
+        self._loading = asyncio.Lock()
+
+    async def load_state(self) -> None:
+        """Some homeservers leave a room's state out of the first sync, even if all of it is asked for."""
+        room = self.room
+        async with self._loading:
+            if not room.known:
+                state = await self._server.request("GET", endpoint("v3/rooms/{}/state", room.id))
+                wanted = (
+                    one for one in state["list"] if one["type"] != MEMBER or one["state_key"] == room.own_id
+                )
+                for event in room_events(wanted):
+                    room.apply(event)
+        if not room.known:
+            raise BacktalkError("The homeserver does not tell me that room's state.")
+
+    async def check_encryption(self) -> None:
+        """Syncs lag behind, most of all after an outage, so the homeserver is asked before it matters."""
+        if self.room.encryption is None:
+            path = endpoint("v3/rooms/{}/state/{}/", self.room.id, ENCRYPTION)
+            if (settings := await self._server.find(path)) is not None:
+                self.room.encryption = settings
+
+    async def members(self) -> Json:
+        answer = await self._server.request("GET", endpoint("v3/rooms/{}/joined_members", self.room.id))
+        return dict(answer["joined"])
 
     async def translate(self, event: RoomEvent, *, live: bool) -> Event | None:
         """What an event means to the engine, if anything. Only a `live` message may be answered."""
         room = self.room
         if event.type == REDACTION and (target := room.redacted_by(event)):
             return Deleted(channel=room.channel(), ids=(target,))
-        if not event.is_message or event.sender == room.own_id:
+        if event.sender == room.own_id:
             return None
-        if not (event.replaces or room.witnessed(event)):
-            return None  # From before the bot joined: only a moderator's backfill may learn it.
+        if event.reacts_to and live:
+            return to_reaction(room, self._decrypt(event))
+        # What came before the bot joined is for a backfill to learn. A direct chat learns nothing, and
+        # whoever opens one to be forgotten does not wait for the bot to join.
+        if not (event.is_message and (event.replaces or room.direct or room.witnessed(event))):
+            return None
         clear = self._decrypt(event)
         if clear.type == ENCRYPTED:
             self._await_key(event, live=live)
@@ -57,15 +106,16 @@ class Timeline:
         message = to_message(room, clear)
         if message is None:
             return None
-        if not live:
-            return message.model_copy(update={"replayed": True})
-        if not (message.addressed or message.author.bot) and await self._answers_the_bot(clear):
-            return message.model_copy(update={"addressed": True})
-        return message
+        # Catching up is spared a request for each reply, unless that mentions the bot.
+        may_answer_it = (
+            message.reply_to and not message.author.bot and (live or room.own_id in notified(clear.content))
+        )
+        addressed = message.addressed or bool(may_answer_it and await self.is_own(message.reply_to))
+        return message.model_copy(update={"addressed": addressed, "replayed": not live})
 
-    async def _answers_the_bot(self, event: RoomEvent) -> bool:
-        parent = await self._event(parent_id) if (parent_id := replied_to(event.content)) else None
-        return parent is not None and parent.sender == self.room.own_id
+    async def is_own(self, event_id: str) -> bool:
+        event = await self._event(event_id)
+        return event is not None and event.sender == self.room.own_id
 
     async def _edit(self, edit: RoomEvent, clear: RoomEvent) -> Edited | None:
         if clear.type != ENCRYPTED and new_content(clear) is None:
@@ -103,14 +153,18 @@ class Timeline:
 
     async def between(self, since: str, until: str) -> AsyncIterator[RoomEvent]:
         """The events between two sync tokens, oldest first."""
-        async for events, _ in self._messages("f", since, until):
+        async for events, _ in self._messages(GAP_TYPES, "f", since, until):
             for event in events:
                 yield event
 
     async def history(self, thread: str, cursor: str) -> AsyncIterator[Page]:
         """The homeserver leaves out whatever the room's history visibility hides from the bot."""
         edited: set[str] = set()  # Not every homeserver marks an edited message.
-        pages = self._relations(thread, "m.thread", cursor) if thread else self._messages("b", cursor)
+        pages = (
+            self._relations(thread, "m.thread", cursor)
+            if thread
+            else self._messages(HISTORY_TYPES, "b", cursor)
+        )
         async for events, next_cursor in pages:
             messages, undecryptable = [], 0
             for event in events:
@@ -150,18 +204,21 @@ class Timeline:
 
     async def _event(self, event_id: str) -> RoomEvent | None:
         try:
-            found = await self._server.insist("GET", endpoint("v3/rooms/{}/event/{}", self.room.id, event_id))
-        except RefusedError as refusal:
-            if refusal.status == 401:
+            found = await self._server.request(
+                "GET", endpoint("v3/rooms/{}/event/{}", self.room.id, event_id)
+            )
+        except ApiError as refusal:
+            if refusal.is_sign_out:
                 raise
             return None
         return next(iter(room_events([found])), None)
 
     def _messages(
-        self, direction: str, start: str, stop: str = ""
+        self, types: list[str], direction: str, start: str, stop: str = ""
     ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
         path = endpoint("v3/rooms/{}/messages", self.room.id)
-        return self._pages(path, start, "end", {"dir": direction, "to": stop, "filter": FILTER})
+        wanted = json.dumps({"types": types, "lazy_load_members": True})
+        return self._pages(path, start, "end", {"dir": direction, "to": stop, "filter": wanted})
 
     def _relations(
         self, event_id: str, kind: str, start: str = ""
@@ -174,7 +231,7 @@ class Timeline:
     ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
         """Pages, each with the token to go on from. An empty one is not the end: it may all be hidden."""
         while True:
-            page = await self._server.insist("GET", path, None, limit=PAGE, **query | {"from": start})
+            page = await self._server.request("GET", path, None, limit=PAGE, **query | {"from": start})
             for member in room_events(page.get("state", ())):
                 self.room.note_name(member)
             following = page.get(onward) or start

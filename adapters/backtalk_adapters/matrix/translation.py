@@ -1,32 +1,34 @@
-"""Matrix content to Backtalk's messages, and Backtalk's replies to Matrix content. Nothing here does I/O."""
+"""Matrix events as Backtalk's. Nothing here does I/O."""
 
-import html
-import json
-from typing import Any
-
-from backtalk.adapter import Reply
-from backtalk.events import Message
-from backtalk.text.cleaning import printable
-from backtalk_adapters.markup.matrix import Content, notified, plain_text, related, replied_to
-from backtalk_adapters.matrix.room import Room
-from backtalk_adapters.matrix.wire import MESSAGE, RoomEvent
+from backtalk.events import Message, Reacted
+from backtalk_adapters.markup.matrix import Content, notified, plain_text, reaction, related, replied_to
+from backtalk_adapters.matrix.state import RoomState
+from backtalk_adapters.matrix.wire import AUTOMATED, MESSAGE, RoomEvent
 
 TEXT_TYPES = ("m.text", "m.emote", "m.notice")
-LARGEST_CONTENT = 45_000
-"""In bytes. An event holds 65,536, and encryption adds a third."""
+LONGEST_EMOJI = 100
 
 
-def to_message(room: Room, event: RoomEvent) -> Message | None:
+def to_message(room: RoomState, event: RoomEvent) -> Message | None:
     if event.type != MESSAGE or event.string("msgtype") not in TEXT_TYPES:
         return None
     return _message(room, event, event.content)
 
 
-def to_edited_message(room: Room, original: RoomEvent, edit: RoomEvent) -> Message:
+def to_edited_message(room: RoomState, original: RoomEvent, edit: RoomEvent) -> Message:
     """Without readable new text the message becomes empty, since its author has taken back the old."""
     content = new_content(edit) or {}
     message = _message(room, original, content if content.get("msgtype") in TEXT_TYPES else {})
     return message.model_copy(update={"edited": edit.time, "edit_ids": (edit.id,)})
+
+
+def to_reaction(room: RoomState, event: RoomEvent) -> Reacted | None:
+    emoji = reaction(event.content)
+    if not 0 < len(emoji) <= LONGEST_EMOJI:  # The key can be any text.
+        return None
+    return Reacted(
+        channel=room.channel(), message_id=event.reacts_to, author=room.user(event.sender), emoji=emoji
+    )
 
 
 def new_content(edit: RoomEvent) -> Content | None:
@@ -44,7 +46,7 @@ def may_replace(edit: RoomEvent, original: RoomEvent) -> bool:
     )
 
 
-def _message(room: Room, event: RoomEvent, content: Content) -> Message:
+def _message(room: RoomState, event: RoomEvent, content: Content) -> Message:
     text, pills = plain_text(content)
     # Some clients copy the mentions of the message that they reply to.
     listed = [] if replied_to(event.content) else [room.user(id) for id in notified(content)]
@@ -52,56 +54,14 @@ def _message(room: Room, event: RoomEvent, content: Content) -> Message:
     return Message(
         channel=room.channel(related(event.content, "m.thread")),
         id=event.id,
-        author=room.user(event.sender, bot="m.notice" in (event.string("msgtype"), content.get("msgtype"))),
+        author=room.user(event.sender, bot=_is_automated(event.content) or _is_automated(content)),
         text=text,
         time=event.time,
         mentions=tuple(mentions.values()),
         addressed=room.own_id in mentions,
+        reply_to=replied_to(event.content),
     )
 
 
-def to_content(reply: Reply, replacing: str = "") -> dict[str, Any]:
-    """A notice, cut short if it would not fit in an event."""
-    text, spoiler = printable(reply.text), printable(reply.spoiler)
-    while True:
-        content = _notice(text, spoiler)
-        if replacing:
-            content |= {"body": f"* {content['body']}", "m.new_content": _notice(text, spoiler)}
-        if len(json.dumps(content)) <= LARGEST_CONTENT:
-            break
-        if len(text) > len(spoiler):
-            text = _shortened(text)
-        else:
-            spoiler = _shortened(spoiler)
-    relation = {"rel_type": "m.replace", "event_id": replacing} if replacing else _placement(reply)
-    return content | {"m.relates_to": relation} if relation else content
-
-
-def _notice(text: str, spoiler: str) -> dict[str, Any]:
-    # Without an empty `m.mentions`, `@room` and people's names in the body would notify them.
-    content = {"msgtype": "m.notice", "body": text, "m.mentions": {}}
-    if not spoiler:
-        return content
-    return content | {
-        "body": f"{text} [Spoiler]",
-        "format": "org.matrix.custom.html",
-        "formatted_body": f"{_as_html(text)} <span data-mx-spoiler>{_as_html(spoiler)}</span>",
-    }
-
-
-def _placement(reply: Reply) -> dict[str, Any]:
-    thread = reply.channel.thread
-    relation: dict[str, Any] = (
-        {"m.in_reply_to": {"event_id": reply.to or thread}} if reply.to or thread else {}
-    )
-    if thread:
-        relation |= {"rel_type": "m.thread", "event_id": thread, "is_falling_back": not reply.to}
-    return relation
-
-
-def _as_html(text: str) -> str:
-    return html.escape(text).replace("\n", "<br>")
-
-
-def _shortened(text: str) -> str:
-    return text[: len(text) * 7 // 8] + "…"
+def _is_automated(content: Content) -> bool:
+    return content.get("msgtype") == "m.notice" or content.get(AUTOMATED) is True

@@ -13,9 +13,13 @@ from backtalk_adapters.markup.matrix import related
 
 MESSAGE = "m.room.message"
 ENCRYPTED = "m.room.encrypted"
+REACTION = "m.reaction"
 REDACTION = "m.room.redaction"
 TOMBSTONE = "m.room.tombstone"
+ENCRYPTION = "m.room.encryption"
 MEMBER = "m.room.member"
+AUTOMATED = "org.matrix.msc1767.automated"
+"""Marks what a bot posts, where that cannot be a notice (MSC3955)."""
 
 _YEAR_9999 = 253_370_764_800_000
 
@@ -48,7 +52,13 @@ class RoomEvent(Frozen):
     @property
     def is_message(self) -> bool:
         """A redacted one has no content left."""
-        return self.type in (MESSAGE, ENCRYPTED) and self.state_key is None and bool(self.content)
+        is_posted = self.state_key is None and bool(self.content)
+        return self.type in (MESSAGE, ENCRYPTED) and is_posted and not self.reacts_to
+
+    @property
+    def reacts_to(self) -> str:
+        """Relations travel in the clear, so this needs no key."""
+        return related(self.content, "m.annotation") if self.type in (REACTION, ENCRYPTED) else ""
 
     @property
     def replaces(self) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.adapters.matrix.encrypting import EncryptingClient
+from tests.adapters.matrix.proxy import running_proxy
 from tests.adapters.matrix.stage import running_bot
 
 
@@ -17,6 +18,17 @@ async def chat(stage, synapse):
     await stage.enter(synapse.ann, synapse.bob)
     await stage.ask("mod", "!learn on")
     return stage
+
+
+@pytest.fixture
+async def proxy(stage, synapse, monkeypatch):
+    """The bot reaches its homeserver through this."""
+    async with running_proxy(synapse.url) as proxy:
+        await stage.stop()
+        monkeypatch.setenv("BACKTALK_MATRIX_HOMESERVER", proxy.url)
+        await stage.start()
+        yield proxy
+        await stage.stop()
 
 
 @pytest.fixture

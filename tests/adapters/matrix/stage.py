@@ -1,14 +1,16 @@
 """The Markov bot on a real Synapse, inside the test's process."""
 
 import asyncio
+import copy
 import html
 import re
 from contextlib import asynccontextmanager, suppress
+from types import SimpleNamespace
 
 from backtalk import Channel, Engine, Joined, Message
 from backtalk.chain import timeline
 from backtalk_adapters.matrix import MatrixAdapter
-from tests.adapters.matrix.synapse import PASSWORD
+from tests.adapters.matrix.synapse import PASSWORD, replying_to
 from tests.waiting import until
 
 
@@ -57,31 +59,39 @@ class MatrixStage:
         self.account = synapse.register("backtalk")
         self.people = {"mod": synapse.mod, "ann": synapse.ann, "bob": synapse.bob}
         self.room = ""
-        self._running = None
+        self._bot = SimpleNamespace(engine=None, running=None)  # The stages of other rooms share it.
         self._heard = set()
 
     @property
     def key(self):
         return f"matrix:{self.room}"
 
+    @property
+    def mention(self):
+        return f"https://matrix.to/#/{self.room}"
+
+    @property
+    def engine(self):
+        return self._bot.engine
+
     async def start(self):
-        self.engine = WatchedEngine(self.store, self.plugins)
-        self._running = asyncio.create_task(self.engine.run())
+        self._bot.engine = WatchedEngine(self.store, self.plugins)
+        self._bot.running = asyncio.create_task(self.engine.run())
         await self.until(lambda: self.engine.adapter.connected)
 
     async def stop(self):
-        if self._running:
-            self._running.cancel()
+        if self._bot.running:
+            self._bot.running.cancel()
             with suppress(asyncio.CancelledError):
                 await self.stopped()
 
     async def stopped(self):
-        running, self._running = self._running, None
+        running, self._bot.running = self._bot.running, None
         await running
 
     async def until(self, condition):
         """Wait for something that the bot brings about, and fail at once if it has stopped."""
-        return await until(lambda: self._running.result() if self._running.done() else condition())
+        return await until(lambda: self._bot.running.result() if self._bot.running.done() else condition())
 
     async def saw(self, kind, room=None, times=1):
         def found():
@@ -98,8 +108,15 @@ class MatrixStage:
         self.room = self.synapse.mod.create_room(*guests, invite=[self.account.id], **options)
         await self.saw(Joined)
 
-    async def post(self, person, text, extra=None):
-        event = self.people[person].say(self.room, text, self._pills(text) | (extra or {}))
+    async def open_channel(self, name):
+        other = copy.copy(self)
+        await other.enter(self.synapse.ann, self.synapse.bob, name=name)
+        other.news()
+        return other
+
+    async def post(self, person, text, reply_to=None, extra=None):
+        relation = replying_to(reply_to) if reply_to else {}
+        event = self.people[person].say(self.room, text, self._pills(text) | relation | (extra or {}))
         await self.handled(event)
         return event
 
@@ -124,7 +141,7 @@ class MatrixStage:
 
     async def settle(self):
         """A room's events keep their order, so the bot has dealt with whatever came before this notice."""
-        await self.post("mod", "(a pause)", {"msgtype": "m.notice"})
+        await self.post("mod", "(a pause)", extra={"msgtype": "m.notice"})
 
     async def edit(self, person, message_id, text):
         event = self.people[person].edit(self.room, message_id, text)
@@ -135,22 +152,43 @@ class MatrixStage:
         self.people[person].redact(self.room, message_id)
         await self.settle()
 
+    async def react(self, person, message_id, emoji):
+        self.people[person].react(self.room, message_id, emoji)
+        await self.settle()
+
+    async def reactions(self, message_id):
+        path = f"/_matrix/client/v1/rooms/{self.room}/relations/{message_id}/m.annotation"
+        events = self.synapse.mod.call("GET", path, dir="f")["chunk"]
+        return [one["content"]["m.relates_to"]["key"] for one in events if one["sender"] == self.account.id]
+
+    async def last_post(self):
+        return [one["event_id"] for one in self._posts() if "m.new_content" not in one["content"]][-1]
+
+    async def exists(self, message_id):
+        return bool(self.synapse.mod.call("GET", f"rooms/{self.room}/event/{message_id}")["content"])
+
+    def _posts(self):
+        return [event for event in self.synapse.mod.events_from(self.room, self.account) if event["content"]]
+
     def news(self):
         """The events that the bot has sent since the last look."""
-        events = self.synapse.mod.events_from(self.room, self.account)
-        new = [event for event in events if event["event_id"] not in self._heard]
+        new = [event for event in self._posts() if event["event_id"] not in self._heard]
         self._heard.update(event["event_id"] for event in new)
         return new
 
-    async def heard(self):
+    async def heard(self, notifying=None):
         contents = [event["content"] for event in self.news()]
-        assert all((one["msgtype"], one["m.mentions"]) == ("m.notice", {}) for one in contents)
+        # Only ordinary text notifies, and a notice without `m.mentions` could where people allow notices to.
+        loud = [(one["msgtype"], one["m.mentions"]) for one in contents]
+        loud = [one for one in loud if one != ("m.notice", {})]
+        assert bool(loud) == bool(notifying)
+        assert all(one == ("m.text", {"user_ids": [self.user_id(notifying)]}) for one in loud)
         return [as_shown(content) for content in contents]
 
-    async def ask(self, person, text, extra=None):
+    async def ask(self, person, text, reply_to=None, extra=None):
         """The one answer to a message."""
         self.news()
-        await self.post(person, text, extra)
+        await self.post(person, text, reply_to, extra)
         [answer] = await self.heard()
         return answer
 

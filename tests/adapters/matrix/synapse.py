@@ -21,7 +21,7 @@ UNLIMITED = {"per_second": 10_000, "burst_count": 10_000}
 ENCRYPTION = {"type": "m.room.encryption", "state_key": "", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
 
 
-class RefusedError(Exception):
+class SynapseError(Exception):
     pass
 
 
@@ -61,7 +61,7 @@ class Synapse:
             response = connection.getresponse()
             answer = json.load(response)
         if response.status != 200:
-            raise RefusedError(answer)
+            raise SynapseError(answer)
         return answer
 
     def register(self, name, admin=False):
@@ -151,6 +151,10 @@ class Person:
     def edit(self, room, event, text):
         return self.send(room, edit_of(event, text))
 
+    def react(self, room, event, key, extra=None):
+        relation = {"rel_type": "m.annotation", "event_id": event, "key": key}
+        return self.send(room, {"m.relates_to": relation} | (extra or {}), "m.reaction")
+
     def redact(self, room, event):
         return self.call("PUT", f"rooms/{room}/redact/{event}/{token_hex(8)}", {})["event_id"]
 
@@ -158,6 +162,15 @@ class Person:
         """The messages that someone has sent, encrypted or not, oldest first."""
         wanted = json.dumps({"senders": [sender.id], "types": ["m.room.message", "m.room.encrypted"]})
         return self.call("GET", f"rooms/{room}/messages", dir="b", limit=1000, filter=wanted)["chunk"][::-1]
+
+
+def replying_to(event):
+    return {"m.relates_to": {"m.in_reply_to": {"event_id": event}}}
+
+
+def in_thread(root, latest=None):
+    fallback = {"is_falling_back": True, "m.in_reply_to": {"event_id": latest or root}}
+    return {"m.relates_to": {"rel_type": "m.thread", "event_id": root} | fallback}
 
 
 def edit_of(event, text):

@@ -9,7 +9,7 @@ from backtalk import BacktalkError
 from backtalk_adapters.matrix import MatrixAdapter
 from backtalk_adapters.matrix.settings import MatrixSettings
 from tests.adapters.matrix.stage import WatchedEngine, variables
-from tests.adapters.matrix.synapse import RefusedError
+from tests.adapters.matrix.synapse import SynapseError
 from tests.servers import free_port
 from tests.waiting import until
 
@@ -102,7 +102,7 @@ async def test_an_expired_token_is_renewed_on_the_same_device(stage, tmp_path):
     def has_expired():
         try:
             brief.call("GET", "account/whoami")
-        except RefusedError as refusal:
+        except SynapseError as refusal:
             return refusal.args[0]["soft_logout"]
 
     await until(has_expired)

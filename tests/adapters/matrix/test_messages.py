@@ -5,19 +5,10 @@ import asyncio
 import pytest
 
 from backtalk import Channel, Message, Reply, User
-from backtalk_adapters.matrix.room import Room
+from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.wire import room_events
-from tests.adapters.matrix.synapse import edit_of
+from tests.adapters.matrix.synapse import edit_of, in_thread, replying_to
 from tests.waiting import until
-
-
-def reply_to(event):
-    return {"m.relates_to": {"m.in_reply_to": {"event_id": event}}}
-
-
-def in_thread(root, latest=None):
-    fallback = {"is_falling_back": True, "m.in_reply_to": {"event_id": latest or root}}
-    return {"m.relates_to": {"rel_type": "m.thread", "event_id": root} | fallback}
 
 
 async def test_an_edit_replaces_and_a_redaction_unlearns(chat):
@@ -46,27 +37,25 @@ async def test_redacting_an_edit_brings_back_the_version_before_it(chat):
 def test_a_redaction_names_only_what_its_room_version_has_servers_check(version, target):
     envelope = {"type": "m.room.redaction", "event_id": "$e", "sender": "@a:x", "origin_server_ts": 1}
     [redaction] = room_events([envelope | {"redacts": "$outer", "content": {"redacts": "$inner"}}])
-    assert Room("!room", "@bot:x", version=version).redacted_by(redaction) == target
+    assert RoomState("!room", "@bot:x", version=version).redacted_by(redaction) == target
 
 
 async def test_a_reply_to_the_bot_is_answered_and_quotations_are_not_heard(chat):
     said = await chat.post("ann", "we bake rye bread")
     quoted = f"> <{chat.user_id('ann')}> old words\n\n"
-    await chat.post("bob", f"{quoted}!say", reply_to(said))
+    await chat.post("bob", f"{quoted}!say", said)
     [answer] = chat.news()
     assert answer["content"]["body"] == "we bake rye bread"
-    await chat.post(
-        "bob", f"{quoted}good bread", reply_to(said) | {"m.mentions": {"user_ids": [chat.account.id]}}
-    )
-    await chat.post("bob", "more bread", in_thread(said, latest=answer["event_id"]))
+    await chat.post("bob", f"{quoted}good bread", said, {"m.mentions": {"user_ids": [chat.account.id]}})
+    await chat.post("bob", "more bread", extra=in_thread(said, latest=answer["event_id"]))
     assert await chat.heard() == []
-    assert "bread" in await chat.ask("bob", "what bread", reply_to(answer["event_id"]))
+    assert "bread" in await chat.ask("bob", "what bread", answer["event_id"])
     assert await chat.learned() == ["good bread", "more bread", "we bake rye bread", "what bread"]
 
 
 async def test_a_thread_shares_the_chain_and_gets_its_own_answers(chat):
     root = await chat.post("ann", "we bake rye bread")
-    asked = await chat.post("bob", "!say", in_thread(root))
+    asked = await chat.post("bob", "!say", extra=in_thread(root))
     [answer] = chat.news()
     assert answer["content"]["body"] == "we bake rye bread"
     assert answer["content"]["m.relates_to"] == {
@@ -107,8 +96,8 @@ async def test_notices_files_and_malformed_events_teach_and_break_nothing(chat, 
     for content in ({"algorithm": 5, "body": "marker"}, {"session_id": [], "ciphertext": {}}):
         ann.send(chat.room, content, "m.room.encrypted")
     synapse.mod.set_state(chat.room, "m.room.tombstone", {"replacement_room": 5})
-    ann.say(chat.room, "", reply_to("$" + "marker" * 10_000))
-    await chat.post("ann", "still\x07here", reply_to("../../marker") | {"formatted_body": 5, "format": []})
+    ann.say(chat.room, "", replying_to("$" + "marker" * 10_000))
+    await chat.post("ann", "still\x07here", "../../marker", {"formatted_body": 5, "format": []})
     assert await chat.heard() == []
     assert await chat.learned() == ["hello there", "still here"]
     assert "2 messages" in await chat.ask("ann", "!stats")
@@ -154,7 +143,7 @@ async def test_backfill_reads_history_as_it_stands_now(stage, synapse, monkeypat
     await stage.ask("mod", "!learn on")
     assert await stage.learned() == []
 
-    await stage.post("mod", "!backfill", place)
+    await stage.post("mod", "!backfill", extra=place)
     await asyncio.gather(*stage.engine.dispatcher.background)
     progress, report = stage.news()
     assert report["content"]["m.relates_to"] == {"rel_type": "m.replace", "event_id": progress["event_id"]}

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from backtalk import Channel, Message, Reply
+from backtalk import Channel, Deleted, Message, Reply
 from tests.waiting import until
 
 
@@ -138,3 +138,38 @@ async def test_shed_messages_are_read_again(chat, synapse, monkeypatch, caplog):
 
     await until(has_all)
     assert "shed" in caplog.text
+
+
+async def test_a_failed_event_stops_nothing_and_comes_again_at_the_next_start(chat, synapse, monkeypatch):
+    regretted = await chat.post("ann", "said and regretted")
+    submit = chat.engine.submit
+
+    def fail_deletions(event):
+        if type(event) is not Deleted:
+            return submit(event)
+        outcome = asyncio.Future()
+        asyncio.get_running_loop().call_soon(outcome.set_result, False)
+        return outcome
+
+    monkeypatch.setattr(chat.engine, "submit", fail_deletions)
+    await chat.delete("ann", regretted)
+    await chat.post("ann", "said later")
+    assert "2 messages" in await chat.ask("ann", "!stats")
+    await chat.stop()
+    await chat.start()
+    await chat.settle()
+    assert await chat.learned() == ["said later"]
+    assert await chat.heard() == []
+
+
+async def test_missed_requests_are_handed_over_in_order_even_from_a_new_direct_chat(stage, synapse):
+    await stage.enter(synapse.ann)
+    await stage.stop()
+    direct = synapse.ann.create_room(invite=[stage.account.id], is_direct=True, preset="trusted_private_chat")
+    requests = ["!optout", "!forget me", "!optin"]
+    last = [[synapse.ann.say(room, text) for text in requests][-1] for room in (stage.room, direct)]
+    await stage.start()
+    for room, message in zip((stage.room, direct), last, strict=True):
+        await stage.handled(message)
+        messages = [one for one in stage.engine.seen if type(one) is Message and one.channel.id == room]
+        assert [(one.text, one.replayed) for one in messages] == [(text, True) for text in requests]

@@ -6,16 +6,18 @@ from typing import Any
 
 from backtalk.events import Channel, User
 from backtalk_adapters.markup.names import plain_name
-from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE, RoomEvent
+from backtalk_adapters.matrix.wire import ENCRYPTION, MEMBER, TOMBSTONE, RoomEvent
 
 LONGEST_NAME = 255
 
 
 @dataclass
-class Room:
+class RoomState:
     id: str
     own_id: str
     direct: bool = False
+    known: bool = False
+    """Whether this is its whole state. That always holds the create event, which no later change does."""
     name: str = ""
     alias: str = ""
     encryption: Mapping[str, Any] | None = None
@@ -36,7 +38,7 @@ class Room:
                 self.name = event.string("name")
             case "m.room.canonical_alias", "":
                 self.alias = event.string("alias")
-            case "m.room.encryption", "":
+            case kind, "" if kind == ENCRYPTION:
                 self.encryption = event.content
             case kind, "" if kind == TOMBSTONE:
                 successor = event.string("replacement_room")
@@ -52,6 +54,7 @@ class Room:
             self.display_names.setdefault(member.state_key, member.string("displayname"))
 
     def _created(self, event: RoomEvent) -> None:
+        self.known = True
         version = event.string("room_version")
         self.version = int(version) if version.isdecimal() else 1
         others = event.content.get("additional_creators") if self.version >= 12 else None
@@ -66,7 +69,7 @@ class Room:
             name=(self.name or self.alias)[:LONGEST_NAME],
             thread=thread,
             direct=self.direct,
-            encrypted=self.encryption is not None,
+            encrypted=self.encryption is not None or not self.known,
         )
 
     def user(self, user_id: str, *, bot: bool = False) -> User:
