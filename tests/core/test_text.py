@@ -1,10 +1,14 @@
+import re
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.record import Record
-from backtalk.text import cleaning, marks, tokens
+from backtalk.speech.spelling import postable
+from backtalk.text import cleaning, tokens
 from backtalk.text.durations import format_duration, parse_duration
 from backtalk.text.naming import without_name
 from tests.core.teaching import message
@@ -38,12 +42,18 @@ PIECES += [
     "<:a:1>",
     "```",
     "||",
+    "# ",
+    ".com",
+    "@",
+    "555-010-0199",
+    "。",
+    "word " * 50,
 ]
 chat = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text(max_size=60)
 
 
 def cleaned(text):
-    return cleaning.sentences(cleaning.without_links(cleaning.own_words(text)), "!")
+    return cleaning.learnable(cleaning.own_words(text), prefix="!", links=False)
 
 
 @pytest.mark.parametrize(
@@ -78,8 +88,12 @@ def test_a_record_gives_its_text_back_and_each_sentence_is_a_walk(text):
     assert record.text == text
     excerpt = Excerpt([record])
     ends = [position for position, word in enumerate(excerpt.words) if word == b"\n"]
-    spelled = [excerpt.spell(list(range(a + 1, b + 1))) for a, b in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
-    assert spelled == text.split("\n")
+    trails = [list(range(start + 1, end + 1)) for start, end in pairwise(ends)]
+    spelled = [postable(excerpt, trail, prefix="!", links=False) for trail in trails]
+    assert "\n" in text or spelled == [text]
+    assert [re.findall(r"[^\W_]", line) for line in spelled] == [
+        re.findall(r"[^\W_]", line) for line in text.split("\n")
+    ]
     assert all(excerpt.words)
     assert b"\n \n" not in record.words + b"\n"
 
@@ -105,6 +119,13 @@ def test_what_is_exported_is_learned_unchanged(text):
         ("it was ||the butler|| after all", "it was after all"),
         ("hello\n!play song", "hello"),
         ("!!! wow", "!!! wow"),
+        (">_< that stings", ">_< that stings"),
+        (">w< so cute", ">w< so cute"),
+        (">implying\nno", "no"),
+        ("https://x/y > text", "text"),
+        ("# big\n-# small\n### ## both\n#general is fine", "big\nsmall\nboth\n#general is fine"),
+        ("# !play song", ""),
+        ("|<https://x/y>|the butler|| did", "did"),
         ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf"),
     ],
 )
@@ -122,39 +143,6 @@ def test_a_long_line_is_split_at_sentence_ends():
 
 
 @pytest.mark.parametrize(
-    ("text", "fixed"),
-    [
-        ("(we like green hats**", "we like green hats"),
-        ("**they like green tea)", "they like green tea"),
-        ('he said "go [now] `away', "he said go [now] away"),
-        ("「猫が好き", "猫が好き"),
-        ("*sighs (twice] ok", "sighs twice ok"),
-        ("a ( b", "a b"),
-        *[
-            (fine, fine)
-            for fine in (
-                "fine :) really :-( (and so :D)",
-                "(it is: (nested) “so” **very** _fine_)",
-                "don't touch the cats' snake_case 2*3 *.deb",
-                "<:Big_Cat_:123> and :_wave_:",
-                "call f(x) and g()",
-            )
-        ],
-    ],
-)
-def test_marks_are_balanced_or_gone(text, fixed):
-    assert marks.balanced(text) == fixed
-
-
-@pytest.mark.parametrize(
-    ("text", "safe"),
-    [("!ban ann", "ban ann"), ("/me waves", "me waves"), ("bt!!say", "say"), ("...and so", "...and so")],
-)
-def test_no_sentence_starts_like_a_command(text, safe):
-    assert marks.disarmed(text, "bt!") == safe
-
-
-@pytest.mark.parametrize(
     ("text", "rest"),
     [
         ("Backtalk, how are you?", "how are you?"),
@@ -162,9 +150,28 @@ def test_no_sentence_starts_like_a_command(text, safe):
         ("how are you, backtalk?", "how are you?"),
         ("backtalkこんにちは", "こんにちは"),
         ("backtalk", ""),
+        ("hey backtalk how is the goose", "hey how is the goose"),
+        ("Heyyy backtalk how is it", "Heyyy how is it"),
+        ("привет backtalk как дела", "привет как дела"),
+        ("guten Morgen backtalk wie geht's", "guten Morgen wie geht's"),
+        ("alors backtalk, ça va", "alors, ça va"),
+        ("tell me, backtalk, is it so", "tell me, is it so"),
+        ("what does @backtalk think", "what does think"),
+        ("goose backtalk :D", "goose :D"),
+        ("goose backtalk xD <:cat:12> ❤️", "goose xD <:cat:12> ❤️"),
+        ("**backtalk** goose", "goose"),
+        ("_backtalk:_ goose", "goose"),
+        ("👋 backtalk goose", "👋 goose"),
+        ("backtalk !help", "!help"),
+        ("ねえbacktalk元気", "ねえ元気"),
+        ("backtalk아 안녕", "아 안녕"),
         *[
             (same, same)
             for same in ("no backtalk from you", "backtalking", "backtalk's great", "my-backtalk")
+        ],
+        *[
+            (same, same)
+            for same in ("backtalké goose", "éBacktalk", "pas de backtalk ici", "backtalk_bot hi")
         ],
     ],
 )

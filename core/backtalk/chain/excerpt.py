@@ -38,20 +38,6 @@ class Excerpt:
         words = self.words
         return [words[position] for position in trail[:-1]]
 
-    def spell(self, trail: Trail) -> str:
-        """A sentence in the spelling and spacing of the people whose words it uses."""
-        pieces = []
-        start = end = 0
-        for position in trail:
-            if not start < position <= end:
-                at = bisect_right(self._starts, position - 1) - 1
-                start, end = self._starts[at : at + 2]
-                words, gaps = self.records[at].as_written()
-            pieces.append(gaps[position - start - 1])
-            if position < end:
-                pieces.append(words[position - start])
-        return "".join(pieces).strip()
-
     def runs(self, trail: Trail) -> list[tuple[Record, int, int]]:
         """Each stretch of a sentence that is from one record, with its first and last word's place there."""
         runs = []

@@ -8,6 +8,7 @@ from backtalk.events import User
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import TRAILING_MARKS
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
+from backtalk.text.prefixes import after_prefix
 
 WORD = re.compile(r'["“„]([^"“”]+)["“”](?!\S)|\S+')
 
@@ -17,9 +18,9 @@ PersonReader = Callable[[str], Awaitable[tuple[User, str]]]
 
 def recognise(text: str, prefix: str, commands: Mapping[str, Command]) -> tuple[Command, str] | None:
     """The command that a message calls for, and the text of its arguments."""
-    if text[: len(prefix)].lower() != prefix.lower():
+    if (typed := after_prefix(text, prefix)) is None:
         return None
-    name, rest = _first_name(printable(text[len(prefix) :]))
+    name, rest = _first_name(printable(typed))
     command = commands.get(name)
     if command is None:
         return None

@@ -9,6 +9,7 @@ from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.errors import NothingToSayError
 from backtalk.text.counting import counted
+from backtalk.text.withholding import withheld
 
 PHRASE_SAMPLE = 100
 MOST_WALKS = 200
@@ -68,6 +69,8 @@ def _named(phrase: bytes) -> str:
     # Only an ASCII phrase is quoted, since folding puts spaces into scripts that have none.
     return (
         f"{kind} “{text}”"
-        if len(text) <= LONGEST_QUOTED and (text.isascii() or kind == "word")
+        if len(text) <= LONGEST_QUOTED
+        and (text.isascii() or kind == "word")
+        and not withheld(text, links=False)
         else f"{kind} that you gave"
     )

@@ -13,6 +13,7 @@ from backtalk.speech.choice import Choice
 from backtalk.speech.memory import Memory
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.sources import AuthorReader, source_for
+from backtalk.speech.spelling import postable
 from backtalk.speech.splicing import splices
 from backtalk.speech.topic import Topic
 from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
@@ -68,14 +69,17 @@ class Speaker:
         raise await source.silence(self.length)
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
-        """Plain walks, in proportion to what was learned. Only those with a blocked word are left out."""
+        """Plain walks, in proportion to what was learned. Only what may not be said is left out."""
         source = await source_for(self.chain, self._phrase(seed) or START, author, self.rng, self.by_author)
         sentences: list[Sentence] = []
         failures = 0
         while len(sentences) < count:
             excerpt, trails = await source.walk(self.order, count - len(sentences) + failures)
-            spelled = [Sentence.of(excerpt.spell(trail), excerpt, trail) for trail in trails]
-            allowed = [text for text in spelled if not self.blocked.found_in(text)]
+            spelled = [
+                Sentence.of(postable(excerpt, trail, prefix=self.prefix, links=self.links), excerpt, trail)
+                for trail in trails
+            ]
+            allowed = [text for text in spelled if text and not self.blocked.found_in(text)]
             sentences += allowed
             failures = 0 if allowed else failures + 1
             if failures > RAW_ROUNDS:

@@ -1,9 +1,74 @@
-"""From a walk to text that is fit to post."""
+"""From a walk to text that is fit to post, in the spelling and spacing of the people whose words it uses."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.text import marks
+from backtalk.text.cleaning import talk
+from backtalk.text.prefixes import is_command
+from backtalk.text.tokens import LINE
+from backtalk.text.withholding import Span, withheld, without
+
+
+class Stretch(NamedTuple):
+    """A part of a sentence, and where it lies in the message that it comes from."""
+
+    message: str
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.message[self.start : self.end]
+
+    @property
+    def line_onwards(self) -> str:
+        return self.message[self.message.rfind(LINE, 0, self.start) + 1 :]
 
 
 def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str:
-    """The sentence as it may be posted, or "" if none of it may be."""
-    return marks.disarmed(marks.balanced(excerpt.spell(trail)), prefix)
+    """The sentence as it may be posted, or "" if none of it may be.
+
+    Each part is judged in its own message, which may have been learned under other rules. Only there
+    can half of a phone number be told from a count, or half of a pair of brackets from a face.
+    """
+    text = ""
+    cuts: list[Span] = []
+    said_marks: list[marks.Mark] = []
+    for stretch in _stretches(excerpt, trail):
+        if is_command(stretch.line_onwards, prefix):
+            return ""
+        shift = len(text) - stretch.start
+        cuts += [(start + shift, end + shift) for start, end in _withheld_in(stretch, links)]
+        said_marks += [mark.moved(shift) for mark in _marks_in(stretch)]
+        text += stretch.text
+    cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
+    text = talk(without(text, sorted(cuts)), prefix)
+    return "" if withheld(text, links=links) else text  # A seam or a cut can make a link of its own.
+
+
+def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:
+    """Each word comes with the gap before it. The last stretch may be only the gap that ends the sentence."""
+    runs = excerpt.runs(trail)
+    words_left = len(trail) - 1
+    for number, (record, first, last) in enumerate(runs, 1):
+        words, gaps = record.as_written()
+        pieces = [piece for pair in zip(words, gaps, strict=True) for piece in pair]
+        is_final = number == len(runs)
+        count = words_left if is_final else last - first + 1
+        words_left -= count
+        start, end = 2 * (last - count) + 1, 2 * last + 1 + is_final
+        yield Stretch("".join(pieces), sum(map(len, pieces[:start])), sum(map(len, pieces[:end])))
+
+
+def _withheld_in(stretch: Stretch, links: bool) -> Iterator[Span]:
+    for start, end in withheld(stretch.message, links=links):
+        if start < stretch.end and end > stretch.start:
+            yield max(start, stretch.start), min(end, stretch.end)
+
+
+def _marks_in(stretch: Stretch) -> list[marks.Mark]:
+    if not marks.ANY_MARK.search(stretch.text):
+        return []
+    return [mark for mark in marks.paired(stretch.message) if stretch.start <= mark.start < stretch.end]

@@ -76,7 +76,7 @@ class Admission:
 
     def learnable(self, message: Message) -> str | Skip:
         """The part of a message's text that belongs in the chain."""
-        if len(message.text) > cleaning.LONGEST_MESSAGE:
+        if cleaning.is_paste(message.text):
             return Skip.PASTE
         text = cleaning.own_words(message.text)
         if self.names:
@@ -85,9 +85,7 @@ class Admission:
             return Skip.COMMAND
         if self.room.blocked.found_in(text):
             return Skip.BLOCKED
-        if not self.settings.links:
-            text = cleaning.without_links(text)
-        return cleaning.sentences(text, self.settings.prefix) or Skip.EMPTY
+        return cleaning.learnable(text, prefix=self.settings.prefix, links=self.settings.links) or Skip.EMPTY
 
     def addition(self, batch: Sequence[Admitted], replaces: str | None = None) -> Addition:
         authors = {record.author: message.author.name for message, record in batch}

@@ -2,7 +2,9 @@
 
 import re
 
+from backtalk.text.prefixes import is_command as is_command
 from backtalk.text.tokens import SENTENCE_END
+from backtalk.text.withholding import withheld, without
 
 LONGEST_MESSAGE = 4_000
 """Anything longer is a paste."""
@@ -15,14 +17,11 @@ CONTROL = re.compile(r"[\x00-\x09\x0e-\x1f\x7f-\x9f]")
 INVISIBLE = re.compile(r"[\ud800-\udfff\ufeff\u202a-\u202e\u2066-\u2069]")  # Lone surrogates; reordering.
 CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 SPOILER = re.compile(r" ?\|\|.+?\|\|", re.DOTALL)
-QUOTE = re.compile(r"^ *>>>\s(?s:.*)|^ *>+(?:[ \w\"“@].*|$)", re.MULTILINE)
-URL = r"(?:(?<![a-z])[a-z]{2,12}://|\bwww\.|(?<![\w./-])(?:[a-z0-9-]+\.)+[a-z]{2,3}/)"
-LABELLED_LINK = re.compile(rf"!?\[([^\[\]\n]*)\]\(<?{URL}[^\s)]*\)", re.IGNORECASE)
-LINK = re.compile(
-    rf" ?(?:<{URL}[^\s<>]*>|\({URL}[^\s()]*\)|{URL}(?:[^\s<>()。、]|\([^\s()]*\))*(?<![.,;:!?\"'*`]))",
-    re.IGNORECASE,
-)
-LINK_SIGN = re.compile(r"\.(?:\w\w\w?/|(?<=[wW]{3}\.))")
+_QUOTING = r">+(?!\w{1,3}[<>](?!\w))(?=[ \w\"“@]|$)"  # But >_< and >w< are faces.
+QUOTE = re.compile(rf"^ *>>>\s(?s:.*)|^ *{_QUOTING}.*", re.MULTILINE)
+LINE_MARKS = re.compile(rf"(?:(?:#{{1,3}}(?=\s)|-#(?=\s)|{_QUOTING})\s*)*")
+"""At the start of a line, these make it a heading or a quotation."""
+MOST_PASSES = 5
 
 
 def printable(text: str) -> str:
@@ -45,27 +44,37 @@ def own_words(text: str) -> str:
     return text.strip()
 
 
-def without_links(text: str) -> str:
-    if "://" in text or ("." in text and LINK_SIGN.search(text)):
-        return LINK.sub("", LABELLED_LINK.sub(r"\1", text)).strip()
-    return text
+def is_paste(text: str) -> bool:
+    """The line breaks that `learnable` adds to unspaced text do not count, or an export could be one."""
+    excess = len(text) - LONGEST_MESSAGE
+    return excess > 0 and excess > sum(text.count(f"{stop}\n") for stop in "。！？")
 
 
-def is_command(text: str, prefix: str) -> bool:
-    """Whether it is meant for a bot: this one, or another that uses the customary `!`."""
-    if text.startswith(prefix):
-        return text[len(prefix) :][:1].isalnum()
-    return text[:1] == "!" and text[1:2].isalnum()
+def learnable(text: str, *, prefix: str, links: bool) -> str:
+    """What may be learned of someone's `own_words`, a sentence a line. A second call changes nothing."""
+    for _ in range(MOST_PASSES):
+        spans = withheld(text, links=links)
+        cleaned = _sentences(without(text, spans) if spans else text, prefix)
+        if cleaned == text:
+            return text
+        text = own_words(cleaned)  # What stood on either side of a cut may now be a link, or a spoiler.
+    return ""
 
 
-def sentences(text: str, prefix: str) -> str:
+def _sentences(text: str, prefix: str) -> str:
     """One sentence a line, without blank lines or commands."""
     if "\n" not in text and len(text) <= LONG_LINE:
-        return "" if is_command(text, prefix) else text
-    lines = (line.strip() for line in text.split("\n"))
-    return "\n".join(
-        sentence
-        for line in lines
+        return talk(text, prefix)
+    sentences = (
+        talk(sentence, prefix)
+        for line in map(str.strip, text.split("\n"))
         for sentence in (SENTENCE_END.split(line) if len(line) > LONG_LINE else [line])
-        if sentence and not is_command(sentence, prefix)
     )
+    return "\n".join(filter(None, sentences))
+
+
+def talk(sentence: str, prefix: str) -> str:
+    """A sentence without the marks of a heading or a quotation, or "" if it is a command."""
+    if sentence.startswith(("#", "-#", ">")):
+        sentence = LINE_MARKS.sub("", sentence, count=1)
+    return "" if is_command(sentence, prefix) else sentence

@@ -9,7 +9,7 @@ import regex
 from backtalk.text.reading import BORDERLESS, INVISIBLE, LETTER, atoms, comparable, skeleton
 from backtalk.text.tokens import fold
 
-WRAPPED = re.compile(r"(\|\||\*\*|__|~~|`+)(.*\w.*)\1|[\"“„«'‘](.*\w.*)[\"”“»']")
+WRAPPED = re.compile(r"(\|\||\*\*|__|~~|`{1,3})(\W*+\w.*)\1|[\"“„«'‘](\W*+\w.*)[\"”“»']")
 END_PUNCTUATION = regex.compile(r"(?<=\w{3}|[^\W\x00-\x7f])[.,;!?…。、]++(?!\S)")
 WILDCARDS = re.compile(r"(\*(?!\*))?(.*?)((?<!\*)\*)?")
 """Only a single `*` is one: `f***` is what it looks like."""

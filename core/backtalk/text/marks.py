@@ -1,47 +1,70 @@
-"""Making a generated sentence fit to post: no half-open marks, and no look of a command."""
+"""Brackets, quotation marks and markdown marks, and which of them are partners."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-CLOSERS = dict(zip("([{“«「『（【", ")]}”»」』）】", strict=True))
-FACE = r"(?<![^\s\w.!?])[:;=]['^-]?[()\[\]{}]+(?![\w(])|(?<!\S)[()][:;](?!\S)"
-WHOLE = r"<a?:\w+:\d+>|(?<!\S):[\w+-]+:|https?://\S*[^\s)\]*_\"']"
-BRACKETS = re.escape("".join([*CLOSERS, *CLOSERS.values()]))
+CLOSERS = {
+    **dict(zip("([{「『（【《〈", ")]}」』）】》〉", strict=True)),
+    **dict(zip("“„”«»‘‚'", ["”", "“”", "”", "»", "«", "’'", "‘’", "'’"], strict=True)),
+}
+"""What may close each opening mark. Those that are not listed close themselves."""
+BRACKETS = re.escape("([{「『（【《〈")
+
+FACE = r"(?<![^\s\w.!?>])[:;=]['^-]?[()\[\]{}]++(?![\w(])|(?<!\S)[()][:;](?!\S)|\\_\(ツ\)_/"
+WHOLE = r"<a?:\w++:\d+>|(?<!\S):[\w+-]++:|https?://\S*[^\s)\]*_\"']"
 MARK = re.compile(
-    rf"{FACE}|{WHOLE}|(?P<mark>[{BRACKETS}\"]|`+|\*\*+|~~|\|\|)"
-    r"|(?<![\w*])(?P<opening>[*'‘]|__?)(?=[^\W_])|(?<=[^\s*_])(?P<closing>[*'’]|__?)(?![\w*])"
+    rf"{FACE}|{WHOLE}|(?P<mark>[{BRACKETS})\]}}」』）】》〉\"“„”«»‚]|`+|\*\*+|~~|\|\|"
+    r"|(?<![\w*])(?:[*'‘]|__?)(?=[^\W_])|(?<=[^\s*_])(?:[*'’‘]|__?)(?![\w*]))"
 )
-COMMAND_START = re.compile(r"(?!\.\.)[!/.$?%&;+\-~>=\\^,]{1,2}[^\W\d]")
+ANY_MARK = re.compile(rf"[{BRACKETS})\]}}」』）】》〉\"“„”«»‚`*~|_‘’']")
+OPENING = re.compile(
+    rf"[{BRACKETS}„«`]|\|\||(?:\*\*|~~)(?=\S)|(?<![A-Za-z0-9])[\"“”»](?=\S)|(?<!\w)(?:[*_]|['‘‚](?![0-9]))"
+)
+"""Not the inches of `27" wide`, the apostrophe of `'90s`, or the power in `2 ** 8`."""
 
 
-def balanced(text: str) -> str:
-    """The text without any bracket, quotation mark or markdown mark that lacks its partner."""
-    waiting: list[tuple[str, re.Match[str]]] = []
-    strays = []
+class Mark(NamedTuple):
+    start: int
+    end: int
+    opens: bool
+    kind: str
+    """The opening mark of its pair."""
+
+    def moved(self, shift: int) -> "Mark":
+        return Mark(self.start + shift, self.end + shift, self.opens, self.kind)
+
+
+def paired(text: str) -> list[Mark]:
+    """The marks that have a partner, in order. The others are faces, inches, or the writer's own slips."""
+    waiting: dict[str, list[Mark]] = defaultdict(list)
+    marks = []
     for match in MARK.finditer(text):
-        if match.lastgroup is None:
+        if not (mark := match["mark"]):
             continue
-        mark = match[0].replace("‘", "'").replace("’", "'")
-        expected = [closer for closer, _ in waiting]
-        if mark in expected and match.lastgroup != "opening":
-            while (opened := waiting.pop())[0] != mark:
-                strays.append(opened[1])
-        elif match.lastgroup == "closing" or mark in CLOSERS.values():
-            if not (mark == "'" and text[match.start() - 1] in "snSN"):  # The cats' bowl; nothin'.
-                strays.append(match)
+        closed = [opened[-1] for kind, opened in waiting.items() if opened and _closes(mark, kind)]
+        if closed and not (mark in "*__'‘" and text[match.end() : match.end() + 1].isalnum()):
+            opener = waiting[max(closed).kind].pop()
+            marks += [opener, Mark(*match.span(), False, opener.kind)]
+        elif OPENING.match(text, match.start()):
+            waiting[mark].append(Mark(*match.span(), True, mark))
+    return sorted(marks)
+
+
+def parted(marks: Iterable[Mark]) -> Iterator[Mark]:
+    """Of some marks that once had partners, those that find none among the others."""
+    waiting: dict[str, list[Mark]] = defaultdict(list)
+    for mark in marks:
+        if mark.opens:
+            waiting[mark.kind].append(mark)
+        elif waiting[mark.kind]:
+            waiting[mark.kind].pop()
         else:
-            waiting.append((CLOSERS.get(mark, mark), match))
-    for stray in sorted(strays + [match for _, match in waiting], key=re.Match.start, reverse=True):
-        before, after = text[: stray.start()], text[stray.end() :]
-        text = before + (after.removeprefix(" ") if before.endswith(" ") else after)
-    return text.strip()
+            yield mark
+    for opened in waiting.values():
+        yield from opened
 
 
-def starts_like_command(text: str, prefix: str) -> bool:
-    return text.startswith((prefix, "!")) or COMMAND_START.match(text) is not None
-
-
-def disarmed(text: str, prefix: str) -> str:
-    """The text without the leading marks that would make some bot obey it."""
-    while starts_like_command(text, prefix):
-        text = (text.removeprefix(prefix) if text.startswith(prefix) else text[1:]).lstrip()
-    return text
+def _closes(mark: str, kind: str) -> bool:
+    return mark in CLOSERS[kind] if kind in CLOSERS else mark == kind

@@ -17,7 +17,7 @@ GREEK_ACCENT = re.compile(r"(?<=[α-ω])[\u0300-\u036f]+")  # Greek capitals are
 DECORATION = re.compile(
     r"[\u0300-\u036f\u0488\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20e2\u20e4-\u20ff\ufe20-\ufe2f]"
 )
-ANY_MARK = regex.compile(r"\p{M}")
+ACCENT = regex.compile(rf"[\p{{M}}&&{LETTER}]", regex.V1)
 ASCII_ATOM = re.compile(r"[a-z0-9]+|\S")
 ATOM = regex.compile(rf"{LETTER}+|\S", regex.V1)
 
@@ -42,7 +42,7 @@ def skeleton(text: str) -> str:
     """Comparable text without any accent. Unlike `comparable`, it is the same wherever the text is cut."""
     if text.isascii():
         return text.lower()
-    return INVISIBLE.sub(" ", ANY_MARK.sub("", unicodedata.normalize("NFD", comparable(text))))
+    return INVISIBLE.sub(" ", ACCENT.sub("", unicodedata.normalize("NFD", comparable(text))))
 
 
 def atoms(text: str) -> list[str]:

@@ -1,0 +1,34 @@
+"""Whether a message is meant for a bot, this one or another. Hearing, learning and speaking all ask here."""
+
+import re
+
+_NAME = r"(?:[^\W\d_][^\W_A-Z]++(?:-[a-z]++)?|8ball)(?!\S)"
+CUSTOMARY = re.compile(
+    rf"""![^\W_]
+    | (?: [?$%&+=;,!>]{{1,2}} | [./\\~-] | [A-Za-z]{{1,4}}[0-9]?! ) {_NAME}   # ;;play, .play, owo!hunt
+    | (?: [?.;] | ;; | !! ) [A-Z]{{2,}}+ (?!\S)                            # ?BAN, but not $HOME
+    | (?i: [b-df-hj-np-tv-xz]{{1,3}} [!;?>$] [a-z]++ ) (?!\S)              # pk;m, but not it;s
+    | [?.$] [a-z] (?!\S)
+    """,
+    re.VERBOSE,
+)
+TALK = re.compile(
+    r"/(?:bin|boot|dev|etc|home|lib|media|mnt|opt|proc|root|sbin|srv|sys|tmp|usr|var)\b"
+    r"|\.(?:\w+rc|bin|com|conf|config|css|deb|env|exe|git\w*|gz|html|iso|jpg|js|json|mp3|net|org|pdf|png|py"
+    r"|rar|rpm|sh|ssh|tar|txt|zip)\b"
+    r"|tl;dr|-[\w ]+-(?!\S)",
+    re.IGNORECASE,
+)
+"""What only looks like a command: a folder, a kind of file, `-waves back-`."""
+
+
+def after_prefix(text: str, prefix: str) -> str | None:
+    """What follows the prefix, in whatever case it was typed, if the text starts with it."""
+    return text[len(prefix) :] if text[: len(prefix)].lower() == prefix.lower() else None
+
+
+def is_command(text: str, prefix: str) -> bool:
+    """Whether it starts with this bot's prefix, or as commands to other bots do: `?ban`, `m!play`, `$wa`."""
+    if (rest := after_prefix(text, prefix)) and rest[0].isalnum():
+        return True
+    return CUSTOMARY.match(text) is not None and not TALK.match(text)

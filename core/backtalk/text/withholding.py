@@ -1,0 +1,67 @@
+"""The parts of a text that are neither learned nor said: ways to reach someone, secrets, and links."""
+
+import re
+import string
+from collections.abc import Iterable
+
+from backtalk.text.addresses import addresses, may_hold_address
+from backtalk.text.credentials import SHORTEST, credentials, holds_credentials
+from backtalk.text.numbers import FEWEST_DIGITS, private_numbers
+
+Span = tuple[int, int]
+
+WRAPPERS = dict(zip("<([{“«「（\"'`*_~", ">)]}”»」）\"'`*_~", strict=True))
+SPACED_LETTERS = re.compile(r"[^\W_\u0e00-\U0010ffff]{2}")
+FRAGMENT = re.compile(r"[0-9-]{3,}|(?=.*[0-9])[a-z0-9_+/=.-]{20,}")
+"""What may be part of a phone or card number, or a key that has lost its capitals."""
+
+# Most messages hold nothing of the kind, and a look at the classes of their bytes shows that at once.
+_KEY_BYTES = (string.ascii_letters + string.digits + "_+/.-").encode()
+_KEYLIKE = bytes.maketrans(_KEY_BYTES, b"k" * len(_KEY_BYTES))
+_KEY = b"k" * SHORTEST
+_NO_DIGITS = bytes(range(0x80)).translate(None, string.digits.encode())
+
+
+def withheld(text: str, *, links: bool) -> list[Span]:
+    """Where they are, in order. They may overlap. With `links`, a link that holds no secret is allowed."""
+    spans: list[Span] = []
+    if may_hold_address(text):
+        for start, end, is_link in addresses(text):
+            if not (is_link and links) or holds_credentials(text[start:end]):
+                spans.append((start, end))
+            text = text[:start] + "\0" * (end - start) + text[end:]  # Its ids are not keys or numbers.
+    encoded = text.encode("utf-8", "replace")
+    if _KEY in encoded.translate(_KEYLIKE):
+        spans += credentials(text)
+    if len(encoded.translate(None, _NO_DIGITS)) >= FEWEST_DIGITS:
+        spans += private_numbers(text)
+    return sorted(spans)
+
+
+def may_show(word: str, *, links: bool) -> bool:
+    """Whether a stored word may be shown by itself, as in a chart, with no sentence to judge it by."""
+    if word.isalpha() and len(word) < SHORTEST:
+        return True
+    return not (withheld(word, links=links) or FRAGMENT.fullmatch(word))
+
+
+def without(text: str, spans: Iterable[Span]) -> str:
+    """The text without those parts, which are in order, or the brackets and spaces that they leave idle."""
+    kept, done = "", 0
+    for start, end in spans:
+        kept += text[done:start]
+        done = max(done, end)
+        while kept and text[done : done + 1] == WRAPPERS.get(kept[-1]):
+            kept, done = _unlabelled(kept[:-1]) if kept.endswith("](") else kept[:-1], done + 1
+        following = text[done : done + 1]
+        if following in " \n,.;:!?)。、":
+            kept = kept.removesuffix(" ")
+        elif SPACED_LETTERS.fullmatch(kept[-1:] + following):
+            kept += " "
+    return (kept + text[done:]).strip()
+
+
+def _unlabelled(text: str) -> str:
+    """Text that ends in the `[label]` of a markdown link, without those brackets."""
+    before, bracket, label = text[:-1].rpartition("[")
+    return before.removesuffix("!") + label if bracket else text
