@@ -93,6 +93,16 @@ async def test_several_channels_go_into_one_only_with_merge(run, store):
     assert await sizes(store) == {"console:all": 4}
 
 
+async def test_one_file_of_several_channels_keeps_them_apart(run, store):
+    chats = [samples.telegram_chat(samples.telegram_post(1, f"chat {id}"), id=id) for id in (1, 2)]
+    files = {"result.json": samples.indented({"chats": {"list": chats}})}
+    with pytest.raises(BacktalkError, match="add --merge"):
+        await run(files, "console:all")
+    await run(files)
+    await run(files, "console:all", merge=True)
+    assert await sizes(store) == {"console:all": 2, "telegram:1": 1, "telegram:2": 1}
+
+
 @pytest.mark.parametrize(
     ("content", "sentence"),
     [("<!doctype html>", "HTML"), (gzip.compress(b"a\n" * 1_000_000) * 100, "200 times")],
@@ -134,7 +144,7 @@ def feed(monkeypatch):
         feed.close()
 
 
-@pytest.mark.parametrize("name", ["plain", "json lines"])
+@pytest.mark.parametrize("name", ["plain", "json lines", "irssi"])
 async def test_a_live_feed_is_learned_as_it_arrives(store, feed, name):
     importing = asyncio.create_task(import_paths(store, [Path("-")], None, False))
     for count, text in enumerate(["hello", "café", "hello"], 1):

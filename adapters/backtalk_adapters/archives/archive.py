@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Frozen, Message
@@ -20,6 +20,14 @@ class Skipped(StrEnum):
     BOT = "from a bot"
     SYSTEM = "system message"
     DIRECT = "direct message"
+    PRIVATE = "not public"
+    ACTION = "action"
+    COMMAND = "command"
+    FORWARDED = "forwarded"
+    BOOST = "boost"
+    CONTENT_WARNING = "behind a content warning"
+    UNREADABLE_EDIT = "edited, and the export lacks the new text"
+    GARBLED = "in another encoding, or cut short"
     NO_TEXT = "no text"
     DELETED = "deleted"
     ENCRYPTED = "not decryptable"
@@ -32,7 +40,7 @@ Item = Message | Skipped | None
 
 
 class Archive(NamedTuple):
-    """A file whose format is known, ready to be read once."""
+    """The history of one channel in a file, ready to be read once."""
 
     read: Callable[[Channel], Iterator[Item]]
     """Yields its records as if they had been posted in the given channel."""
@@ -46,11 +54,18 @@ class UnknownFormatError(BacktalkError):
     """The file is not chat history in any format known here. Within a folder or zip it is left out."""
 
 
+class WrongExportError(UnknownFormatError):
+    """The file may well be chat history, and the message says how to get it in a format that can be read."""
+
+
 class BrokenLineError(BacktalkError):
     """Reading stops here: to skip the line would change the ids of those after it, once it is mended."""
 
     def __init__(self, file: str, line: int, problem: str) -> None:
         super().__init__(f"Line {line} of {file} {problem}.")
+
+
+Digits = Annotated[str, Field(pattern="^[0-9]+$")]
 
 
 class Record(Frozen):

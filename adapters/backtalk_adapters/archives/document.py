@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 from backtalk_adapters.archives.archive import OVERSIZED, RECORD_LIMIT, BrokenLineError, explain
+from backtalk_adapters.archives.sources import Source
 from backtalk_adapters.archives.text import Text
 
 T = TypeVar("T")
@@ -14,6 +16,10 @@ _SPACE = re.compile(r"[ \t\n]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _DECODER = json.JSONDecoder()
+# It leaves `[12:00] <ada> hi` and `[25.03.24, 12:00]` to be text.
+_LIST = re.compile(r'\[[\s\[]*+(?:[{"]|\]\s*\Z|-?[0-9]+(?:\.[0-9]+)?\s*,|\Z)')
+# An object on one line is a line of JSON Lines, unless it comes to a list of records before any text.
+_OBJECT = re.compile(r'\{(?:[ \t]*\n|(?:(?!"text"\s*:).)*?"(?:messages|orderedItems|list)"\s*:\s*\[)')
 
 
 def without_lone_surrogates(source: str) -> str:
@@ -21,61 +27,127 @@ def without_lone_surrogates(source: str) -> str:
     return _ESCAPE.sub(r"\1", source)
 
 
+def is_document(text: Text) -> bool:
+    """Whether it opens as one JSON value that fills the file."""
+    return bool(_LIST.match(text.opening) or _OBJECT.match(text.opening))
+
+
+def usual_key(text: Text) -> str | None:
+    """Where most documents have their records: they are the list, or have it under "messages"."""
+    return "messages" if text.opening.startswith("{") else None
+
+
+class Outline(NamedTuple):
+    """A document, up to the first of its records."""
+
+    fields: dict[str, Any]
+    first: Any
+    """None if there are no records."""
+
+    def first_has(self, *keys: str) -> bool:
+        return isinstance(self.first, dict) and all(key in self.first for key in keys)
+
+
+def outline(text: Text, key: str | None = None) -> Outline | None:
+    """Of a document that is a list, or has one under `key`. None for any other file. It uses nothing up."""
+    with suppress(BrokenLineError):
+        return Document(text, head_only=True).outline(key) if is_document(text) else None
+    return None
+
+
+def fields_of(source: Source | None, *names: str) -> dict[str, Any]:
+    """Some fields of a file that holds one object, and that need not exist."""
+    if not source:
+        return {}
+    document = Document(Text(source))
+    return {name: document.value() for name in document.only(*names)}
+
+
 class Document:
     """A cursor. It steps over the outer brackets itself, and leaves each record to the `json` module."""
 
-    def __init__(self, text: Text, start: int = 0) -> None:
+    def __init__(self, text: Text, start: int = 0, *, head_only: bool = False) -> None:
         self.name = text.name
-        self._chunks = text.chunks()
+        self._chunks = iter([text.head()]) if head_only else text.chunks()
         self._buffer = ""
         self._position = start
         self._lines_before = 0
         self._ended = False
-        self._in_object = False
 
-    def header(self, until: str) -> dict[str, Any] | None:
-        """An object's fields before the list `until`, where it stops. None if there is no such list."""
-        self._expect("{")
-        self._in_object = True
+    def outline(self, key: str | None) -> Outline | None:
+        if self._peek() != ("{" if key else "["):
+            return None
         fields: dict[str, Any] = {}
-        while self._peek() == '"' and len(fields) < 100:
-            key = self._value()
-            self._expect(":")
-            if key == until and self._peek() == "[":
-                return fields
-            fields[key] = self._value()
-            self._take(",")
+        for name in self.members() if key else [None]:
+            if name == key and self._peek() == "[":
+                return Outline(fields, next((self.value() for _ in self.elements()), None))
+            fields[str(name)] = self.value()
         return None
 
-    def first(self) -> Any:
-        """The first item of the list at the cursor, or None. The cursor stays where it is."""
-        self._peek()
-        start = _space_end(self._buffer, self._position + 1)
-        return None if self._buffer.startswith("]", start) else self._decode(start)[0]
+    def records(self, convert: Callable[[Any], T], key: str | None = None) -> Iterator[T]:
+        """Convert each item of the list that the document is, or has under `key`, and check its end."""
+        for _ in self.only(key) if key else [None]:
+            yield from self.items(convert)
+        self.end()
 
     def items(self, convert: Callable[[Any], T]) -> Iterator[T]:
-        """Convert each item of the list at the cursor, then check that the document ends properly."""
-        self._expect("[")
-        more = not self._take("]")
-        while more:
+        """Convert each item of the list at the cursor."""
+        for _ in self.elements():
             self._peek()
             start = self._position
             try:
-                converted = convert(self._value())
+                converted = convert(self.value())
             except ValueError as error:
                 raise self._broken(start, f"starts a record that {explain(error)}") from None
             yield converted
-            if not (more := self._take(",")):
-                self._expect("]")
-        if self._in_object:
-            while self._take(","):
-                self._value()
-                self._expect(":")
-                self._value()
-            self._expect("}")
+
+    def elements(self) -> Iterator[None]:
+        """Stop at each item of the list at the cursor, for the caller to read or skip."""
+        return self._within("[", "]")
+
+    def members(self) -> Iterator[str]:
+        """The names in the object at the cursor. The caller must read or skip the value of each."""
+        for _ in self._within("{", "}"):
+            name = str(self.value())
+            self._expect(":")
+            yield name
+
+    def only(self, *names: str) -> Iterator[str]:
+        """Like `members`, but it skips all others."""
+        for name in self.members():
+            if name in names:
+                yield name
+            else:
+                self.skip()
+
+    def value(self) -> Any:
+        self._peek()
+        value, self._position = self._decode(self._position)
+        return value
+
+    def skip(self, depth: int = 2) -> None:
+        """Pass over a value, which may be larger than a record if its parts at `depth` are not."""
+        if depth and self._peek() == "[":
+            for _ in self.elements():
+                self.value()
+        elif depth and self._peek() == "{":
+            for _name in self.members():
+                self.skip(depth - 1)
+        else:
+            self.value()
+
+    def end(self) -> None:
         self._take(";")
         if self._peek():
             raise self._invalid(self._position)
+
+    def _within(self, opener: str, closer: str) -> Iterator[None]:
+        self._expect(opener)
+        if not self._take(closer):
+            yield
+            while self._take(","):
+                yield
+            self._expect(closer)
 
     def _peek(self) -> str:
         """The next character that is not a space. A whole record's length after it is then in the buffer."""
@@ -106,11 +178,6 @@ class Document:
     def _expect(self, character: str) -> None:
         if not self._take(character):
             raise self._invalid(self._position)
-
-    def _value(self) -> Any:
-        self._peek()
-        value, self._position = self._decode(self._position)
-        return value
 
     def _decode(self, start: int) -> tuple[Any, int]:
         try:

@@ -1,8 +1,11 @@
-"""Ids for messages that come without one."""
+"""Ids for messages and people that come without one."""
 
 from datetime import datetime
 from hashlib import blake2b
 from unicodedata import normalize
+
+from backtalk.events import User
+from backtalk_adapters.markup.names import without_phone_numbers
 
 
 class RunningIds:
@@ -22,3 +25,25 @@ class RunningIds:
         said = normalize("NFC", text)
         self._digest.update(f"{time.timestamp() if time else ''}\0{author}\0{said}\0".encode())
         return self._digest.hexdigest()
+
+
+def person(id: str, name: str | None) -> User:
+    return User(id=id, name=without_phone_numbers(name or "").strip())
+
+
+class Senders:
+    """The people in a log that knows them only by name, which may be a phone number.
+
+    Any digest of a number can be undone by trying them all, and a key would lie in the same store. So such
+    a person is known by the first message that they sent, whose id must owe nothing to their number.
+    """
+
+    def __init__(self, platform: str) -> None:
+        self._platform = platform
+        self._known: dict[str, User] = {}
+
+    def of(self, name: str, message_id: str) -> User:
+        if name not in self._known:
+            label = normalize("NFC", name) if without_phone_numbers(name) == name else f"from-{message_id}"
+            self._known[name] = person(f"{self._platform}:{label}", name)
+        return self._known[name]

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import gzip
 import os
-import re
+import posixpath
 import stat
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from io import BufferedReader
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import cast
 
 from backtalk.errors import BacktalkError
+from backtalk_adapters.archives.layouts import history_among
 
 EXPANSION_LIMIT = 200
 """How many times its own size a compressed file may unpack to. Real chat unpacks to 3 to 50 times."""
@@ -25,26 +26,34 @@ _ALWAYS_ALLOWED = 32 << 20
 _CHUNK = 1 << 16
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
-
-_TWEETS = re.compile(r"tweets?(-part[0-9]+)?\.js")
-_ELEMENT_MEDIA = {"audio", "files", "images", "videos"}
+_UTF8_NAME = 0x800
 
 
-@dataclass
+@dataclass(unsafe_hash=True)
 class Source:
-    """One file's bytes."""
+    """One file's bytes. Two sources are equal if they are the same file, unchanged."""
 
     name: str
     """For showing to the user."""
-    open: Callable[[], BufferedReader]
+    open: Callable[[], BufferedReader] = field(compare=False)
     size: int | None
     """None for a pipe, which can be read only once and may never end."""
     named: bool = True
     """The user named it, and not just a folder or zip that holds it."""
     zipped: bool = False
-    sibling: Callable[[str], Source | None] = lambda name: None
-    position: int = field(default=0, init=False)
+    version: int = 0
+    nearby: Callable[[str], Source | None] = field(default=lambda path: None, compare=False)
+    """Finds another file by its path from this one's folder."""
+    position: int = field(default=0, init=False, compare=False)
     """How much of `size` has been read."""
+
+    @property
+    def path(self) -> PurePath:
+        return PurePath(self.name)
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name.lower().removesuffix(".gz")).suffix
 
     def chunks(self) -> Generator[bytes, None, None]:
         """Its bytes as they arrive, unpacked if gzipped."""
@@ -76,7 +85,7 @@ def find_sources(path: Path) -> list[Source]:
     with _reading(_printable(path)):
         if not path.is_dir():
             return _in_file(path, named=True)
-        names = _history_among(list(_walk(path)))
+        names = history_among(list(_walk(path)))
     return [source for name in names for source in _in_file(path / name, named=False)]
 
 
@@ -91,39 +100,45 @@ def _walk(top: Path) -> Iterator[PurePosixPath]:
 
 
 def _in_file(path: Path, *, named: bool) -> list[Source]:
-    def sibling(name: str) -> Source | None:
-        other = path.with_name(name)
-        return _in_file(other, named=False)[0] if other.is_file() else None
-
     name = _printable(path)
     with _reading(name):
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(path.stat().st_mode):
             return [Source(name, lambda: path.open("rb"), None)]
         with path.open("rb") as file:
-            if file.read(len(_ZIP)) == _ZIP:
-                return _in_zip(path)
-    return [Source(name, lambda: path.open("rb"), status.st_size, named, sibling=sibling)]
+            zipped = file.read(len(_ZIP)) == _ZIP
+        return _in_zip(path) if zipped else [_on_disk(path, named=named)]
+
+
+def _on_disk(path: Path, *, named: bool) -> Source:
+    def nearby(relative: str) -> Source | None:
+        other = Path(os.path.normpath(path.parent / relative))
+        with _reading(_printable(other)):
+            return _on_disk(other, named=False) if other.is_file() else None
+
+    status = path.stat()
+    return Source(
+        _printable(path), lambda: path.open("rb"), status.st_size, named, False, status.st_mtime_ns, nearby
+    )
 
 
 def _in_zip(path: Path) -> list[Source]:
     bundle = zipfile.ZipFile(path)  # It stays open for as long as its sources are in use.
     members = {
-        PurePosixPath(member.filename.replace("\\", "/")): member
-        for member in bundle.infolist()
-        if member.filename and not member.is_dir()
+        _path_of(member): member for member in bundle.infolist() if member.filename and not member.is_dir()
     }
 
-    def source(folder: PurePosixPath, name: str) -> Source | None:
-        if not (member := members.get(folder / name)):
+    def source(folder: PurePosixPath, relative: str) -> Source | None:
+        name = PurePosixPath(posixpath.normpath(folder / relative))
+        if not (member := members.get(name)):
             return None
         return Source(
-            _printable(f"{path}/{folder / name}"),
+            _printable(f"{path}/{name}"),
             lambda: cast(BufferedReader, bundle.open(member)),
             member.file_size,
             named=False,
             zipped=True,
-            sibling=partial(source, folder),
+            version=member.CRC,
+            nearby=partial(source, name.parent),
         )
 
     # `zipfile` never unpacks more than a member declares.
@@ -131,29 +146,15 @@ def _in_zip(path: Path) -> list[Source]:
     # It unpacks the other methods with no bound on memory.
     if any(one.flag_bits & 1 or one.compress_type not in _ZIP_METHODS for one in members.values()):
         raise BacktalkError(f"{_printable(path)} has a password or unusual compression, so unzip it first.")
-    return [found for name in _history_among(list(members)) if (found := source(name.parent, name.name))]
+    return [found for name in history_among(list(members)) if (found := source(name.parent, name.name))]
 
 
-def _history_among(names: list[PurePosixPath]) -> list[PurePosixPath]:
-    """Leave out hidden files, exports' attachments, and all of a Twitter archive but its own tweets."""
-    tweets = {name for name in names if _TWEETS.fullmatch(name.name)}
-    closed = {name.parent.parent for name in tweets if name.parent.name == "data"}
-    closed |= {name.parent for name in tweets if name.with_name("account.js") in names}
-    closed |= {
-        name.parent / media for name in names if name.name == "export.json" for media in _ELEMENT_MEDIA
-    }
-
-    def wanted(name: PurePosixPath) -> bool:
-        if any(part.startswith(".") or part.endswith("_Files") for part in name.parts):
-            return False
-        return name in tweets or closed.isdisjoint(name.parents)
-
-    return sorted(filter(wanted, names), key=_reading_order)
-
-
-def _reading_order(name: PurePosixPath) -> list[str]:
-    """`x.json`, `x [part 2].json`, `x [part 10].json`."""
-    return [re.sub("[0-9]+", lambda number: number[0].zfill(20), f"{name.parent}/{name.stem}"), name.suffix]
+def _path_of(member: zipfile.ZipInfo) -> PurePosixPath:
+    name = member.filename.replace("\\", "/")
+    if not member.flag_bits & _UTF8_NAME:
+        with suppress(UnicodeError):  # Many programs write UTF-8 names and do not set the flag.
+            name = name.encode("cp437").decode()
+    return PurePosixPath(posixpath.normpath(name))
 
 
 def _check_expansion(name: str, packed: int, unpacked: int) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from backtalk_adapters.markup.names import plain_name
+from backtalk_adapters.markup.names import UNKNOWN, plain_name
 
 Lookup = Callable[[int], str | None]
 """Gives the name for an id, if it is known. A dictionary's `get` will do."""
@@ -22,6 +22,16 @@ _TAG = re.compile(
     re.VERBOSE,
 )
 _QUOTE_TO_THE_END = re.compile(r"```.*?```|^>>> (?P<quoted>.*)", re.MULTILINE | re.DOTALL)
+_FLATTENED = re.compile(
+    r"""(?<![\w<@/])(?:
+        (?P<nobody>@(?:Unknown|deleted-role)\b)
+      | (?P<nowhere>\#deleted-channel\b)
+      | (?P<voice>\#[^\#\n]{1,100}?)[ ]\[voice\]
+      | @(?!everyone\b|here\b)(?=\w)
+    )""",
+    re.VERBOSE,
+)
+_NOWHERE = "somewhere"
 _TIME_STYLES = {"t": "%H:%M", "T": "%H:%M:%S", "d": "%Y-%m-%d", "D": "%Y-%m-%d"}
 
 
@@ -40,12 +50,23 @@ def plain_text(
         if tag["role"]:
             return plain_name(role(int(tag["role"])) or "")
         if tag["channel"]:
-            return "#" + plain_name(channel(int(tag["channel"])) or "somewhere")
+            return "#" + plain_name(channel(int(tag["channel"])) or _NOWHERE)
         if tag["seconds"]:
             return _moment(int(tag["seconds"]), tag["style"])
         return tag["command"] or tag["page"] or tag["link"]
 
     return _QUOTE_TO_THE_END.sub(_quote_each_line, _TAG.sub(spell, content))
+
+
+def unflattened(content: str) -> str:
+    """Mentions that DiscordChatExporter has spelled out, as `plain_text` would have spelled them."""
+
+    def spell(mention: re.Match[str]) -> str:
+        return (
+            UNKNOWN if mention["nobody"] else f"#{_NOWHERE}" if mention["nowhere"] else mention["voice"] or ""
+        )
+
+    return _FLATTENED.sub(spell, content)
 
 
 def _moment(seconds: int, style: str) -> str:

@@ -7,8 +7,22 @@ UNKNOWN = "someone"
 _LONGEST = 100
 _MARKS = re.compile(r"[<>@`]|\|{2,}")
 _LEADING_SIGNS = " !#$%&*+,-./:;=?\\^|~"
+# Seven digits or more, in any script, with the punctuation and direction marks that phones put among them.
+_PHONE_NUMBER = re.compile(r"\+?\(?\d(?:[\s().\u200e\u200f\u202a-\u202e\u2010-\u2015-]{0,3}+\d){6,}+")
+_ADDRESSEES = re.compile(r"^(?:@\w++(?:@[\w.-]++)?\s+)++")
+_HANDLE = re.compile(r"(?<![\w/])@(\w++)(?:@[\w-]++(?:\.[\w-]++)++)?")
+
+
+def without_phone_numbers(name: str) -> str:
+    return _PHONE_NUMBER.sub("", name)
+
+
+def without_handles(post: str) -> str:
+    """A microblog's post without the handles that open a reply, and with the others as bare names."""
+    return _HANDLE.sub(lambda handle: plain_name(handle[1]), _ADDRESSEES.sub("", post))
 
 
 def plain_name(name: str) -> str:
     """A name that cannot act as markup. People choose their own, so one could be `!optout` or `<@1>`."""
-    return " ".join(_MARKS.sub(" ", name[:_LONGEST]).split()).lstrip(_LEADING_SIGNS) or UNKNOWN
+    name = without_phone_numbers(name)[:_LONGEST]
+    return " ".join(_MARKS.sub(" ", name).split()).lstrip(_LEADING_SIGNS) or UNKNOWN

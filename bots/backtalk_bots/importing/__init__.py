@@ -1,6 +1,6 @@
 """`backtalk import`: learning files, folders and live feeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -9,31 +9,34 @@ from backtalk.events import Channel
 from backtalk.store.learning import Report
 from backtalk.store.store import Store
 from backtalk_adapters.archives.archive import Archive
+from backtalk_adapters.archives.contents import contents_of
 from backtalk_adapters.archives.recognise import recognise
 from backtalk_adapters.archives.text import Text
 from backtalk_bots.importing.feed import Feed, in_background
-from backtalk_bots.importing.routing import DEFAULT_CHANNEL, MergeGuard, destination, survey
+from backtalk_bots.importing.routing import DEFAULT_CHANNEL, MergeGuard, destination
 from backtalk_bots.importing.summary import Summary, progress
 
 
 async def import_paths(store: Store, paths: list[Path], channel: str | None, merge: bool) -> None:
     """Learn files, folders or `-`. The summary is printed even if the import stops partway."""
-    summary = Summary()
-    sources, origins = await in_background(lambda: survey(paths, summary))
+    found = await in_background(lambda: [contents_of(path) for path in paths])
+    sources = [source for contents in found for source in contents.sources]
+    summary = Summary(left_out=[reason for contents in found for reason in contents.left_out])
     if merge:
         channel = channel or DEFAULT_CHANNEL
     guard = MergeGuard(None if merge else channel)
-    for origin in origins:
+    for origin in chain.from_iterable(contents.origins for contents in found):
         guard.admit(origin)
     try:
         with progress(sources, summary) as show:
             for source in sources:
                 text = Text(source)
-                archive = await in_background(partial(recognise, text))
-                guard.admit(archive.channel)
-                target = destination(archive, channel)
-                summary.notes.append(archive.caveat)
-                await _learn(store, target, archive, source.size is None, summary, show)
+                archives = _archives(text)
+                while archive := await in_background(partial(next, archives, None)):
+                    guard.admit(archive.channel)
+                    target = destination(archive, channel)
+                    summary.notes.append(archive.caveat)
+                    await _learn(store, target, archive, source.size is None, summary, show)
                 if text.encoding == "cp1252":
                     summary.notes.append(f"{source.name} is not UTF-8, and was read as Windows-1252.")
     except BaseException:
@@ -41,6 +44,10 @@ async def import_paths(store: Store, paths: list[Path], channel: str | None, mer
             summary.print(store.name)
         raise
     summary.print(store.name)
+
+
+def _archives(text: Text) -> Iterator[Archive]:
+    yield from recognise(text).archives(text)
 
 
 async def _learn(

@@ -1,41 +1,12 @@
-"""Which files an import reads, and which channel each goes to."""
+"""Which channel each export goes to."""
 
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
-from backtalk_adapters.archives.archive import Archive, UnknownFormatError
-from backtalk_adapters.archives.recognise import recognise
-from backtalk_adapters.archives.sources import Source, find_sources
-from backtalk_adapters.archives.text import Text
-from backtalk_bots.importing.summary import Summary
+from backtalk_adapters.archives.archive import Archive
 
 DEFAULT_CHANNEL = "console:main"
-
-
-def survey(paths: list[Path], summary: Summary) -> tuple[list[Source], list[Channel | None]]:
-    """Look at the start of every file, so that a mistake is found before anything is learned."""
-    sources: list[Source] = []
-    origins = []
-    for path in paths:
-        found = len(sources)
-        for source in find_sources(path):
-            try:
-                if source.size is not None:
-                    source.probe()
-                    with closing(Text(source)) as text:
-                        origins.append(recognise(text).channel)
-                    source.position = 0
-                sources.append(source)
-            except UnknownFormatError as unknown:
-                if source.named:
-                    raise
-                summary.left_out.append(str(unknown))
-        if len(sources) == found:
-            raise BacktalkError(f"{path} holds no chat history in a format that Backtalk knows.")
-    return sources, origins
 
 
 @dataclass

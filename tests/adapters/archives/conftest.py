@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 
@@ -10,3 +13,14 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(params=["folder", "zip"])
+def bundle(request, save, tmp_path):
+    def bundle(files):
+        for name, content in files.items():
+            save(content, f"all/{name}")
+        folder = tmp_path / "all"
+        return folder if request.param == "folder" else Path(shutil.make_archive(folder, "zip", folder))
+
+    return bundle

@@ -40,7 +40,9 @@ def test_files_larger_than_any_buffer(save, name):
     assert texts(save(FORMATS[name](said))) == said
 
 
-@pytest.mark.parametrize("name", ["json lines", "discord json", "element", "twitter", "markov-discord"])
+@pytest.mark.parametrize(
+    "name", ["json lines", "discord json", "element", "twitter", "markov-discord", "slack"]
+)
 def test_half_an_emoji_costs_nothing_else(save, name):
     escapes = r"a\ud83d b \ude00c \ud83d\ud83d\ude00 \\ud83d"
     assert texts(save(FORMATS[name](["HERE"]).replace("HERE", escapes))) == [r"a b c 😀 \ud83d"]
@@ -84,6 +86,52 @@ def test_time_spellings(save, time):
     assert message.time == datetime(2024, 3, 5, 11, 30, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(
+    ("time", "meant"),
+    [
+        ("6.10.2023 0.37", "2023-10-06 00:37"),
+        ("06-Okt-19 12:37", "2019-10-06 12:37"),
+        ("06-Mrz-19 12:37 ", "2019-03-06 12:37"),
+        ("17-déc.-19 01:05", "2019-12-17 01:05"),
+        ("17-ene.-19 01:05 p. m.", "2019-01-17 13:05"),
+        ("06-окт-19 12:37", "2019-10-06 12:37"),
+        ("06-Eki-19 01:05 ÖS", "2019-10-06 13:05"),
+        ("06-10月-19 01:05 下午", "2019-10-06 13:05"),
+        ("2023. 10. 6. 오전 12:37", "2023-10-06 00:37"),
+        ("2023. 10. 06. 0:37", "2023-10-06 00:37"),
+        ("2023/10/6 晚上9:05", "2023-10-06 21:05"),
+        ("2023年10月6日 午後1:05", "2023-10-06 13:05"),
+        ("06. 10. 2023. 0:37", "2023-10-06 00:37"),
+        ("6.10.2023 г. 0:37", "2023-10-06 00:37"),
+        ("16/10/2023 1:05 μ.μ.", "2023-10-16 13:05"),
+        ("١٦\u200f/١٠\u200f/٢٠٢٣ ١:٠٥ م", "2023-10-16 13:05"),
+        ("10/16/99 12:05\u202fAM", "1999-10-16 00:05"),
+    ],
+)
+def test_times_as_other_countries_write_them(save, time, meant):
+    assert messages(save(discord_csv((time, "hi"))))[0].time == datetime.fromisoformat(meant + "Z")
+
+
+@pytest.mark.parametrize(("later", "month"), [("06-sty-20", 7), ("06-sij-20", 6)], ids=["polish", "croatian"])
+def test_a_later_month_settles_the_language(save, later, month):
+    assert messages(save(discord_csv(("06-lip-19 01:05", "a"), (later, "b"))))[0].time.month == month
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        discord_csv,
+        lambda *rows: json_lines(*({"time": time, "text": text} for time, text in rows)),
+        lambda *rows: "".join(f"[{time}] Ada: {text}\n" for time, text in rows),
+        lambda *rows: "".join(f"[{time}] <ada> {text}\n" for time, text in rows),
+    ],
+    ids=["csv", "json lines", "whatsapp", "irc"],
+)
+def test_the_date_that_settles_it_may_be_far_down(save, write):
+    rows = [("04/05/2023 11:30", "a" * 3000)] * 500
+    assert messages(save(write(*rows, ("04/20/2023 11:30", "b"))))[0].time.month == 4
+
+
 @pytest.mark.parametrize(("later", "month"), [("04/20/2023", 4), ("20/05/2023", 5)])
 def test_a_later_date_settles_which_number_is_the_month(save, later, month):
     assert messages(save(discord_csv(("04/05/2023 12:00 AM", "a"), (later, "b"))))[0].time.month == month
@@ -92,7 +140,7 @@ def test_a_later_date_settles_which_number_is_the_month(save, later, month):
 @pytest.mark.parametrize(
     "line",
     [
-        "[12:00] <ada> hi",
+        "[ada] hi at 12:00",
         "<ada> <bo> hi",
         "{waves}",
         "[[wiki]] page",

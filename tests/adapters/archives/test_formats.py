@@ -8,6 +8,9 @@ import pytest
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Skipped
+from backtalk_adapters.archives.recognise import DOCUMENT_FORMATS, LINE_FORMATS, reader_of
+from backtalk_adapters.archives.sources import find_sources
+from backtalk_adapters.archives.text import Text
 from tests.adapters.archives import samples
 from tests.adapters.archives.samples import discord_post, matrix_event, messages, skipped, texts, tweet
 
@@ -53,6 +56,7 @@ def test_discord_json(save):
                 1,
                 "@Bo Peep and <@8> like :cat: <:cat:5> :dog:",
                 type="Reply",
+                reference={"messageId": "99"},
                 timestampEdited="2024-03-25T11:30:00+00:00",
                 mentions=[{"id": "9", "name": "b", "nickname": "Bo"}, {"id": "8", "nickname": "Bo Peep"}],
                 inlineEmojis=[{"id": "5", "name": "cat", "isAnimated": True}, {"id": "", "name": "dog"}],
@@ -70,6 +74,7 @@ def test_discord_json(save):
             author=User(id="7", name="Ada B"),
             text="Bo Peep and Bo Peep like <a:cat:5> <:cat:5> :dog:",
             time=WHEN.replace(microsecond=730_000),
+            reply_to="99",
             edited=WHEN,
         )
     ]
@@ -133,8 +138,35 @@ def test_element(save):
         edit_ids=("$edit",),
     )
     assert (forged.text, forged.edit_ids) == ("owls", ())
-    assert (reply.text, reply.channel.thread) == ("b", "$1")
+    assert (reply.text, reply.channel.thread, reply.reply_to) == ("b", "$1", "$1")
     assert skipped(path) == [Skipped.SYSTEM, Skipped.BOT, Skipped.ENCRYPTED, Skipped.DELETED, Skipped.NO_TEXT]
+
+
+def test_an_edit_that_element_did_not_decrypt_takes_its_message_out(save):
+    edit = matrix_event(2, type="m.room.encrypted", content={"ciphertext": "AwgA"})
+    path = save(
+        samples.element_json(matrix_event(1, "before", unsigned={"m.relations": {"m.replace": edit}}))
+    )
+    assert (texts(path), skipped(path)) == ([], [Skipped.UNREADABLE_EDIT])
+
+
+@pytest.mark.parametrize("name", ["discord json", "discord csv"])
+def test_flattened_mentions_read_as_live_ones_do(save, name):
+    flat = (
+        "@Unknown and @deleted-role left #deleted-channel for #Tea Room [voice] with @Mods, a@b and @everyone"
+    )
+    live = "someone and someone left #somewhere for #Tea Room with Mods, a@b and @everyone"
+    assert texts(save(samples.FORMATS[name]([flat]))) == [live]
+
+
+def test_long_posts_of_the_same_second_keep_their_own_text(save):
+    wholes = ["1. cats & dogs, and more", "2. owls, and more", "3. " + "hens " * 60 + "and more"]
+    notes = [{"noteTweet": {"createdAt": "2024-03-25T11:30:00Z", "core": {"text": one}}} for one in wholes]
+    save(samples.twitter_js(*notes, kind="note_tweet"), "note-tweet.js")
+    cut = ["@bo 1. cats &amp; dogs… https://t.co/a", "2. owls…", wholes[2][:250] + " https://t.co/b", "well…"]
+    entries = (tweet(number, one, in_reply_to_status_id_str="9") for number, one in enumerate(cut))
+    path = save(samples.twitter_js(*entries), "tweets.js")
+    assert [(one.text, one.reply_to) for one in messages(path)] == [(one, "9") for one in [*wholes, "well…"]]
 
 
 def test_a_second_room_in_one_element_file_is_not_mixed_in(save):
@@ -182,6 +214,30 @@ def test_ids_survive_growth_and_tell_repeats_apart(save, name):
     assert ids("caf\u00e9") == ids("cafe\u0301")
     assert len(set(ids("ha", "ha", "ho", "ha"))) == 4
     assert ids("ha", "ha", "ho", "ha")[:2] == ids("ha", "ha")
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("plain", ["05520cb1dc2c0653", "09a4a1121ebc78c0"]),
+        ("json lines", ["05520cb1dc2c0653", "09a4a1121ebc78c0"]),
+        ("discord json", ["0", "1"]),
+        ("discord csv", ["c4c866dc6f674166", "ceadce8ff01c828c"]),
+        ("element", ["$0", "$1"]),
+        ("twitter", ["0", "1"]),
+        ("markov-discord", ["05520cb1dc2c0653", "09a4a1121ebc78c0"]),
+    ],
+)
+def test_ids_are_those_of_the_first_release(save, name, ids):
+    assert [message.id for message in messages(save(samples.FORMATS[name](["call 555 0100", "ha"])))] == ids
+
+
+@pytest.mark.parametrize("name", samples.FORMATS)
+def test_one_reader_at_most_recognises_a_file(save, name):
+    [source] = find_sources(save(samples.FORMATS[name](["Topic: tea", "ha"])))
+    text = Text(source)
+    claims = [format for format in {*DOCUMENT_FORMATS, *LINE_FORMATS} if reader_of(format).recognises(text)]
+    assert len(claims) == (name != "plain")
 
 
 def test_timed_records_without_ids_agree_across_overlapping_files(save):

@@ -53,6 +53,18 @@ CASES = [
     ("user,text\nada,secret\n", "a table"),
     ("who;when;what\nada;1;secret\n", "a table"),
     ("<!DOCTYPE html>\n<p>secret</p>", "HTML or XML"),
+    ("<html><body>secret</body></html>", "export the chat as JSON instead"),
+    ("09:15 ada: secret\n09:16 bo: secret\nand more\n", "a log in a shape.*JSON Lines"),
+    ("2024-03-25 09:15:02 | ada | secret\n", "a log in a shape"),
+    ("Mar 25 09:15:02 ada secret\n", "a log in a shape"),
+    ("(9:15:02 AM) ada: secret\n", "a log in a shape"),
+    ("[25-Mar-24 09:15 AM] ada\nsecret\nsecret\n" * 5, "a log in a shape"),
+    ("1711366200 ada secret\n", "a log in a shape"),
+    ("[31/02/24, 09:15] Ada: secret\n", "Line 1 .* unreadable time"),
+    ("[25/03/24, 09:15] Ada: secret\n" + "a\n" * 1_000_001, "Line 1 .* limit of 1,000,000"),
+    ("tweet_id,timestamp,text\n3.1E+17,2024-03-25,secret\n", "Line 2 .* spreadsheet has rounded"),
+    (discord_csv(("06-lip-19 01:05", "secret")), "whose month is unclear"),
+    (discord_csv(("06-xyz-19 01:05", "secret")), "unreadable time"),
     ("<chat>\n<line>secret</line>\n</chat>", "HTML or XML"),
     ("=" * 62 + "\nGuild: Garden\n", "export as JSON instead"),
     (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a text file"),
@@ -71,7 +83,19 @@ def test_refusal(save, content, sentence):
     assert "\n" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("name", ["discord json", "element", "twitter", "markov-discord"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "discord json",
+        "element",
+        "twitter",
+        "markov-discord",
+        "mastodon",
+        "slack",
+        "telegram",
+        "telegram account",
+    ],
+)
 def test_a_document_cut_off_anywhere_is_refused(save, name):
     whole = FORMATS[name](["one", "two"])
     for length in range(whole.index("\n" if name == "twitter" else whole[0]) + 1, len(whole)):
@@ -91,7 +115,7 @@ def test_a_missing_file(tmp_path):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_memory_does_not_grow_with_the_file(save, name):
-    path = save(FORMATS[name](["word " * 700] * 6000))
+    path = save(FORMATS[name](["word" * 875] * 6000))
     tracemalloc.start()
     try:
         assert sum(1 for _ in items(path)) == 6000

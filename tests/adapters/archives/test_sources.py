@@ -1,26 +1,14 @@
 """Which files of a folder or zip are read."""
 
 import gzip
-import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from backtalk.errors import BacktalkError
+from backtalk_adapters.archives.contents import contents_of
 from backtalk_adapters.archives.sources import find_sources
 from tests.adapters.archives import samples
-
-
-@pytest.fixture(params=["folder", "zip"])
-def bundle(request, save, tmp_path):
-    def bundle(files):
-        for name, content in files.items():
-            save(content, f"all/{name}")
-        folder = tmp_path / "all"
-        return folder if request.param == "folder" else Path(shutil.make_archive(folder, "zip", folder))
-
-    return bundle
 
 
 def found(path):
@@ -53,6 +41,60 @@ def test_of_a_twitter_archive_only_the_tweets_are_read(bundle):
         ("7", "one"),
         ("7", "two"),
     ]
+
+
+@pytest.mark.parametrize("name", ["plain", "whatsapp android", "mastodon", "telegram", "twitter csv"])
+def test_a_readme_is_not_learned(bundle, name):
+    path = bundle({"README.txt": "About this export", "history.txt": samples.FORMATS[name](["hello"])})
+    assert samples.texts(path) == ["hello"]
+    assert "README.txt is about the other files" in contents_of(path).left_out[0]
+
+
+def test_an_export_that_cannot_be_read_is_not_stood_in_for(bundle):
+    files = {"README.md": "About this export", "messages.html": "<!DOCTYPE html>", "files/a.txt": "attached"}
+    with pytest.raises(BacktalkError, match=r"holds no chat history.*messages\.html.*as JSON instead"):
+        contents_of(bundle(files))
+
+
+def test_what_was_attached_in_discord_stays_out(bundle):
+    files = {
+        "chat/tea.json": samples.FORMATS["discord json"](["said"]),
+        "chat/media/notes.txt": "attached",
+        "media/notes-0A1B2.txt": "attached",
+        "media/broken-0123456789abcdef.json": "[{",
+        "media/paste-0123456789abcdef.log": samples.FORMATS["irssi"](["attached"]),
+        "own/book.txt": "put there",
+    }
+    assert samples.texts(bundle(files)) == ["said", "put there"]
+
+
+@pytest.mark.parametrize(
+    ("name", "export", "other"),
+    [
+        ("whatsapp ios", "_chat.txt", "00000012-notes.txt"),
+        ("telegram", "result.json", "files/notes.txt"),
+        ("mastodon", "outbox.json", "media_attachments/notes.txt"),
+        ("mastodon", "outbox.json", "likes.json"),
+    ],
+)
+def test_what_comes_with_other_exports_stays_out(bundle, name, export, other):
+    content = "attached" if other.endswith(".txt") else samples.outbox("https://example.org/1")
+    assert samples.texts(bundle({export: samples.FORMATS[name](["said"]), other: content})) == ["said"]
+
+
+@pytest.mark.parametrize(
+    ("channel", "query"), [("#tea/2024-03-25.log", "bo/2024-03-25.log"), ("irc.x.#tea.log", "irc.x.bo.log")]
+)
+def test_irc_queries_among_channel_logs_stay_out(bundle, channel, query):
+    log = samples.FORMATS["znc"]
+    assert samples.texts(bundle({channel: log(["said"]), query: log(["secret"])})) == ["said"]
+
+
+def test_a_zip_that_does_not_say_its_names_are_utf8(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as bundle:
+        bundle.writestr("cafXX.txt", "hello")
+    (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(b"cafXX", "café".encode()))
+    assert found(tmp_path / "a.zip") == ["café.txt"]
 
 
 def test_a_zip_bomb_is_refused_unread(tmp_path):

@@ -11,16 +11,19 @@ from pydantic import AliasChoices, AliasPath, BeforeValidator, Field
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError
 from backtalk_adapters.archives.document import Document
-from backtalk_adapters.archives.text import Text
+from backtalk_adapters.archives.identity import person
+from backtalk_adapters.archives.text import Text, unescaped
 from backtalk_adapters.archives.times import Time
+from backtalk_adapters.markup.names import without_handles
 
 T = TypeVar("T")
 
-ASSIGNMENT = re.compile(r"\s*(?:window\.YTD\.(?P<kind>\w+)\.part[0-9]+|module\.exports)\s*=\s*")
+_ASSIGNMENT = re.compile(r"\s*(?:window\.YTD\.(?P<kind>\w+)\.part[0-9]+|module\.exports)\s*=\s*")
 LONGEST_LINK = 500
-_ADDRESSEES = re.compile(r"^(?:@\w+\s+)++")
-_HANDLE = re.compile(r"(?<![\w/])@(?=\w)")
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
+_NOT_WORDS = re.compile(r"https?://\S+|\W")
+_SHORTEST_CUT = 200
+"""X cuts a long post near 280 characters, and adds no ellipsis if that is at a link."""
 
 
 def _created(text: object) -> datetime:
@@ -40,6 +43,7 @@ class _Tweet(Record):
     full_text: str
     created_at: Annotated[Time, BeforeValidator(_created)]
     deleted_at: str | None = None
+    in_reply_to_status_id_str: str | None = None
     links: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "urls"))
     media: tuple[_Link, ...] = Field((), validation_alias=AliasPath("entities", "media"))
     versions: tuple[str, ...] = Field(
@@ -62,18 +66,26 @@ class _LongPost(Record):
     text: str = Field(validation_alias=AliasPath("noteTweet", "core", "text"))
 
 
-def open_twitter(text: Text, assignment: re.Match[str]) -> Archive:
-    if assignment["kind"] not in ("tweets", "tweet", None):
+def recognises(text: Text) -> bool:
+    return bool(_ASSIGNMENT.match(text.opening))
+
+
+def archives(text: Text) -> Iterator[Archive]:
+    if (assignment := _ASSIGNMENT.match(text.opening)) and assignment["kind"] not in (
+        "tweets",
+        "tweet",
+        None,
+    ):
         raise UnknownFormatError(
             f"{text.name} is part of a Twitter/X archive, of which only tweets.js is read."
         )
     account = next(_beside(text, "account.js", _Account.model_validate), None)
-    author = User(id=account.id, name=account.name) if account else User(id="")
+    author = person(account.id, account.name) if account else User(id="")
 
     def read(channel: Channel) -> Iterator[Item]:
-        long_posts = {
-            post.time: post.text for post in _beside(text, "note-tweet.js", _LongPost.model_validate)
-        }
+        long_posts: dict[datetime, list[str]] = {}
+        for post in _beside(text, "note-tweet.js", _LongPost.model_validate):
+            long_posts.setdefault(post.time, []).append(post.text)
 
         def convert(entry: Any) -> Item:
             tweet = _Tweet.model_validate(entry.get("tweet", entry) if isinstance(entry, dict) else entry)
@@ -83,26 +95,43 @@ def open_twitter(text: Text, assignment: re.Match[str]) -> Archive:
                 return Skipped.RETWEET
             if tweet.versions and tweet.id != tweet.versions[-1]:
                 return Skipped.OTHER_VERSION
-            time = tweet.created_at
-            whole = long_posts.get(time) if "…" in tweet.full_text else None
-            return Message(channel=channel, id=tweet.id, author=author, text=_plain(tweet, whole), time=time)
+            said = _whole(unescaped(tweet.full_text), long_posts.get(tweet.created_at, []))
+            return Message(
+                channel=channel,
+                id=tweet.id,
+                author=author,
+                text=_with_links(without_handles(said), tweet),
+                time=tweet.created_at,
+                reply_to=tweet.in_reply_to_status_id_str or "",
+            )
 
-        return Document(text, assignment.end()).items(convert)
+        return _assigned(text, convert)
 
-    caveat = "" if account else "Tweets name no author unless account.js is beside them."
-    return Archive(read, caveat=caveat)
+    yield Archive(read, caveat="" if account else "Tweets name no author unless account.js is beside them.")
+
+
+def _assigned(text: Text, convert: Callable[[Any], T]) -> Iterator[T]:
+    if assignment := _ASSIGNMENT.match(text.head()):
+        yield from Document(text, assignment.end()).records(convert)
 
 
 def _beside(tweets: Text, name: str, convert: Callable[[Any], T]) -> Iterator[T]:
-    if source := tweets.source.sibling(name):
-        text = Text(source)
-        if assignment := ASSIGNMENT.match(text.head()):
-            yield from Document(text, assignment.end()).items(convert)
+    if source := tweets.source.nearby(name):
+        yield from _assigned(Text(source), convert)
 
 
-def _plain(tweet: _Tweet, whole: str | None) -> str:
-    text = whole or tweet.full_text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    text = _HANDLE.sub("", _ADDRESSEES.sub("", text))
+def _whole(said: str, long_posts: list[str]) -> str:
+    """The long post that a tweet is the start of. No id ties them, and a thread's posts share a second."""
+    if long_posts and ("…" in said or len(said) >= _SHORTEST_CUT) and (start := _letters(said)):
+        return next((post for post in long_posts if _letters(post).startswith(start)), said)
+    return said
+
+
+def _letters(said: str) -> str:
+    return _NOT_WORDS.sub("", without_handles(said))
+
+
+def _with_links(said: str, tweet: _Tweet) -> str:
     links = {link.url: (link.expanded_url or link.url)[:LONGEST_LINK] for link in tweet.links}
     links |= {link.url: "" for link in tweet.media}
-    return _SHORT_LINK.sub(lambda match: links.get(match[0], match[0]), text).strip()
+    return _SHORT_LINK.sub(lambda match: links.get(match[0], match[0]), said).strip()

@@ -5,11 +5,13 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from backtalk.events import Channel, Message, User
-from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError
-from backtalk_adapters.archives.document import Document
+from backtalk.events import Channel, Message
+from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, WrongExportError
+from backtalk_adapters.archives.document import Document, outline
+from backtalk_adapters.archives.identity import person
+from backtalk_adapters.archives.text import Text
 from backtalk_adapters.archives.times import Time
-from backtalk_adapters.markup.matrix import plain_text, related
+from backtalk_adapters.markup.matrix import plain_text, related, replied_to
 
 _EDIT = ("unsigned", "m.relations", "m.replace")
 _NOT_TALK = {"m.notice": Skipped.BOT, "m.bad.encrypted": Skipped.ENCRYPTED}
@@ -28,16 +30,23 @@ class _Event(Record):
     new_content: Any = Field(None, validation_alias=AliasPath(*_EDIT, "content", "m.new_content"))
 
 
-def open_element(document: Document, fields: dict[str, Any], first: dict[str, Any]) -> Archive:
+def recognises(text: Text) -> bool:
+    return bool((start := outline(text, "messages")) and start.first_has("origin_server_ts"))
+
+
+def archives(text: Text) -> Iterator[Archive]:
+    fields, first = outline(text, "messages") or ({}, {})
     room = first.get("room_id")
     if not (isinstance(room, str) and room.startswith("!") and room.isprintable()):
-        raise UnknownFormatError(f"{document.name} is like an Element export, but names no room.")
+        raise WrongExportError(f"{text.name} is like an Element export, but names no room.")
 
     def read(channel: Channel) -> Iterator[Item]:
         names: dict[str, str] = {}
-        return document.items(lambda entry: _convert(_Event.model_validate(entry), room, channel, names))
+        return Document(text).records(
+            lambda entry: _convert(_Event.model_validate(entry), room, channel, names), "messages"
+        )
 
-    return Archive(
+    yield Archive(
         read,
         Channel(key=f"matrix:{room}", name=str(fields.get("room_name") or "")),
         "Element's export does not mark direct chats, and marks bots only by their notices.",
@@ -53,16 +62,19 @@ def _convert(event: _Event, room: str, channel: Channel, names: dict[str, str]) 
         return reason
     # Servers accept an edit of someone else's message.
     edit = event.edit_id if event.editor == event.sender else None
-    content = event.new_content if edit and isinstance(event.new_content, dict) else event.content
+    content = event.new_content if edit else event.content
+    if not isinstance(content, dict):  # In an encrypted room, the edit is exported undecrypted.
+        return Skipped.UNREADABLE_EDIT
     thread = related(event.content, "m.thread")
     return Message(
         channel=channel.model_copy(update={"thread": thread}) if thread else channel,
         id=event.event_id,
-        author=User(id=event.sender, name=names.get(event.sender, "")),
+        author=person(event.sender, names.get(event.sender)),
         text=plain_text(content).text,
         time=event.time,
         edited=event.edited if edit else None,
         edit_ids=(edit,) if edit else (),
+        reply_to=replied_to(event.content),
     )
 
 

@@ -2,27 +2,35 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import AliasPath, Field, ValidationError
 
-from backtalk.events import Channel, Message, User
-from backtalk_adapters.archives.archive import Archive, Item, Record, Skipped, UnknownFormatError, explain
-from backtalk_adapters.archives.document import Document
+from backtalk.events import Channel, Message
+from backtalk_adapters.archives.archive import (
+    Archive,
+    Digits,
+    Item,
+    Record,
+    Skipped,
+    WrongExportError,
+    explain,
+)
+from backtalk_adapters.archives.document import Document, outline
+from backtalk_adapters.archives.identity import person
+from backtalk_adapters.archives.text import Text
 from backtalk_adapters.archives.times import Times
-from backtalk_adapters.markup.discord import plain_text
+from backtalk_adapters.markup.discord import plain_text, unflattened
 from backtalk_adapters.markup.names import plain_name
 
-_Id = Annotated[str, Field(pattern="^[0-9]+$")]
 _PUBLIC_THREADS = {"GuildPublicThread", "GuildNewsThread"}
 _NAMED = re.compile(r"<a?:\w+:[0-9]+>|:(\w+):")
 
 
 class _Place(Record):
-    id: _Id
+    id: Digits
     name: str = ""
     type: str = ""
-    parent: _Id | None = Field(None, alias="categoryId")
+    parent: Digits | None = Field(None, alias="categoryId")
 
 
 class _Header(Record):
@@ -55,13 +63,22 @@ class _Post(Record):
     author: _Person
     mentions: tuple[_Person, ...] = ()
     emoji: tuple[_Emoji, ...] = Field((), alias="inlineEmojis")
+    reference: str | None = Field(None, validation_alias=AliasPath("reference", "messageId"))
 
 
-def open_discord_json(document: Document, fields: dict[str, Any]) -> Archive:
+def recognises(text: Text) -> bool:
+    start = outline(text, "messages")
+    return bool(start and (start.fields.keys() >= {"guild", "channel"} or start.first_has("timestampEdited")))
+
+
+def archives(text: Text) -> Iterator[Archive]:
+    fields, _ = outline(text, "messages") or ({}, None)
+    if not fields.keys() >= {"guild", "channel"}:
+        raise WrongExportError(f'{text.name} must have its "guild" and "channel" before its "messages".')
     try:
         header = _Header.model_validate(fields)
     except ValidationError as error:
-        raise UnknownFormatError(f"{document.name} is like a Discord export, but {explain(error)}.") from None
+        raise WrongExportError(f"{text.name} is like a Discord export, but {explain(error)}.") from None
     place, times = header.channel, Times()
     direct = place.type.startswith("Direct") or header.guild.id == "0"
     if place.type in _PUBLIC_THREADS and place.parent:
@@ -82,17 +99,18 @@ def open_discord_json(document: Document, fields: dict[str, Any]) -> Archive:
         return Message(
             channel=channel,
             id=post.id,
-            author=User(id=post.author.id, name=str(post.author)),
+            author=person(post.author.id, str(post.author)),
             text=_as_in_chat(post.content, post),
             time=times.read(post.timestamp),
             edited=times.read(post.edited),
+            reply_to=(post.type == "Reply" and post.reference) or "",
         )
 
     def read(channel: Channel) -> Iterator[Item]:
-        return document.items(lambda entry: convert(_Post.model_validate(entry), channel))
+        return Document(text).records(lambda entry: convert(_Post.model_validate(entry), channel), "messages")
 
     named = None if direct else origin.model_copy(update={"server": header.guild.id})
-    return Archive(read, named)
+    yield Archive(read, named)
 
 
 def _as_in_chat(content: str, post: _Post) -> str:
@@ -102,4 +120,4 @@ def _as_in_chat(content: str, post: _Post) -> str:
         content = content.replace(f"@{name}", plain_name(name))
     if custom := {one.name: f"<{'a' * one.animated}:{one.name}:{one.id}>" for one in post.emoji if one.id}:
         content = _NAMED.sub(lambda match: custom.get(match[1], match[0]), content)
-    return plain_text(content, user=lambda user: names.get(str(user)))
+    return plain_text(unflattened(content), user=lambda user: names.get(str(user)))

@@ -1,5 +1,6 @@
 """JSON Lines: one message a line, as `backtalk export` writes them."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Required
@@ -9,10 +10,13 @@ from typing_extensions import TypedDict
 
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Archive, BrokenLineError, Item, Skipped, explain
-from backtalk_adapters.archives.document import without_lone_surrogates
-from backtalk_adapters.archives.identity import RunningIds
+from backtalk_adapters.archives.document import is_document, without_lone_surrogates
+from backtalk_adapters.archives.identity import RunningIds, person
 from backtalk_adapters.archives.text import Text
 from backtalk_adapters.archives.times import Times
+
+_OBJECT = re.compile(r"""\{\s*+(?:["'}]|\w+\s*:|\Z)""")  # It leaves `{waves}` to be text.
+_TIME = re.compile(r'"(?:time|edited)"\s*:\s*"([^"]*)"')
 
 
 @with_config(ConfigDict(coerce_numbers_to_str=True, cache_strings="keys"))
@@ -24,20 +28,36 @@ class _Line(TypedDict, total=False):
     time: str | None
     edited: str | None
     thread: str | None
+    reply_to: str | None
     edit_ids: tuple[str, ...] | None
 
 
-def open_json_lines(text: Text) -> Archive:
-    return Archive(lambda channel: _read(text, channel))
+def recognises(text: Text) -> bool:
+    if is_document(text):
+        return False
+    if text.source.suffix in (".jsonl", ".ndjson"):
+        return True
+    lines = text.first_lines[:10]  # The first may be the broken one.
+    objects = _OBJECT.match(text.opening) or 0 < len(lines) <= 2 * sum(one.startswith('{"') for one in lines)
+    # Exports come with other files of one-line JSON.
+    return bool(objects) and (text.source.named or '"text"' in text.opening)
+
+
+def archives(text: Text) -> Iterator[Archive]:
+    yield Archive(lambda channel: _read(text, channel))
+
+
+def _times_in(text: Text) -> Iterator[str]:
+    return (time[1].replace("\\/", "/") for _, line in text.again().lines() for time in _TIME.finditer(line))
 
 
 def _read(text: Text, channel: Channel) -> Iterator[Item]:
     parse = TypeAdapter(_Line).validator.validate_json
-    ids, times = RunningIds(), Times()
+    ids, times = RunningIds(), Times(_times_in(text))
 
     @lru_cache(maxsize=8192)
     def user(author: str | None, name: str | None) -> User:
-        return User(id=author or "", name=name or "")
+        return person(author or "", name)
 
     @lru_cache(maxsize=1024)
     def in_thread(thread: str) -> Channel:
@@ -55,6 +75,7 @@ def _read(text: Text, channel: Channel) -> Iterator[Item]:
             time=time,
             edited=times.read(line["edited"]) if "edited" in line else None,
             edit_ids=line.get("edit_ids") or (),
+            reply_to=line.get("reply_to") or "",
         )
 
     for first, lines in text.blocks():

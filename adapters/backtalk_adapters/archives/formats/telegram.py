@@ -1,0 +1,149 @@
+"""Telegram Desktop's `result.json`: one chat, or a whole account's."""
+
+import html
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from backtalk.events import Channel, Message
+from backtalk_adapters.archives.archive import Archive, BrokenLineError, Item, Record, Skipped
+from backtalk_adapters.archives.document import Document, is_document, outline
+from backtalk_adapters.archives.identity import person
+from backtalk_adapters.archives.text import Text
+from backtalk_adapters.archives.times import Times
+from backtalk_adapters.markup.matrix_html import from_html
+from backtalk_adapters.markup.names import plain_name, without_phone_numbers
+
+_CHAT_LISTS = ("chats", "left_chats")
+_PUBLIC = ("public_supergroup", "public_channel")
+_GROUPS = (*_PUBLIC, "private_group", "private_supergroup", "private_channel")
+_AS_HTML = {
+    "blockquote": "<blockquote>{}</blockquote>",
+    "code": "<code>{}</code>",
+    "phone": "",
+    "pre": "<pre>{}</pre>",
+    "spoiler": "<span data-mx-spoiler>{}</span>",
+}
+
+
+class _Entity(Record):
+    type: str = "plain"
+    text: str
+
+
+class _Post(Record):
+    id: str
+    type: str
+    date: str | None = None
+    date_unixtime: str | None = None
+    edited_unixtime: str | None = None
+    name: str | None = Field(None, alias="from")
+    from_id: str | None = None
+    via_bot: str | None = None
+    forwarded_from: str | None = None
+    reply_to_message_id: str | None = None
+    reply_to_peer_id: str | None = None
+    text: str | tuple[str | _Entity, ...] = ""
+
+
+def recognises(text: Text) -> bool:
+    return _is_one_chat(text) or _is_account(text)
+
+
+def archives(text: Text) -> Iterator[Archive]:
+    one_chat, document = _is_one_chat(text), Document(text)
+    if one_chat:
+        yield from _chat(document, text, alone=True)
+    else:
+        for _part in document.only(*_CHAT_LISTS):
+            for _list in document.only("list"):
+                for _ in document.elements():
+                    yield from _chat(document, text, alone=False)
+    document.end()
+
+
+def _is_one_chat(text: Text) -> bool:
+    start = outline(text, "messages")
+    if not (start and start.first_has("id", "type")):
+        return False
+    return start.first["type"] in ("message", "service") and (
+        start.first_has("date") or start.first_has("date_unixtime")
+    )
+
+
+def _is_account(text: Text) -> bool:
+    if is_document(text):
+        document = Document(text, head_only=True)
+        with suppress(BrokenLineError):
+            for part in document.members():
+                if part in ("personal_information", "contacts", *_CHAT_LISTS):
+                    return next(document.members(), "") in ("about", "list", "user_id")
+                document.skip()
+    return False
+
+
+def _chat(document: Document, text: Text, *, alone: bool) -> Iterator[Archive]:
+    fields: dict[str, Any] = {}
+    unread = True
+
+    def read(channel: Channel, *, wanted: bool) -> Iterator[Item]:
+        nonlocal unread
+        unread, times = False, Times()
+        if not wanted:
+            return document.items(lambda entry: Skipped.PRIVATE)
+        return document.items(
+            lambda entry: _convert(_Post.model_validate(entry), fields.get("id"), channel, times)
+        )
+
+    for name in document.members():
+        if name != "messages":
+            fields[name] = document.value()
+            continue
+        if fields.get("type") in (_GROUPS if alone else _PUBLIC) or (alone and text.source.named):
+            yield Archive(partial(read, wanted=True), _origin(fields), "Telegram's export marks no bots.")
+        else:
+            caveat = "To learn a private Telegram chat, export it by itself and name its result.json."
+            yield Archive(partial(read, wanted=False), caveat=caveat)
+        if unread:
+            document.skip()
+
+
+def _origin(fields: dict[str, Any]) -> Channel | None:
+    if not isinstance(chat := fields.get("id"), int):
+        return None
+    return Channel(key=f"telegram:{chat}", name=without_phone_numbers(str(fields.get("name") or "")).strip())
+
+
+def _convert(post: _Post, chat: object, channel: Channel, times: Times) -> Item:
+    if post.type != "message":
+        return Skipped.SYSTEM
+    if post.via_bot:
+        return Skipped.BOT
+    if "forwarded_from" in post.model_fields_set:  # It is null if the account has since been deleted.
+        return Skipped.FORWARDED
+    if post.text and isinstance(first := post.text[0], _Entity) and first.type == "bot_command":
+        return Skipped.COMMAND
+    if not (
+        said := post.text if isinstance(post.text, str) else from_html("".join(map(_html, post.text))).text
+    ):
+        return Skipped.NO_TEXT
+    replied = None if post.reply_to_peer_id else post.reply_to_message_id
+    return Message(
+        channel=channel,
+        id=f"{chat}/{post.id}",  # Each chat counts from 1.
+        author=person(f"telegram:{post.from_id}" if post.from_id else "", post.name),
+        text=said,
+        time=times.read(post.date_unixtime or post.date),
+        edited=times.read(post.edited_unixtime),
+        reply_to=f"{chat}/{replied}" if replied else "",
+    )
+
+
+def _html(part: str | _Entity) -> str:
+    """Going by way of HTML, quotes, code and spoilers come out marked as they do from Matrix."""
+    kind, said = ("plain", part) if isinstance(part, str) else (part.type, part.text)
+    said = plain_name(said) if kind in ("mention", "mention_name") else said
+    return _AS_HTML.get(kind, "{}").format(html.escape(said).replace("\n", "<br>"))
