@@ -55,6 +55,10 @@ class RedisServer:
                 raise RuntimeError(f"The test server did not start:\n{log.read_text()}")
             time.sleep(0.01)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def stop(self):
         self._process.terminate()
         self._process.wait()

@@ -326,22 +326,59 @@ async def test_a_folder_that_cannot_be_made(tmp_path):
         await EmbeddedServer(tmp_path / "file" / "data").attach()
 
 
+def zeroed(content):
+    return content[:8] + bytes(16) + content[24:]
+
+
+DAMAGE = {  # The file, what becomes of it, and whether the remedy keeps the data.
+    "zeros after the last write": ("*.incr.aof", lambda content: content + bytes(64) + b"\r\n", True),
+    "no manifest": ("*.manifest", None, True),
+    "an empty manifest": ("*.manifest", lambda content: b"", True),
+    "half a manifest": ("*.manifest", lambda content: content.splitlines(keepends=True)[0], True),
+    "a garbled manifest": ("*.manifest", lambda content: content + b"junk\n", True),
+    "no increment": ("*.incr.aof", None, False),
+    "no base": ("*.base.aof", None, False),
+    "an empty base": ("*.base.aof", lambda content: b"", False),
+    "a base cut short": ("*.base.aof", lambda content: content[:-4], False),
+    "zeros in the base": ("*.base.aof", zeroed, False),
+    "zeros in a value": ("*.base.aof", lambda content: content.replace(b"early", bytes(5)), False),
+}
+
+
 @pytest.mark.usefixtures("each_program")
-async def test_damaged_data_is_kept_and_the_advice_mends_it(server, tmp_path):
+@pytest.mark.parametrize(
+    ("damage", "stopped_cleanly"),
+    [*((name, True) for name in DAMAGE), ("a base cut short", False), ("zeros in the base", False)],
+)
+async def test_damaged_data_is_refused_and_kept_and_the_remedy_works(tmp_path, damage, stopped_cleanly):
+    def contents(folder):
+        return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+    (pattern, change, keeps_data), folder = DAMAGE[damage], tmp_path / "Ann's data"
+    server, data = EmbeddedServer(folder), folder / "store/data"
     await server.attach()
-    ask(server, "SET", "key", "value")
+    ask(server, "SET", "first", "early")
+    await rewrite(server)
+    ask(server, "SET", "last", "late")
     await server.detach()
-    (log,) = tmp_path.rglob("*.incr.aof")
-    damaged = log.read_bytes() + b"\0" * 64 + b"\r\n"
-    log.write_bytes(damaged)
-    with pytest.raises(BacktalkError, match="data is damaged") as refusal:
-        await server.attach()
-    assert log.read_bytes() == damaged
+    if not stopped_cleanly:
+        (data / "base.checksum").unlink()
+    (file,) = data.glob(pattern)
+    file.write_bytes(change(file.read_bytes())) if change else file.unlink()
+    damaged = contents(data)
+
+    for _ in range(2):
+        with pytest.raises(BacktalkError, match="data is damaged") as refusal:
+            await server.attach()
+    assert contents(data) == damaged
     subprocess.run(str(refusal.value).split("`")[1], shell=True, input=b"y\n", check=True)
     await server.attach()
-    assert ask(server, "GET", "key") == b"value"
+    assert ask(server, "MGET", "first", "last") == ([b"early", b"late"] if keeps_data else [None, None])
+    await server.detach()
+    assert keeps_data or [contents(aside) for aside in folder.glob("damaged-*")] == [damaged]
 
 
+@pytest.mark.usefixtures("each_program")
 async def test_a_write_cut_off_by_a_power_cut_loses_only_itself(server, tmp_path):
     await server.attach()
     ask(server, "SET", "first", "kept")

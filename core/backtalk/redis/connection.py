@@ -1,6 +1,9 @@
 """The connection to Redis, embedded or not. Its failures leave here as plain sentences."""
 
+import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -8,7 +11,7 @@ from redis import exceptions
 
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
-from backtalk.redis.links import ClusterLink, Command, ServerLink
+from backtalk.redis.links import DEMOTED, ClusterLink, Command, ServerLink
 from backtalk.redis.scripts import Script, packed
 
 Argument = str | bytes | int | float
@@ -17,12 +20,20 @@ OUTAGES = (
     OSError,
     exceptions.ConnectionError,
     exceptions.TimeoutError,
-    exceptions.ReadOnlyError,
     exceptions.ClusterError,
     exceptions.TryAgainError,
     exceptions.RedisClusterException,
 )
 FORCE = Script("return redis.call(ARGV[2], KEYS[1], unpack(ARGV, 3))", flags="allow-oom")
+PROBE = Script("return 1", flags="allow-oom")
+"""It writes nothing, but a server that would refuse a write refuses it too."""
+DISK_FULL = re.compile("No space left|quota exceeded|File too large")
+NOT_ALLOWED = re.compile("unknown command|ACL failure in script|The user executing the script")
+SAVE_CHECK_SECONDS = 0.002
+
+
+class NotAllowedError(BacktalkError):
+    """The server's ACL, or its provider, keeps a command from Backtalk."""
 
 
 class Connection:
@@ -56,9 +67,9 @@ class Connection:
         if self.embedded:
             await self.embedded.detach()
 
-    def servers(self) -> list[dict[str, Any]]:
+    def servers(self, *, replicas: bool = True) -> list[dict[str, Any]]:
         """The options that send a `call` to each server in turn."""
-        return self._link.servers()
+        return self._link.servers(replicas=replicas)
 
     async def call(self, *command: Argument, **options: Any) -> Any:
         """Send one command. After a broken connection it may be sent twice, so it must be safe to repeat."""
@@ -79,15 +90,49 @@ class Connection:
         """Make a small write that forgetting depends on, even if the server is out of memory."""
         return await self.run(FORCE, [key], None, command, *arguments)
 
+    async def check_writable(self) -> None:
+        """Raise `StoreUnavailableError` unless every primary would take a write. It may well answer reads."""
+        for server in self.servers(replicas=False):
+            await self.call("EVAL", PROBE.source, 0, packed(None), **server)
+
+    async def saved(self) -> None:
+        """Wait until every write so far is in the store's files. Call it before saying that one is done.
+
+        A server answers a write before it saves it, so the one that fills the disk seems to succeed.
+        """
+        with suppress(NotAllowedError):
+            for server in self.servers(replicas=False):
+                await self._flushed(server)
+        await self.check_writable()
+
+    def not_allowed(self, what: str) -> NotAllowedError:
+        return NotAllowedError(
+            f"{self._subject} does not allow {what}: its user needs `~backtalk:* +@all -@dangerous`."
+        )
+
+    async def _flushed(self, server: dict[str, Any]) -> None:
+        first = info = await self.call("INFO", "persistence", **server)
+        while info.get("aof_buffer_length") and info["aof_last_write_status"] == "ok":
+            # Other writers may keep the buffer from ever being empty. A rewrite shrinks the file.
+            if not 0 <= info["aof_current_size"] - first["aof_current_size"] < first["aof_buffer_length"]:
+                return
+            await asyncio.sleep(SAVE_CHECK_SECONDS)
+            info = await self.call("INFO", "persistence", **server)
+
     async def _guarded(self, send: Callable[[], Awaitable[Any]]) -> Any:
         try:
             try:
                 answer = await send()
-            except exceptions.ConnectionError:  # The server may have restarted, or need restarting.
+            except (
+                exceptions.ConnectionError,
+                *DEMOTED,
+            ):  # It may have restarted or moved, or need restarting.
                 await self._revive()
                 answer = await send()
         except exceptions.AuthenticationError:
             raise self._outage("refused the user name or password in BACKTALK_REDIS_URL") from None
+        except DEMOTED:
+            raise self._outage("is a replica, so it takes no writes") from None
         except OUTAGES as failure:
             raise self._outage(f"cannot be reached ({str(failure).rstrip('.')})") from None
         except exceptions.OutOfMemoryError:
@@ -98,11 +143,25 @@ class Connection:
                 "That server is part of a cluster: set BACKTALK_REDIS_CLUSTER=true."
             ) from None
         except exceptions.ResponseError as refusal:
-            if str(refusal).startswith(("BUSY", "MISCONF", "NOREPLICAS")):
-                raise self._outage(f"is not taking commands ({str(refusal).split()[0]})") from None
-            raise
+            raise self._explained(refusal) from None
         self.up = True
         return answer
+
+    def _explained(self, refusal: exceptions.ResponseError) -> Exception:
+        words = str(refusal)
+        if words.startswith("MISCONF"):
+            cause = "is full" if DISK_FULL.search(words) else "is full or cannot be written"
+            return self._outage(f"cannot save anything, because its disk {cause}")
+        if words.startswith(("BUSY", "NOREPLICAS")):
+            return self._outage(f"is not taking commands ({words.split()[0]})")
+        if isinstance(refusal, exceptions.NoPermissionError) or NOT_ALLOWED.search(words):
+            named = re.search(r"'([\w|]+)' command|unknown command '(\w+)'", words)
+            return self.not_allowed((named[1] or named[2]).upper() if named else "a command or key")
+        return refusal
+
+    @property
+    def _subject(self) -> str:
+        return self.name[0].upper() + self.name[1:]
 
     async def _revive(self) -> None:
         try:
@@ -112,4 +171,4 @@ class Connection:
 
     def _outage(self, problem: str) -> StoreUnavailableError:
         self.up = False
-        return StoreUnavailableError(f"{self.name[0].upper()}{self.name[1:]} {problem}.")
+        return StoreUnavailableError(f"{self._subject} {problem}.")

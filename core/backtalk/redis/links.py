@@ -19,6 +19,8 @@ PATIENCE = 10
 AT_ONCE = 64
 """Few enough commands that Python deals with one lot of answers while the server works on the next."""
 CLUSTER_CONNECTIONS = 16
+DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
+"""What a server says once a failover has made it a replica."""
 # redis-py's own timeout costs a task for each command, and on Python 3.11 it loses cancellations.
 OPTIONS: dict[str, Any] = {
     "protocol": 2,
@@ -40,7 +42,7 @@ class ServerLink:
         self._unsent: list[Call] = []
         self._carrier: asyncio.Task[None] | None = None
 
-    def servers(self) -> list[dict[str, Any]]:
+    def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
         return [{}]
 
     def call(self, command: Command) -> asyncio.Future[Any]:
@@ -78,13 +80,17 @@ class ServerLink:
 
     async def _exchange(self, calls: list[Call]) -> None:
         await self._connection.send_packed_command(b"".join([packed for _, packed, _ in calls]), False)
+        demoted = False
         for name, _, answer in calls:
             try:
                 settle, outcome = answer.set_result, await self._client.parse_response(self._connection, name)
             except exceptions.ResponseError as refusal:
                 settle, outcome = answer.set_exception, refusal
+                demoted = demoted or isinstance(refusal, DEMOTED)
             if not answer.done():  # Its caller may have been cancelled.
                 settle(outcome)
+        if demoted:  # The address may lead to the new primary by now.
+            await self._connection.disconnect(nowait=True)
 
 
 class ClusterLink:
@@ -92,8 +98,9 @@ class ClusterLink:
         self._client: Any = RedisCluster.from_url(url, **OPTIONS)
         self._turns = asyncio.Semaphore(CLUSTER_CONNECTIONS)
 
-    def servers(self) -> list[dict[str, Any]]:
-        return [{"target_nodes": node} for node in self._client.get_nodes()]
+    def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
+        nodes = self._client.get_nodes() if replicas else self._client.get_primaries()
+        return [{"target_nodes": node} for node in nodes]
 
     async def call(self, command: Command, **options: Any) -> Any:
         async with self._turns, _in_time():

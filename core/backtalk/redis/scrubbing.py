@@ -6,7 +6,7 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from backtalk.errors import BacktalkError
-from backtalk.redis.connection import Connection
+from backtalk.redis.connection import Connection, NotAllowedError
 
 
 async def rewrite_files(connection: Connection) -> None:
@@ -14,9 +14,9 @@ async def rewrite_files(connection: Connection) -> None:
     try:
         for server in connection.servers():
             await _rewrite(connection, server)
-    except ResponseError as refusal:
+    except (ResponseError, NotAllowedError):
         raise BacktalkError(
-            f"The store would not rewrite its files ({str(refusal).rstrip('. ')}), so erased text is still "
+            "The store would not rewrite its files, so erased text is still "
             "on its disk: allow INFO and BGREWRITEAOF, or unset BACKTALK_REDIS_SCRUB."
         ) from None
 

@@ -5,7 +5,10 @@ from typing import Any, Literal
 
 from redis.exceptions import ResponseError
 
+from backtalk.errors import StoreUnavailableError
 from backtalk.redis import keys
+from backtalk.redis.connection import Connection, NotAllowedError
+from backtalk.redis.scripts import Script
 from backtalk.store.store import Store
 
 Finding = tuple[Literal["ok", "-", "warning", "problem"], str]
@@ -13,21 +16,31 @@ Facts = Mapping[str, Any]
 
 NEARLY_FULL = 0.9
 COMMAND_LOGS = ("slowlog-log-slower-than", "commandlog-request-larger-than", "commandlog-reply-larger-than")
+SAMPLE_COMMANDS = ("SET x", "HSET x x", "HGET x", "SADD x", "ZADD 0 x", "ZRANGE 0 0", "UNLINK")
+"""One of each category that an ACL could take away, with what follows its key."""
+FIRST_DENIED = Script(
+    "for _, words in ipairs(request) do",
+    "  if not redis.acl_check_cmd(words[1], KEYS[1], unpack(words, 2)) then return words[1] end",
+    "end",
+    flags="no-writes",
+)
 
 
 async def check_store(store: Store) -> AsyncIterator[Finding]:
     call = store.connection.call
     yield "ok", f"Using {store.name}. Channels: {await call('HLEN', keys.CHANNELS):,}."
+    async for finding in _writes(store.connection):
+        yield finding
     for server in store.connection.servers():
         node = f"{server['target_nodes'].name}: " if server else ""
         try:
             info = await call("INFO", **server)
-        except ResponseError:
+        except (ResponseError, NotAllowedError):
             yield "warning", f"{node}The server does not allow INFO, so its set-up was not checked."
             continue
         try:
             settings = await call("CONFIG GET", "save", *COMMAND_LOGS, **server)
-        except ResponseError:
+        except (ResponseError, NotAllowedError):
             settings = None
         findings = (_version(info), *_memory(info), *_disk(info, settings, store.scrubs), *_logs(settings))
         for verdict, text in findings:
@@ -37,6 +50,15 @@ async def check_store(store: Store) -> AsyncIterator[Finding]:
             "problem",
             "A restore is running or was cut short. If it was, run it again or `doctor --repair`.",
         )
+
+
+async def _writes(connection: Connection) -> AsyncIterator[Finding]:
+    if denied := await connection.run(FIRST_DENIED, [keys.FORMAT], [one.split() for one in SAMPLE_COMMANDS]):
+        yield "problem", str(connection.not_allowed(denied.decode()))
+    try:
+        await connection.check_writable()
+    except StoreUnavailableError as outage:
+        yield "problem", str(outage)
 
 
 def _version(info: Facts) -> Finding:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtalk.errors import StoreUnavailableError
+from backtalk.redis.embedded.files import DataFiles
 from backtalk.redis.embedded.watchdog import SOCKET
 
 LONGEST_SOCKET_PATH = 103  # On macOS; Linux allows 107 bytes.
@@ -17,6 +18,7 @@ class Folder:
     def __init__(self, data_dir: Path) -> None:
         self.path = Path(os.path.realpath(data_dir.expanduser() / "store"))
         self.log = self.path / "server.log"
+        self.data = DataFiles(self.path / "data")
         self._link: Path | None = None
         if len(bytes(self.path / SOCKET)) > LONGEST_SOCKET_PATH:
             # The socket stays here, and a short link leads to it. TMPDIR can itself be too long.
@@ -46,6 +48,9 @@ class Folder:
     def unlink(self) -> None:
         if self._link:
             self._link.unlink(missing_ok=True)
+
+    def read_log(self) -> str:
+        return self.log.read_text(errors="replace").strip()
 
     def remove_unfinished_rewrites(self) -> None:
         """The server never does, and they hold text that may be erased later."""

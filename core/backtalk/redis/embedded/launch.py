@@ -1,13 +1,13 @@
 """Starts the server and its watchdog, and explains a server that would not start."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
 from io import FileIO
 from pathlib import Path
 
+from backtalk.errors import StoreUnavailableError
 from backtalk.redis.embedded import watchdog
 from backtalk.redis.embedded.folder import Folder
 
@@ -29,11 +29,16 @@ SETTINGS = {
 }
 
 
-def start_server(binary: Path, folder: Folder, lock: FileIO) -> subprocess.Popen[bytes]:
-    """The server inherits the lock, so the folder is taken for exactly as long as it lives."""
+def start_server(binary: Path, folder: Folder, lock: FileIO, *, mending: bool) -> subprocess.Popen[bytes]:
+    """The server inherits the lock, so the folder is taken for exactly as long as it lives.
+
+    A server that is `mending` cuts a half-written command off the end of any file, for good.
+    """
     folder.remove_unfinished_rewrites()
-    options = [word for name, value in SETTINGS.items() for word in (f"--{name}", value)]
+    settings = SETTINGS | {"aof-load-truncated": "yes" if mending else "no"}
+    options = [word for name, value in settings.items() for word in (f"--{name}", value)]
     lock.truncate(0)
+    lock.seek(0)
     with folder.log.open("wb") as log:
         os.fchmod(log.fileno(), 0o600)
         server = _spawn([str(binary), *options], folder, [lock.fileno()], log.fileno())
@@ -68,16 +73,14 @@ def _spawn(
     return process
 
 
-def explain_exit(binary: Path, folder: Folder, status: int) -> str:
-    log = folder.log.read_text(errors="replace").strip()
+def explain_exit(binary: Path, folder: Folder, status: int) -> StoreUnavailableError:
+    log = folder.read_log()
     if "Bad directive" in log:
-        return f"{binary} is too old for the embedded store, which needs Valkey, or Redis 7.0 or later."
-    if re.search("Bad file format|Unknown command|Unexpected end of file", log):
-        check = binary.with_name(binary.name.replace("server", "check-aof"))
-        return (
-            f"The embedded store's data is damaged: copy {folder.path} somewhere safe, then keep what"
-            f" comes before the damage with `{check} --fix {folder.path}/data/appendonly.aof.manifest`."
+        return StoreUnavailableError(
+            f"{binary} is too old for the embedded store, which needs Valkey, or Redis 7.0 or later."
         )
+    if damage := folder.data.damage_in(log, binary):
+        return damage
     last_words = log.rpartition("\n")[2].split(" # ", 1)[-1].rstrip(".")
     cause = f"it was ended by signal {-status}" if status < 0 else last_words or f"exit status {status}"
-    return f"The embedded store in {folder.path} did not start: {cause}."
+    return StoreUnavailableError(f"The embedded store in {folder.path} did not start: {cause}.")

@@ -92,6 +92,7 @@ class EmbeddedServer:
                 with self._folder.open_lock("server") as lock:
                     stop_server(lock.fileno(), str(self.socket))
                     self._folder.remove_unfinished_rewrites()
+                    self._folder.data.record_checksum()
                 self._folder.unlink()
 
     async def _start_unless_running(self) -> None:
@@ -100,12 +101,22 @@ class EmbeddedServer:
             if not try_lock(lock.fileno()):
                 await self._pause()
                 return
-            self._expect_progress()
-            server = start_server(binary, self._folder, lock)
-            while not await self._is_ready():
-                if server.returncode is not None:
-                    raise StoreUnavailableError(explain_exit(binary, self._folder, server.returncode))
-                await self._pause()
+            await asyncio.to_thread(self._folder.data.check)
+            status = await self._start(binary, lock, mending=False)
+            if status is not None and self._folder.data.lost_only_the_last_write(self._folder.read_log()):
+                status = await self._start(binary, lock, mending=True)
+            if status is not None:
+                raise explain_exit(binary, self._folder, status)
+
+    async def _start(self, binary: Path, lock: FileIO, *, mending: bool) -> int | None:
+        """Wait until a new server is ready, or else return its exit status."""
+        self._expect_progress()
+        server = start_server(binary, self._folder, lock, mending=mending)
+        while not await self._is_ready():
+            if server.returncode is not None:
+                return server.returncode
+            await self._pause()
+        return None
 
     async def _is_ready(self) -> bool:
         try:
