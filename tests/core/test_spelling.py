@@ -70,6 +70,7 @@ def test_seams(first, second, seam, sentence):
         ("mail ada@example.org or +1 555 010 0199 today", "mail or today"),
         ("see (example.org) now", "see now"),
         ("m!play lofi", ""),
+        ("join discord**.gg**/abc123", ""),
         ("# big news", "big news"),
         ("-# small print", "small print"),
         ("/etc/fstab is missing", "/etc/fstab is missing"),

@@ -69,6 +69,7 @@ def test_files_dates_prices_versions_and_counts_stay(text):
         ("見てexample.com。電話は090-1234-5678です", "見て。電話はです"),
         ("call me on 5550100199 tonight", "call me on tonight"),
         ("my token: abcdefgh12345678 broke", "my token: broke"),
+        ("ask 555-010-0199/555-010-0198x12 or 030/901820", "ask / or"),
         ("order 2024 4111 1111 1111 1111", "order 2024"),
     ],
 )
@@ -104,7 +105,18 @@ def test_ordinary_words_are_shown():
     "text",
     [
         *("m!play lofi", "p!catch pikachu", "?ban x", ".play x", "$wa", ";;play x", "pk;switch x", "pk;m"),
-        *("Mk!forget me", "MK!5", "!5", "owo!hunt", "-skip", "+Rep ada", "?BAN x", "/kick x", ".играть"),
+        *(
+            "Mk!forget me",
+            "MK!5",
+            "!5",
+            "owo!hunt",
+            "y.play x",
+            "-skip",
+            "+Rep ada",
+            "?BAN x",
+            "/kick x",
+            ".играть",
+        ),
     ],
 )
 def test_commands_to_any_bot(text):
@@ -132,7 +144,16 @@ def test_commands_to_any_bot(text):
             ";D",
             "it;s fine",
         ),
-        *("tl;dr no", "+1 to that", "!!! wow", "hello!there", "- a list", "?? what", "~~gone~~ now"),
+        *(
+            "tl;dr no",
+            "+1 to that",
+            "!!! wow",
+            "hello!there",
+            "wow!nice one",
+            "- a list",
+            "?? what",
+            "~~gone~~ now",
+        ),
     ],
 )
 def test_talk_that_looks_like_a_command(text):

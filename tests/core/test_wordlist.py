@@ -26,6 +26,7 @@ MATCHES = {
     "コーヒー": ["ｺｰﾋｰ", "コーヒーok"],
     "🖕": ["so🖕🏽there"],
     ":)": ["hi:)"],
+    "egg": ["http://a\u0e49egg"],
     "lol*": ["lol", "LOLOL", "lo**l**z"],
     "*lol": ["trolol"],
     "*lol*": ["trololo"],

@@ -7,6 +7,7 @@ from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.text import marks
 from backtalk.text.cleaning import talk
 from backtalk.text.prefixes import is_command
+from backtalk.text.reading import as_shown
 from backtalk.text.tokens import LINE
 from backtalk.text.withholding import Span, withheld, without
 
@@ -45,7 +46,8 @@ def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str
         text += stretch.text
     cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
     text = talk(without(text, sorted(cuts)), prefix)
-    return "" if withheld(text, links=links) else text  # A seam or a cut can make a link of its own.
+    # A seam or a cut can make a link that nobody wrote, and so can markdown once it is displayed.
+    return "" if any(withheld(form, links=links) for form in {text, as_shown(text)}) else text
 
 
 def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:

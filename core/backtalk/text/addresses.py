@@ -20,7 +20,7 @@ WORDS = frozenset(
     abc ad as at author bar be book box build by call case channel click cool data date day do email fail
     final foo free got group help here host hot how id im int is it like love map menu my name new next no
     now off one open ping play post prod property read save search select show style target to total vote
-    weather windows work wow you zero
+    weather windows work world wow you zero
     """.split()
 )
 """Domains that more often come after a missing space, as in `done.it works`, or in code, as in `user.id`."""
@@ -32,7 +32,7 @@ _LABEL = rf"[{_ALNUM}][{_ALNUM}_-]{{0,62}}"
 ADDRESS = re.compile(
     rf"""(?<![{_ALNUM}]) (?:
         (?P<scheme> [a-z]{{2,12}}+:// | magnet:\? )
-        | (?: (?P<mailbox> (?:mailto:)? [{_ALNUM}][{_ALNUM}_.+%'-]{{0,63}}+ @ )
+        | (?: (?P<mailbox> (?:mailto:)? [{_ALNUM}][{_ALNUM}_.+%'-]{{0,63}}+ [@＠] )
             | [@#] [a-z0-9_.=-]{{1,64}}+ : )?  # A person or a room on Matrix.
           (?P<host> (?: (?>{_LABEL}) \. ){{1,8}} [{_ALNUM}]{{1,63}}+ ) (?P<port> :[0-9]{{2,5}}\b )?
     )""",

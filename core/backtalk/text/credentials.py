@@ -13,6 +13,7 @@ ISSUED = re.compile(
 )
 LABEL = re.compile(r"(?:key|token|secret|password|bearer)(?: is)?[\"'`]? ?[:= ] ?[\"'`]?\Z", re.IGNORECASE)
 LETTERS_AND_DIGITS = re.compile(r"(?=[A-Za-z0-9]{12})(?:[A-Za-z]{1,12}[0-9]|[0-9]{1,12}[A-Za-z])")
+HEXADECIMAL = re.compile(r"(?<![0-9A-Za-z])(?=[0-9-]{0,31}[a-f])(?=[a-f-]{0,31}[0-9])[0-9a-f-]{32}")
 CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
 SECRET_LINK = re.compile(
     r"//[^/:@]{1,99}:[^/@]{1,99}@|/webhooks/[0-9]|hooks\.slack\.com/"
@@ -36,8 +37,5 @@ def holds_credentials(link: str) -> bool:
 
 def _looks_random(run: str) -> bool:
     """Names change between small letters, capitals and digits once a word, and keys all the time."""
-    return (
-        len(run) >= 20
-        and 5 * len(CHANGE.findall(run)) >= len(run)
-        and LETTERS_AND_DIGITS.search(run) is not None
-    )
+    changeable = len(run) >= 20 and 6 * len(CHANGE.findall(run)) >= len(run)
+    return bool(HEXADECIMAL.search(run) or (changeable and LETTERS_AND_DIGITS.search(run)))

@@ -9,7 +9,7 @@ import regex
 from backtalk.text.reading import LETTER, comparable
 
 GREETINGS = """
-    hey hi hiya hello howdy yo oi ok okay dear morning evening thanks thx please sorry
+    hey hi hiya hello howdy yo oi ok okay dear morning evening thanks thx please sorry so well alors pues ну
     hola oye buenas días gracias olá ei obrigado obrigada salut bonjour bonsoir coucou hé merci ciao grazie
     hallo moin servus morgen danke hoi hej hei hejsan tack takk moi terve cześć siema ahoj szia halo hai chào
     selam merhaba γεια привет эй слушай спасибо здравствуй привіт здравей مرحبا سلام يا שלום היי नमस्ते 안녕
@@ -41,7 +41,7 @@ def _pattern(name: str) -> regex.Pattern[str]:
     return regex.compile(
         rf"(?P<pause>[,、，] ?| )?(?<!{_WORD}|[/-]|{_WORD}\.)(?P<style>\*{{1,3}}|_{{1,2}}|`|)(?P<at>@?)"
         rf"(?i:{regex.escape(name)})(?:[,:](?=[*_`]))?(?P=style)(?!{_WORD}|['’./-]{_WORD})"
-        r"(?P<stop>(?:[,:;.?、，：]|!(?!\w))*+)",
+        r"(?P<stop>(?:[,:;.?、，：。！？]|!(?!\w))*+)",
         regex.V1,
     )
 

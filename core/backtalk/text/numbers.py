@@ -10,8 +10,9 @@ LOOKALIKES = str.maketrans(
     | dict.fromkeys("\xa0\u2009\u202f\u3000", " ")
     | {"＋": "+", "（": "(", "）": ")"}
 )
-_BEFORE = r"(?<![A-Za-z0-9_$€£¥#+])(?<![0-9][.,:/-])"
-_AFTER = r"(?![A-Za-z0-9_%>]|[.,:/-][0-9])"
+_BEFORE = r"(?<![A-Za-z0-9_$€£¥#+])(?<!\d[.:-])(?:(?<!\d[,/])|(?<=\d{4}[,/]))"
+_AFTER = r"(?![A-Za-z0-9_%>]|[.:-]\d|[,/]\d\d?\b)"
+"""No part of a longer number, a price or an id, though it may be one of a list."""
 _OPENING = r"(?:\((?=\+?[0-9 ]{1,6}\)))?"
 DATE = r"(?:\d\d?[./-]\d\d?[./-](?:\d\d){1,2}|\d{4}[./-]\d\d[./-]\d\d)(?![./-]?\d)"
 DIGITS = re.compile(rf"\d(?:[^\w:]{{0,3}}+\d|ー\d){{{FEWEST_DIGITS - 1}}}")
@@ -22,14 +23,14 @@ CARD = re.compile(
 )
 PHONE_SHAPES = (
     _OPENING + r"\+ ?[1-9](?:[ ().-]{0,3}\d){7,14}",  # +44 20 7946 0958
-    _OPENING + r"00?[1-9](?:[ ()/.-]{0,3}\d){8,12}",  # 020 7946 0958
+    _OPENING + r"00?[1-9](?:[ ()/.-]{0,3}\d){7,12}",  # 020 7946 0958
     r"(?:[178][ .-]?)?\(\d{2,4}\)[ -]?\d{3,5}[ .-]?\d\d[ -]?\d\d",  # (555) 010-0199
     r"(?:[178][ .-]?)?[1-9]\d\d[ .-]\d{3}[ .-]\d\d-?\d\d",  # 555-010-0199
     r"1[3-9]\d[ -]\d{4}[ -]\d{4}",  # 138 0013 8000
     r"[6-9]\d{4}[ -]\d{5}",  # 98765 43210
     r"[2-9]\d\d-(?![1-9]\d[05]0|1024|2048|4096)\d{4}",  # 555-0199, but not 500-1000
 )
-PHONE = re.compile(rf"{_BEFORE}(?!{DATE})(?:{'|'.join(PHONE_SHAPES)}){_AFTER}")
+PHONE = re.compile(rf"{_BEFORE}(?!{DATE})(?:{'|'.join(PHONE_SHAPES)})(?:x\d{{1,5}})?{_AFTER}")
 ANNOUNCED_PHONE = re.compile(
     r"(?:\b(?:call|text|ring|dial|(?:tele)?phone|t[eé]l|tel[eé]fon[eo]?|fax|cell|mobile|sms|whatsapp"
     rf"|my number|reach me|тел|телефон)\b|電話|电话|手机|전화|[☎📞])[^0-9\n]{{0,16}}?{_BEFORE}(?!{DATE})"

@@ -3,23 +3,24 @@
 import re
 
 _NAME = r"(?:[^\W\d_][^\W_A-Z]++(?:-[a-z]++)?|8ball)(?!\S)"
-CUSTOMARY = re.compile(
-    rf"""![^\W_]
-    | (?: [?$%&+=;,!>]{{1,2}} | [./\\~-] | [A-Za-z]{{1,4}}[0-9]?! ) {_NAME}   # ;;play, .play, owo!hunt
-    | (?: [?.;] | ;; | !! ) [A-Z]{{2,}}+ (?!\S)                            # ?BAN, but not $HOME
-    | (?i: [b-df-hj-np-tv-xz]{{1,3}} [!;?>$] [a-z]++ ) (?!\S)              # pk;m, but not it;s
-    | [?.$] [a-z] (?!\S)
-    """,
-    re.VERBOSE,
+_INITIALS = "[b-df-hj-np-tvwz]"  # Consonants, since these prefixes are no words: pk;m, but not it;s.
+STYLES = (
+    r"![^\W_]",
+    rf"(?:[?$%&+=;,!>]{{1,2}}|[./\\~-]){_NAME}",  # ;;play, .play
+    rf"(?:[A-Za-z]{{1,3}}[0-9]?!|(?:{_INITIALS}|y)\.){_NAME}",  # owo!hunt, y.play
+    rf"(?i:{_INITIALS}{{1,3}}[!;?>$][a-z]++)(?!\S)",
+    r"(?:[?.;]|;;|!!)[A-Z]{2,}+(?!\S)",  # ?BAN, but not $HOME
+    r"[?.$][a-z](?!\S)",  # $w, but not ;p
 )
+CUSTOMARY = re.compile("|".join(STYLES))
 TALK = re.compile(
     r"/(?:bin|boot|dev|etc|home|lib|media|mnt|opt|proc|root|sbin|srv|sys|tmp|usr|var)\b"
     r"|\.(?:\w+rc|bin|com|conf|config|css|deb|env|exe|git\w*|gz|html|iso|jpg|js|json|mp3|net|org|pdf|png|py"
     r"|rar|rpm|sh|ssh|tar|txt|zip)\b"
-    r"|tl;dr|-[\w ]+-(?!\S)",
+    r"|(?:ah|aw|ha|hey|hi|lol|no|oh|ok|omg|ugh|wow|wtf|yay|yep|yes|yo)!|tl;dr|-[\w ]+-(?!\S)",
     re.IGNORECASE,
 )
-"""What only looks like a command: a folder, a kind of file, `-waves back-`."""
+"""What only looks like a command: a folder, a kind of file, `wow!nice`, `-waves back-`."""
 
 
 def after_prefix(text: str, prefix: str) -> str | None:

@@ -31,10 +31,15 @@ def comparable(text: str) -> str:
     return DECORATION.sub("", unicodedata.normalize("NFC", GREEK_ACCENT.sub("", apart)))
 
 
+def as_shown(text: str) -> str:
+    """Text as it is displayed, when markdown or invisible characters sit inside a word."""
+    return MARKDOWN.sub("", text if text.isascii() else INVISIBLE.sub("", text))
+
+
 def readings(text: str) -> tuple[str, ...]:
     """Comparable text as it is typed and, if markdown or invisible characters change that, as it is shown."""
     typed = comparable(text)
-    shown = MARKDOWN.sub("", typed if typed.isascii() else INVISIBLE.sub("", typed))
+    shown = as_shown(typed)
     return (typed,) if shown == typed else (typed, shown)
 
 

@@ -22,6 +22,7 @@ SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[.!?…]) +(?=[\w\"“(])|(?<=[।؟])
 
 def _grammar(letter: str, symbol: str, *others: str) -> str:
     words = (
+        r"[A-Za-z0-9]++(?![^ ])",  # The commonest kind, which is quickest to find by itself.
         r"https?://\S*[^\s.,;:!?)\]>*_\"']",
         *others,
         rf"{letter}++(?:(?:{JOINER}|::|__|,(?=[0-9]{{3}})){letter}++)*+(?:\+\+|[#%])?+",
