@@ -21,6 +21,7 @@ BOTS = ["discord", "matrix", "xmpp"]
 SECRETS = {
     "BACKTALK_DISCORD_TOKEN": "discord",
     "BACKTALK_MATRIX_PASSWORD": "matrix",
+    "BACKTALK_MATRIX_RECOVERY_KEY": "matrix",
     "BACKTALK_MATRIX_TOKEN": "matrix",
     "BACKTALK_XMPP_PASSWORD": "xmpp",
     "BACKTALK_WEB_TOKEN": "web",

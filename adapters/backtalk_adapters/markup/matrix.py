@@ -10,6 +10,10 @@ from backtalk_adapters.markup.matrix_html import Plain, from_html
 
 Content = Mapping[str, Any]
 
+AUTOMATED = "org.matrix.msc1767.automated"
+"""Marks what a bot posts, where that cannot be a notice (MSC3955)."""
+_PROFILES = ("m.per_message_profile", "com.beeper.per_message_profile")
+
 _REPLY_FALLBACK = re.compile(r"> (?:\* )?<@[^\n]*\n(?:>[^\n]*\n)*+\n?")
 # Element puts one after a thumbs-up, for instance. Other clients and platforms do not.
 _NEEDLESS_SELECTOR = regex.compile(r"(?<=\p{Emoji_Presentation})\uFE0F")
@@ -26,6 +30,12 @@ def plain_text(content: Content) -> Plain:
     ):
         body = body[fallback.end() :]
     return Plain(body)
+
+
+def is_automated(content: Content) -> bool:
+    """Whether a bot wrote it, or a relay passed it on for someone who has no id by which to opt out."""
+    is_relayed = any(content.get(profile) for profile in _PROFILES)
+    return is_relayed or content.get("msgtype") == "m.notice" or content.get(AUTOMATED) is True
 
 
 def notified(content: Content) -> list[str]:

@@ -5,9 +5,10 @@ import shutil
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Frozen
+from backtalk_adapters.matrix.discovery import discover
 from backtalk_adapters.matrix.folder import Folder
-from backtalk_adapters.matrix.homeserver import ApiError, Homeserver
-from backtalk_adapters.matrix.settings import MatrixSettings
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, UnavailableError
+from backtalk_adapters.matrix.settings import MatrixSettings, server_of
 from backtalk_adapters.matrix.state import localpart
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,17 @@ class Login(Device):
     """Empty if the operator supplies it."""
 
 
+async def homeserver_address(settings: MatrixSettings, folder: Folder) -> str:
+    if settings.homeserver:
+        return str(settings.homeserver).rstrip("/")
+    try:
+        return await discover(server_of(settings.user))
+    except UnavailableError:  # The domain's web site can be down while its homeserver is up.
+        if (login := folder.load(LOGIN_FILE, Login)) and login.user == settings.user:
+            return login.address
+        raise
+
+
 class Account:
     def __init__(self, settings: MatrixSettings, server: Homeserver, folder: Folder) -> None:
         self._settings = settings
@@ -41,7 +53,7 @@ class Account:
         self._folder = folder
         login = folder.load(LOGIN_FILE, Login)
         # A token must never go to another server than the one that gave it.
-        is_ours = login and (login.address, login.user) == (settings.address, settings.user)
+        is_ours = login and (login.address, login.user) == (server.address, settings.user)
         self._login = login if is_ours else None
 
     @property
@@ -115,7 +127,7 @@ class Account:
 
     def _remember(self, device: Device, token: str) -> None:
         self._login = Login(
-            **device.model_dump(), address=self._settings.address, user=self._settings.user, token=token
+            **device.model_dump(), address=self._server.address, user=self._settings.user, token=token
         )
         self._folder.save(LOGIN_FILE, self._login)
 

@@ -1,7 +1,6 @@
 """The adapter: connecting, speaking, and answering the engine's questions about rooms."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from functools import partial
@@ -12,13 +11,14 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
 from backtalk.grammar.people import named_first
 from backtalk_adapters.markup.matrix_links import message_link
-from backtalk_adapters.matrix.account import Account, Device
+from backtalk_adapters.matrix.account import Account, Device, homeserver_address
 from backtalk_adapters.matrix.bookmark import Bookmark
-from backtalk_adapters.matrix.cross_signing import UNSIGNED, cross_sign, published_keys
+from backtalk_adapters.matrix.cross_signing import CrossSigning, published_keys
 from backtalk_adapters.matrix.directory import find_room
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.folder import Folder
-from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, endpoint, retry_outages
+from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, retry_outages
+from backtalk_adapters.matrix.inviters import Inviters
 from backtalk_adapters.matrix.membership import Membership
 from backtalk_adapters.matrix.outbox import Outbox, in_time
 from backtalk_adapters.matrix.rendering import to_content
@@ -27,10 +27,9 @@ from backtalk_adapters.matrix.settings import MatrixSettings, server_of
 from backtalk_adapters.matrix.state import localpart
 from backtalk_adapters.matrix.sync import Sync
 from backtalk_adapters.matrix.timeline import Timeline
-from backtalk_adapters.matrix.wire import MESSAGE
+from backtalk_adapters.matrix.wire import MESSAGE, USER_ID
 
 CHECK_SECONDS = 20
-USER_ID = re.compile(r"@[!-9;-~]{1,250}:[\w.:\[\]-]{1,250}", re.ASCII)
 
 
 class MatrixAdapter(Adapter):
@@ -63,22 +62,28 @@ class MatrixAdapter(Adapter):
 
     async def _connect(self) -> Device:
         self._resources.enter_context(self._folder.locked())
-        self._server = server = Homeserver(self._settings.address)
+        self._server = server = Homeserver(await homeserver_address(self._settings, self._folder))
         self._resources.push_async_callback(server.aclose)
         account = Account(self._settings, server, self._folder)
         # An address that has never worked is more likely a mistake than an outage.
         device = await (retry_outages(account.sign_in) if account.has_worked else account.sign_in())
         self._encryption = Encryption(server, device, device.folder(self._folder))
         self._resources.callback(self._encryption.close)
-        self._outbox = Outbox(server, self._encryption)
+        self._outbox = Outbox(server, self._encryption.room_keys)
         await self._encryption.publish((await retry_outages(partial(published_keys, server, device))).device)
-        await retry_outages(partial(cross_sign, server, device, device.account_folder(self._folder)))
+        await retry_outages(self._cross_signing(server, device).sign_device)
         return device
+
+    def _cross_signing(self, server: Homeserver, device: Device) -> CrossSigning:
+        recovery_key = self._settings.recovery_key.get_secret_value()
+        return CrossSigning(server, device, device.account_folder(self._folder), recovery_key)
 
     async def _follow_rooms(self, host: Host, device: Device) -> None:
         server, encryption = self._server, self._encryption
-        bookmark = Bookmark(device.account_folder(self._folder))
-        membership = Membership(self._settings, server, device.user_id)
+        folder = device.account_folder(self._folder)
+        bookmark = Bookmark(folder)
+        inviters = Inviters(self._settings, server, device.user_id, folder)
+        membership = Membership(inviters, server, device.user_id)
         await membership.load()
         open_timeline = partial(Timeline, server=server, encryption=encryption)
         async with asyncio.TaskGroup() as tasks:
@@ -92,12 +97,15 @@ class MatrixAdapter(Adapter):
         await self._resources.aclose()
 
     async def send(self, reply: Reply) -> str:
-        timeline = await self._timeline(reply.channel.id)
-        return await self._outbox.post(timeline, MESSAGE, to_content(reply))
+        return await self._post(reply)
 
     async def edit(self, message_id: str, reply: Reply) -> None:
+        await self._post(reply, replacing=message_id)
+
+    async def _post(self, reply: Reply, replacing: str = "") -> str:
         timeline = await self._timeline(reply.channel.id)
-        await self._outbox.post(timeline, MESSAGE, to_content(reply, replacing=message_id))
+        content = to_content(reply, replacing, bridged=timeline.room.is_bridged)
+        return await self._outbox.post(timeline, MESSAGE, content)
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
         timeline = await self._timeline(channel.id)
@@ -114,9 +122,7 @@ class MatrixAdapter(Adapter):
         return message_link(channel.id, message_id, via=server_of(timeline.room.own_id))
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
-        room = (await self._timeline(channel.id)).room
-        levels = await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", room.id))
-        return not server and room.may_redact(user.id, levels)
+        return not server and await (await self._timeline(channel.id)).may_redact(user.id)
 
     def names(self, channel: Channel) -> Sequence[str]:
         timeline = self._timelines.get(channel.id)
@@ -148,16 +154,14 @@ class MatrixAdapter(Adapter):
         return found[0] if found else None
 
     async def check(self) -> str:
+        address = await homeserver_address(self._settings, self._folder)
         try:
-            async with asyncio.timeout(CHECK_SECONDS), aclosing(Homeserver(self._settings.address)) as server:
+            async with asyncio.timeout(CHECK_SECONDS), aclosing(Homeserver(address)) as server:
                 device = await self._look_at_account(server)
-                keys = await published_keys(server, device)
+                signing = await self._cross_signing(server, device).check()
         except TimeoutError:
-            raise BacktalkError(f"The homeserver at {self._settings.address} does not answer.") from None
-        signed_in = f"Signed in as {device.user_id}, on the device {device.device_id}."
-        if keys.device is None:
-            return f"{signed_in} Encryption is set up when the bot first runs."
-        return f"{signed_in} {'It is cross-signed.' if keys.is_cross_signed else UNSIGNED}"
+            raise BacktalkError(f"The homeserver at {address} does not answer.") from None
+        return f"Signed in as {device.user_id}, on the device {device.device_id}. {signing}"
 
     async def _look_at_account(self, server: Homeserver) -> Device:
         """If it takes a login, that is kept for the bot. A running bot's files are left alone."""

@@ -25,7 +25,8 @@ TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 LONGEST_ID = 255
 FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30
-OUTAGE_STATUSES = (0, 429, *range(502, 600))
+LOCKED = 423
+OUTAGE_STATUSES = (0, LOCKED, 429, *range(502, 600))
 TRIES_AFTER_FAULTS = 8
 """An internal error or a proxy's refusal may be down to one request, so it is not waited out for ever."""
 
@@ -93,6 +94,9 @@ class Homeserver:
                 raise
             return None
 
+    async def joined_rooms(self) -> set[str]:
+        return set((await self.request("GET", "v3/joined_rooms"))["joined_rooms"])
+
     async def log_in(self, body: Json) -> Json:
         return await self._exchange("POST", "v3/login", body, {}, token="")
 
@@ -120,6 +124,8 @@ class Homeserver:
             raise UnavailableError(f"The homeserver at {self.address} is failing ({status}).", status)
         if answer is None:
             raise self.impostor(status)
+        if answer.get("errcode") == "M_USER_LOCKED":  # It comes as a 401, but the login stays good.
+            raise UnavailableError("The homeserver has locked the bot's account: ask its admin.", LOCKED)
         if status != 200:
             raise ApiError(status, answer)
         return answer

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, Json, UnavailableError, endpoint
-from backtalk_adapters.matrix.settings import MatrixSettings, server_of
+from backtalk_adapters.matrix.inviters import Inviters
+from backtalk_adapters.matrix.settings import server_of
 from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE
 
@@ -25,8 +26,8 @@ class Entry(NamedTuple):
 
 
 class Membership:
-    def __init__(self, settings: MatrixSettings, server: Homeserver, own_id: str) -> None:
-        self._settings = settings
+    def __init__(self, inviters: Inviters, server: Homeserver, own_id: str) -> None:
+        self.inviters = inviters
         self._server = server
         self._own_id = own_id
         self._direct_path = endpoint("v3/user/{}/account_data/m.direct", own_id)
@@ -39,7 +40,7 @@ class Membership:
         self._direct_chats = {user: rooms for user, rooms in listed.items() if isinstance(rooms, list)}
 
     async def joined_rooms(self) -> set[str]:
-        return set((await self._server.request("GET", "v3/joined_rooms"))["joined_rooms"])
+        return await self._server.joined_rooms()
 
     def entry_to(self, room_id: str) -> Entry:
         return self._entries.pop(room_id, Entry())
@@ -55,9 +56,9 @@ class Membership:
         if not own:
             return
         inviter = own[-1]["sender"]
-        allowed = self._settings.may_invite(inviter, self._own_id)
+        allowed = await self.inviters.allow(inviter, room_id)
         if not (allowed or is_successor):
-            log.info("Declined %r: %r is not in BACKTALK_MATRIX_INVITERS.", room_id, inviter)
+            log.info("Declined %r. To accept, list %r in BACKTALK_MATRIX_INVITERS.", room_id, inviter)
             await self.leave(room_id, "My operator has not allowed invitations from you.")
             return
         self._entries[room_id] = Entry(invited=True, on_trial=not allowed)

@@ -8,8 +8,8 @@ from functools import partial
 from secrets import token_hex
 
 from backtalk.errors import BacktalkError
-from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, Json, endpoint, retry_outages
+from backtalk_adapters.matrix.room_keys import RoomKeys
 from backtalk_adapters.matrix.timeline import Timeline
 from backtalk_adapters.matrix.wire import ENCRYPTED, REACTION
 
@@ -17,9 +17,9 @@ TIMEOUT_SECONDS = 120
 
 
 class Outbox:
-    def __init__(self, server: Homeserver, encryption: Encryption) -> None:
+    def __init__(self, server: Homeserver, room_keys: RoomKeys) -> None:
         self._server = server
-        self._encryption = encryption
+        self._room_keys = room_keys
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def post(self, timeline: Timeline, kind: str, content: Json) -> str:
@@ -47,7 +47,7 @@ class Outbox:
         await timeline.check_encryption()
         if room.encryption is not None:
             members = await timeline.members()
-            kind, content = ENCRYPTED, await self._encryption.encrypt(room, members, kind, content)
+            kind, content = ENCRYPTED, await self._room_keys.encrypt(room, members, kind, content)
         path = endpoint("v3/rooms/{}/send/{}/{}", room.id, kind, transaction)
         return str((await self._server.request_once("PUT", path, content))["event_id"])
 

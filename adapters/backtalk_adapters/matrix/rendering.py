@@ -5,20 +5,24 @@ import json
 
 from backtalk.adapter import Reply
 from backtalk.text.cleaning import printable
+from backtalk_adapters.markup.matrix import AUTOMATED
 from backtalk_adapters.markup.matrix_links import MESSAGE_LINK, link
 from backtalk_adapters.markup.names import plain_name
 from backtalk_adapters.matrix.homeserver import Json
-from backtalk_adapters.matrix.wire import AUTOMATED
 
 LARGEST_CONTENT = 45_000
 """In bytes. An event holds 65,536, and encryption adds a third."""
 
 
-def to_content(reply: Reply, replacing: str = "") -> Json:
+def to_content(reply: Reply, replacing: str = "", *, bridged: bool) -> Json:
     """A message, cut short if it would not fit in an event."""
     text, spoiler = printable(reply.text), printable(reply.spoiler)
+    # Bridges drop notices, and the default push rules silence them, whomever they mention.
+    kind: Json = (
+        {"msgtype": "m.text", AUTOMATED: True} if bridged or reply.notify else {"msgtype": "m.notice"}
+    )
     while True:
-        content = _message(reply, text, spoiler)
+        content = kind | _message(reply, text, spoiler)
         if replacing:  # An edit notifies nobody a second time.
             content |= {"body": f"* {content['body']}", "m.mentions": {}, "m.new_content": dict(content)}
         if len(json.dumps(content)) <= LARGEST_CONTENT:
@@ -33,11 +37,10 @@ def to_content(reply: Reply, replacing: str = "") -> Json:
 
 def _message(reply: Reply, text: str, spoiler: str) -> Json:
     # Without an empty `m.mentions`, `@room` and people's names in the body would notify them.
-    content: Json = {"msgtype": "m.notice", "m.mentions": {}}
+    content: Json = {"m.mentions": {}}
     body, markup = text, _as_html(text, links=not reply.generated)
     if person := reply.notify:
-        # The default push rules silence every notice, whomever it mentions.
-        content = {"msgtype": "m.text", AUTOMATED: True, "m.mentions": {"user_ids": [person.id]}}
+        content["m.mentions"] = {"user_ids": [person.id]}
         name = plain_name(printable(str(person)))
         body, markup = f"{name}: {body}", f'<a href="{link(person.id)}">{html.escape(name)}</a>: {markup}'
     if spoiler:

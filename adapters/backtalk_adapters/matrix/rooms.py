@@ -61,6 +61,7 @@ class Rooms:
             for room_id, part in sections.get(section, {}).items():
                 with tolerated("Syncing a room"):
                     self._take_room(room_id, part, first=first, left=section == "leave")
+        self.membership.inviters.note_rooms(self.timelines)
         for room_id, part in sections.get("invite", {}).items():
             is_successor = any(one.room.successor == room_id for one in self.timelines.values())
             answer = partial(self.membership.answer_invitation, room_id, part, is_successor=is_successor)
@@ -145,8 +146,10 @@ class Rooms:
                 and room.witnessed(posted)
             ):
                 self._see_through("Following an upgrade", partial(self._follow, room, posted.sender))
+            elif posted.redacts_member:
+                return await self._with_successors(room, await timeline.removed_with(posted))
             elif event := await timeline.translate(posted, live=live and is_fresh):
-                return [event, *await self._in_successors(room, event)]
+                return await self._with_successors(room, [event])
         return []
 
     async def _arrive(self, room: RoomState, *, just_joined: bool) -> list[Event]:
@@ -175,6 +178,9 @@ class Rooms:
         if feed := self._feeds.get(room.predecessor):
             await asyncio.wait([self.tasks.create_task(feed.settled.wait())], timeout=HANDOVER_SECONDS)
         return Moved(channel=room.channel(), old_key=channel_key(room.predecessor))
+
+    async def _with_successors(self, room: RoomState, events: list[Event]) -> list[Event]:
+        return events + [echo for event in events for echo in await self._in_successors(room, event)]
 
     async def _in_successors(self, room: RoomState, event: Event) -> list[Event]:
         """A message that is taken back in an upgraded room has moved on with its chain."""

@@ -5,22 +5,28 @@ from typing import Self
 from pydantic import HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from backtalk.config import EnvSettings
+from backtalk.config import EnvSettings, NotConfiguredError
+from backtalk_adapters.matrix.secret_storage import decode_recovery_key
+from backtalk_adapters.matrix.wire import USER_ID
 
 
 class MatrixSettings(EnvSettings):
     model_config = SettingsConfigDict(env_prefix="BACKTALK_MATRIX_")
 
-    homeserver: HttpUrl
+    homeserver: HttpUrl | None = None
+    """Without it, the server in the user id is asked."""
     user: str = ""
     password: SecretStr = SecretStr("")
     token: SecretStr = SecretStr("")
+    recovery_key: SecretStr = SecretStr("")
     inviters: str = ""
     """User ids and server names, or `*` for everyone."""
 
     @field_validator("homeserver", mode="before")
     @classmethod
-    def _add_scheme(cls, address: str) -> str:
+    def _add_scheme(cls, address: str | None) -> str | None:
+        if not address:
+            return None
         if "@" in address:
             raise ValueError("It should be the server's address alone, such as https://matrix.example.org")
         return address if "://" in address else f"https://{address}"
@@ -32,20 +38,28 @@ class MatrixSettings(EnvSettings):
             raise ValueError("It should be a single line")
         return token
 
+    @field_validator("recovery_key")
+    @classmethod
+    def _is_recovery_key(cls, key: SecretStr) -> SecretStr:
+        if key:
+            decode_recovery_key(key.get_secret_value())
+        return key
+
     @model_validator(mode="after")
     def _can_sign_in(self) -> Self:
+        if not (self.homeserver or USER_ID.fullmatch(self.user)):
+            raise NotConfiguredError(
+                "Set BACKTALK_MATRIX_HOMESERVER, or set BACKTALK_MATRIX_USER to a whole id such as"
+                " @backtalk:example.org."
+            )
         if not (self.token or (self.user and self.password)):
             raise ValueError(
                 "Set BACKTALK_MATRIX_USER and BACKTALK_MATRIX_PASSWORD, or BACKTALK_MATRIX_TOKEN"
             )
         return self
 
-    @property
-    def address(self) -> str:
-        return str(self.homeserver).rstrip("/")
-
-    def may_invite(self, inviter: str, own_id: str) -> bool:
-        allowed = self.inviters.replace(",", " ").split() or [server_of(own_id)]
+    def lists_inviter(self, inviter: str) -> bool:
+        allowed = self.inviters.replace(",", " ").split()
         return not {"*", inviter, server_of(inviter)}.isdisjoint(allowed)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from backtalk.events import Channel, User
 from backtalk_adapters.markup.names import plain_name
-from backtalk_adapters.matrix.wire import ENCRYPTION, MEMBER, TOMBSTONE, RoomEvent
+from backtalk_adapters.matrix.wire import BRIDGES, ENCRYPTION, MEMBER, TOMBSTONE, RoomEvent
 
 LONGEST_NAME = 255
 
@@ -27,6 +27,8 @@ class RoomState:
     predecessor: str = ""
     successor: str = ""
     joined_at: int = 0
+    bridges: dict[tuple[str, str], bool] = field(default_factory=dict)
+    """Whether each is in place, by the type and key of the event that tells of it."""
     display_names: dict[str, str] = field(default_factory=dict)
     """Of the members who have been heard from."""
 
@@ -43,11 +45,17 @@ class RoomState:
             case kind, "" if kind == TOMBSTONE:
                 successor = event.string("replacement_room")
                 self.successor = successor if successor.startswith("!") else ""  # Never an alias.
+            case kind, str(key) if kind in BRIDGES:
+                self.bridges[kind, key] = bool(event.content)
             case kind, str(user_id) if kind == MEMBER:
                 self.display_names.pop(user_id, None)
                 self.note_name(event)
                 if event.is_join_of(self.own_id):
                     self.joined_at = event.milliseconds
+
+    @property
+    def is_bridged(self) -> bool:
+        return any(self.bridges.values())
 
     def note_name(self, member: RoomEvent) -> None:
         if member.state_key and member.string("membership") == "join" and member.string("displayname"):

@@ -55,7 +55,7 @@ class Sync:
         self._synced = asyncio.Event()
 
     async def start(self, rooms: Rooms) -> None:
-        joined = await rooms.membership.joined_rooms()
+        joined = await self._server.joined_rooms()
         sync = await self._next({"full_state": "true"})
         rooms.take_quiet(joined, sync.get("rooms", {}))
         self._take(sync, rooms, first=True)

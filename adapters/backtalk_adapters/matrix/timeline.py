@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 PAGE = 100
 HISTORY_TYPES = [MESSAGE, ENCRYPTED]
-GAP_TYPES = [*HISTORY_TYPES, REACTION, REDACTION, TOMBSTONE]
+GAP_TYPES = [*HISTORY_TYPES, MEMBER, REACTION, REDACTION, TOMBSTONE]
 AWAITING_KEYS = 10_000
 UNDECRYPTABLE = "not decryptable"
 
@@ -84,6 +84,24 @@ class Timeline:
     async def members(self) -> Json:
         answer = await self._server.request("GET", endpoint("v3/rooms/{}/joined_members", self.room.id))
         return dict(answer["joined"])
+
+    async def may_redact(self, user_id: str) -> bool:
+        levels = await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", self.room.id))
+        return self.room.may_redact(user_id, levels)
+
+    async def removed_with(self, ban: RoomEvent) -> list[Event]:
+        """The messages that a kick or ban takes with it, if its sender may redact them."""
+        if not await self.may_redact(ban.sender):
+            return []
+        around = await self._server.request(
+            "GET", endpoint("v3/rooms/{}/context/{}", self.room.id, ban.id), limit=0
+        )
+        theirs = {"types": HISTORY_TYPES, "senders": [ban.redacts_member]}
+        return [
+            Deleted(channel=self.room.channel(), ids=tuple(event.id for event in events))
+            async for events, _ in self._messages(theirs, "b", around["start"])
+            if events
+        ]
 
     async def translate(self, event: RoomEvent, *, live: bool) -> Event | None:
         """What an event means to the engine, if anything. Only a `live` message may be answered."""
@@ -153,7 +171,7 @@ class Timeline:
 
     async def between(self, since: str, until: str) -> AsyncIterator[RoomEvent]:
         """The events between two sync tokens, oldest first."""
-        async for events, _ in self._messages(GAP_TYPES, "f", since, until):
+        async for events, _ in self._messages({"types": GAP_TYPES}, "f", since, until):
             for event in events:
                 yield event
 
@@ -163,7 +181,7 @@ class Timeline:
         pages = (
             self._relations(thread, "m.thread", cursor)
             if thread
-            else self._messages(HISTORY_TYPES, "b", cursor)
+            else self._messages({"types": HISTORY_TYPES}, "b", cursor)
         )
         async for events, next_cursor in pages:
             messages, undecryptable = [], 0
@@ -214,11 +232,11 @@ class Timeline:
         return next(iter(room_events([found])), None)
 
     def _messages(
-        self, types: list[str], direction: str, start: str, stop: str = ""
+        self, wanted: Json, direction: str, start: str, stop: str = ""
     ) -> AsyncIterator[tuple[list[RoomEvent], str]]:
         path = endpoint("v3/rooms/{}/messages", self.room.id)
-        wanted = json.dumps({"types": types, "lazy_load_members": True})
-        return self._pages(path, start, "end", {"dir": direction, "to": stop, "filter": wanted})
+        query = {"dir": direction, "to": stop, "filter": json.dumps(wanted | {"lazy_load_members": True})}
+        return self._pages(path, start, "end", query)
 
     def _relations(
         self, event_id: str, kind: str, start: str = ""

@@ -1,9 +1,17 @@
 """Matrix events as Backtalk's. Nothing here does I/O."""
 
 from backtalk.events import Message, Reacted
-from backtalk_adapters.markup.matrix import Content, notified, plain_text, reaction, related, replied_to
+from backtalk_adapters.markup.matrix import (
+    Content,
+    is_automated,
+    notified,
+    plain_text,
+    reaction,
+    related,
+    replied_to,
+)
 from backtalk_adapters.matrix.state import RoomState
-from backtalk_adapters.matrix.wire import AUTOMATED, MESSAGE, RoomEvent
+from backtalk_adapters.matrix.wire import MESSAGE, RoomEvent
 
 TEXT_TYPES = ("m.text", "m.emote", "m.notice")
 LONGEST_EMOJI = 100
@@ -54,14 +62,10 @@ def _message(room: RoomState, event: RoomEvent, content: Content) -> Message:
     return Message(
         channel=room.channel(related(event.content, "m.thread")),
         id=event.id,
-        author=room.user(event.sender, bot=_is_automated(event.content) or _is_automated(content)),
+        author=room.user(event.sender, bot=is_automated(event.content) or is_automated(content)),
         text=text,
         time=event.time,
         mentions=tuple(mentions.values()),
         addressed=room.own_id in mentions,
         reply_to=replied_to(event.content),
     )
-
-
-def _is_automated(content: Content) -> bool:
-    return content.get("msgtype") == "m.notice" or content.get(AUTOMATED) is True

@@ -1,5 +1,6 @@
 """A room event as the homeserver sends it. Its content can be anything that its sender liked."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,9 +19,10 @@ REDACTION = "m.room.redaction"
 TOMBSTONE = "m.room.tombstone"
 ENCRYPTION = "m.room.encryption"
 MEMBER = "m.room.member"
-AUTOMATED = "org.matrix.msc1767.automated"
-"""Marks what a bot posts, where that cannot be a notice (MSC3955)."""
+BRIDGES = ("m.bridge", "uk.half-shot.bridge")
+REDACT_EVENTS = ("redact_events", "org.matrix.msc4293.redact_events")
 
+USER_ID = re.compile(r"@[!-9;-~]{1,250}:[\w.:\[\]-]{1,250}", re.ASCII)
 _YEAR_9999 = 253_370_764_800_000
 
 
@@ -63,6 +65,13 @@ class RoomEvent(Frozen):
     @property
     def replaces(self) -> str:
         return related(self.content, "m.replace")
+
+    @property
+    def redacts_member(self) -> str:
+        """Whom it kicks or bans with all their messages (MSC4293). No redactions follow."""
+        is_removal = self.type == MEMBER and self.string("membership") in ("leave", "ban")
+        is_flagged = any(self.content.get(flag) is True for flag in REDACT_EVENTS)
+        return (self.state_key or "") if is_removal and is_flagged and self.state_key != self.sender else ""
 
     def is_join_of(self, user_id: str) -> bool:
         """A change of name is a join event too, but follows another."""

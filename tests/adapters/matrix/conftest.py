@@ -3,6 +3,13 @@ import pytest
 from tests.adapters.matrix.encrypting import EncryptingClient
 from tests.adapters.matrix.proxy import running_proxy
 from tests.adapters.matrix.stage import running_bot
+from tests.servers import free_port
+
+
+@pytest.fixture(autouse=True)
+def local_discovery(monkeypatch):
+    """No test looks for a homeserver anywhere but on loopback."""
+    monkeypatch.setattr("backtalk_adapters.matrix.discovery.ORIGIN", f"http://127.0.0.1:{free_port()}")
 
 
 @pytest.fixture
@@ -25,6 +32,8 @@ async def proxy(stage, synapse, monkeypatch):
     """The bot reaches its homeserver through this."""
     async with running_proxy(synapse.url) as proxy:
         await stage.stop()
+        stage.account.call("POST", "logout/all", {})  # At another address, it makes another device.
+        stage.account = stage.account.log_in()
         monkeypatch.setenv("BACKTALK_MATRIX_HOMESERVER", proxy.url)
         await stage.start()
         yield proxy

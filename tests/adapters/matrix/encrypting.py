@@ -40,3 +40,8 @@ class EncryptingClient:
         await self.say(room, text)
         [answer] = await until(lambda: self.person.events_from(room, bot)[before:])
         return await self.read(room, answer)
+
+
+def own_keys(account):
+    answer = account.call("POST", "keys/query", {"device_keys": {account.id: []}})
+    return [answer[kind].get(account.id) for kind in ("master_keys", "self_signing_keys", "device_keys")]

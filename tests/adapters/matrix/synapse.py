@@ -100,6 +100,7 @@ class Synapse:
             "federation_domain_whitelist": [],
             "send_federation": False,
             "presence": {"enabled": False},
+            "experimental_features": {"msc4293_enabled": True},
             "bcrypt_rounds": 4,
             "caches": {"sync_response_cache_duration": 0},
             "refreshable_access_token_lifetime": "2s",

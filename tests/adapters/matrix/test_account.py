@@ -4,10 +4,13 @@ import json
 import stat
 
 import pytest
+from aiohttp import web
 
 from backtalk import BacktalkError
+from backtalk.config import NotConfiguredError
 from backtalk_adapters.matrix import MatrixAdapter
 from backtalk_adapters.matrix.settings import MatrixSettings
+from tests.adapters.matrix.proxy import running_proxy
 from tests.adapters.matrix.stage import WatchedEngine, variables
 from tests.adapters.matrix.synapse import SynapseError
 from tests.servers import free_port
@@ -29,21 +32,21 @@ def devices(account):
 @pytest.mark.parametrize(
     ("inviters", "allowed"),
     [
-        ("", {"@a:home.org"}),
         ("*", {"@a:home.org", "@b:far.org", "@c:evilhome.org"}),
+        ("home.org", {"@a:home.org"}),
         ("far.org", {"@b:far.org"}),
     ],
 )
 def test_inviters_are_matched_whole(inviters, allowed):
     settings = MatrixSettings(homeserver="home.org", token="t", inviters=inviters)
     people = ["@a:home.org", "@b:far.org", "@c:evilhome.org"]
-    assert {person for person in people if settings.may_invite(person, "@bot:home.org")} == allowed
+    assert {person for person in people if settings.lists_inviter(person)} == allowed
 
 
 @pytest.mark.parametrize(
     ("variable", "value", "named"),
     [
-        ("HOMESERVER", "", "Set BACKTALK_MATRIX_HOMESERVER"),
+        ("HOMESERVER", "", "localhost does not say where .* set BACKTALK_MATRIX_HOMESERVER"),
         ("HOMESERVER", "ftp://127.0.0.1", "BACKTALK_MATRIX_HOMESERVER is not valid"),
         ("HOMESERVER", "http://127.0.0.1:{closed}", "Cannot reach .* BACKTALK_MATRIX_HOMESERVER"),
         ("HOMESERVER", "{url}/elsewhere", "does not answer as a homeserver"),
@@ -51,6 +54,7 @@ def test_inviters_are_matched_whole(inviters, allowed):
         ("PASSWORD", "wrong-secret", "does not accept BACKTALK_MATRIX_USER with"),
         ("TOKEN", "wrong-secret", "does not accept BACKTALK_MATRIX_TOKEN"),
         ("TOKEN", "wrong-secret\nand more", "BACKTALK_MATRIX_TOKEN is not valid"),
+        ("RECOVERY_KEY", "wrong-secret", "BACKTALK_MATRIX_RECOVERY_KEY is not valid"),
         ("TOKEN", "{anns}", "belongs to @ann"),
     ],
 )
@@ -139,3 +143,65 @@ async def test_a_damaged_file_gets_one_sentence(stage, store, tmp_path, name):
     next(tmp_path.rglob(name)).write_text("damage " * 1000)
     with pytest.raises(BacktalkError, match="damaged"):
         await WatchedEngine(store, []).run()
+
+
+@pytest.fixture
+async def domain(account, synapse, monkeypatch):
+    """The web site of the domain in the bot's user id."""
+    monkeypatch.delenv("BACKTALK_MATRIX_HOMESERVER")
+    async with running_proxy(synapse.url) as site:
+        monkeypatch.setattr("backtalk_adapters.matrix.discovery.ORIGIN", site.url)
+        yield site
+
+
+async def test_the_homeserver_is_found_from_the_user_id_and_remembered(domain, account, synapse):
+    domain.answers["/.well-known/matrix/client"] = lambda _: web.Response(
+        status=301, headers={"Location": "/moved"}
+    )
+    domain.answers["/moved"] = lambda _: web.json_response({"m.homeserver": {"base_url": f"{synapse.url}/"}})
+    assert account.id in await MatrixAdapter().check()
+    domain.answers["/moved"] = lambda _: web.Response(status=503)
+    assert account.id in await MatrixAdapter().check()
+    assert domain.sent_to("/_matrix/") == []
+    assert len(devices(account)) == 1
+
+
+async def test_a_domain_without_well_known_is_the_homeserver(domain, account):
+    domain.answers["/.well-known"] = lambda _: web.Response(status=404)
+    assert account.id in await MatrixAdapter().check()
+    assert domain.sent_to("/login")
+
+
+@pytest.mark.parametrize("page", ["<html>", "[]", '{"m.homeserver": {"base_url": "nowhere"}}'])
+async def test_a_broken_well_known_gets_one_sentence(domain, page):
+    domain.answers["/.well-known"] = lambda _: web.Response(text=page)
+    with pytest.raises(BacktalkError, match="set BACKTALK_MATRIX_HOMESERVER"):
+        await MatrixAdapter().check()
+
+
+async def test_well_known_may_not_change_the_scheme(domain):
+    found = {"m.homeserver": {"base_url": domain.url.replace("http:", "https:")}}
+    domain.answers["/.well-known"] = lambda _: web.json_response(found)
+    with pytest.raises(BacktalkError, match="without TLS"):
+        await MatrixAdapter().check()
+
+
+def test_a_bare_user_name_needs_a_homeserver():
+    with pytest.raises(NotConfiguredError, match="a whole id"):
+        MatrixSettings(user="backtalk", password="secret")
+
+
+async def test_a_locked_account_is_waited_for(chat, synapse):
+    def lock(locked):
+        synapse.admin.call("PUT", f"/_synapse/admin/v2/users/{chat.account.id}", {"locked": locked})
+
+    before = devices(chat.account)
+    lock(True)
+    synapse.ann.say(chat.room, "this ends its long poll")
+    await chat.until(lambda: not chat.engine.adapter.connected)
+    with pytest.raises(BacktalkError, match="locked the bot's account"):
+        await MatrixAdapter().check()
+    synapse.ann.say(chat.room, "said while it was locked")
+    lock(False)
+    assert "2 messages" in await chat.ask("ann", "!stats")
+    assert devices(chat.account) == before

@@ -1,12 +1,9 @@
 """Encrypted rooms, with stock matrix-nio as the other side."""
 
-import json
-
 import pytest
-import vodozemac
 
 from backtalk import Joined
-from backtalk_adapters.matrix.cross_signing import SigningKey
+from tests.adapters.matrix.encrypting import own_keys
 from tests.adapters.matrix.synapse import ENCRYPTION, edit_of
 from tests.waiting import until
 
@@ -20,19 +17,6 @@ async def eve(stage, synapse, encrypting):
     await stage.saw(Joined)
     assert "not end-to-end encrypted" in await client.ask(stage.room, stage.account, "!learn on")
     return client
-
-
-def own_keys(account):
-    answer = account.call("POST", "keys/query", {"device_keys": {account.id: []}})
-    return [answer[kind].get(account.id) for kind in ("master_keys", "self_signing_keys", "device_keys")]
-
-
-def verify(signed, signer):
-    [(key_id, key)] = signer["keys"].items()
-    signature = vodozemac.Ed25519Signature.from_base64(signed["signatures"][signer["user_id"]][key_id])
-    covered = {name: value for name, value in signed.items() if name not in ("signatures", "unsigned")}
-    canonical = json.dumps(covered, separators=(",", ":"), sort_keys=True).encode()
-    vodozemac.Ed25519PublicKey.from_base64(key).verify_signature(canonical, signature)
 
 
 async def test_edits_and_their_redactions_work_encrypted(stage, eve, caplog):
@@ -145,31 +129,3 @@ async def test_people_can_write_to_it_after_its_one_time_keys_ran_out(stage, eve
     await stage.settle()
     assert await stage.learned() == ["from a new phone"]
     assert await until(claim_is_one_time)
-
-
-async def test_each_device_is_signed_by_one_lasting_identity(stage):
-    master, self_signing, devices = own_keys(stage.account)
-    [(first, keys)] = devices.items()
-    verify(self_signing, master)
-    verify(keys, self_signing)
-
-    await stage.stop()
-    stage.synapse.admin.call("DELETE", f"/_synapse/admin/v2/users/{stage.account.id}/devices/{first}")
-    await stage.start()
-    later_master, _, devices = own_keys(stage.account)
-    [(second, keys)] = devices.items()
-    assert second != first
-    assert later_master["keys"] == master["keys"]
-    verify(keys, self_signing)
-
-
-async def test_an_identity_from_another_client_is_left_alone(stage, synapse, monkeypatch, caplog):
-    await stage.stop()
-    stage.account = account = synapse.register("backtalk")
-    theirs = SigningKey(account.id, "master", "01" * 32).description
-    account.call("POST", "keys/device_signing/upload", {"master_key": theirs})
-    monkeypatch.setenv("BACKTALK_MATRIX_USER", account.id)
-    await stage.start()
-    assert own_keys(account)[0]["keys"] == theirs["keys"]
-    assert "not cross-signed" in caplog.text
-    assert "not cross-signed" in await stage.engine.adapter.check()

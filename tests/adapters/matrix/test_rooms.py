@@ -157,3 +157,89 @@ async def test_no_chain_moves_on_one_rooms_word_alone(chat, synapse):
     await chat.saw(Lost, unrelated)
     assert membership(chat, unrelated) == "leave"
     assert await chat.learned(old) == ["we bake bread"]
+
+
+async def answer_to_invitation(stage, inviter, room=None):
+    room = room or inviter.create_room()
+    inviter.invite(room, stage.account)
+
+    def answer():
+        return inviter.state(room, "m.room.member", stage.account.id)["membership"]
+
+    await stage.until(lambda: answer() != "invite")
+    return answer()
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+async def test_after_the_first_invitation_it_accepts_only_people_in_its_rooms(
+    stage, synapse, tmp_path, upgraded
+):
+    friend, stranger = synapse.register("friend"), synapse.register("stranger")
+    await stage.enter(friend, stranger)
+    stranger.call("POST", f"rooms/{stage.room}/leave", {})
+    await stage.stop()
+    if upgraded:  # Release 0.1.0 wrote no such file.
+        next(tmp_path.rglob("inviters.json")).unlink()
+    await stage.start()
+    assert await answer_to_invitation(stage, stranger) == "leave"
+    assert await answer_to_invitation(stage, synapse.bob) == "leave"
+    assert await answer_to_invitation(stage, friend) == "join"
+
+
+async def test_a_kick_from_its_only_room_does_not_hand_it_to_the_public(stage, synapse):
+    await stage.enter(synapse.ann)
+    synapse.mod.kick(stage.room, stage.account)
+    await stage.saw(Lost)
+    await stage.stop()
+    await stage.start()
+    assert await answer_to_invitation(stage, synapse.bob) == "leave"
+    assert await answer_to_invitation(stage, synapse.mod) == "join"
+    levels = synapse.mod.state(stage.room, "m.room.power_levels")
+    synapse.mod.set_state(stage.room, "m.room.power_levels", levels | {"invite": 0})
+    assert await answer_to_invitation(stage, synapse.ann, stage.room) == "join"
+
+
+async def test_the_first_invitation_has_to_come_from_its_own_server(proxy, stage, synapse):
+    def from_afar(sync):
+        for invitation in sync.get("rooms", {}).get("invite", {}).values():
+            for event in invitation["invite_state"]["events"]:
+                event["sender"] = event["sender"].replace(":localhost", ":far.invalid")
+
+    proxy.rewrites["/sync"] = from_afar
+    assert await answer_to_invitation(stage, synapse.ann) == "leave"
+    proxy.rewrites.clear()
+    assert await answer_to_invitation(stage, synapse.bob) == "join"
+
+
+REDACTING = {"org.matrix.msc4293.redact_events": True}
+
+
+@pytest.mark.parametrize(("action", "down"), [("ban", False), ("kick", True)])
+async def test_a_ban_that_redacts_unlearns_the_spam(chat, synapse, monkeypatch, action, down):
+    monkeypatch.setattr("backtalk_adapters.matrix.timeline.PAGE", 2)
+    await chat.post("ann", "we bake bread")
+    spam = [await chat.post("bob", f"buy my coin number {number}") for number in range(4)]
+    await chat.edit("bob", spam[0], "buy my other coin")
+    if down:
+        await chat.stop()
+    synapse.mod.call("POST", f"rooms/{chat.room}/{action}", {"user_id": synapse.bob.id} | REDACTING)
+    if down:
+        synapse.bob.join(chat.room)
+        synapse.bob.say(chat.room, "sorry about that")
+        for number in range(100):
+            synapse.ann.send(chat.room, {"number": number}, "org.example.filler")
+        await chat.start()
+    await chat.settle()
+    assert await chat.learned() == ["sorry about that"] * down + ["we bake bread"]
+
+
+async def test_a_removal_redacts_nothing_without_the_flag_or_the_power(chat, synapse):
+    await chat.post("bob", "we bake bread")
+    synapse.mod.kick(chat.room, synapse.bob)
+    synapse.bob.join(chat.room)
+    levels = synapse.mod.state(chat.room, "m.room.power_levels")
+    promoted = levels | {"users": levels["users"] | {synapse.ann.id: 50}, "redact": 51}
+    synapse.mod.set_state(chat.room, "m.room.power_levels", promoted)
+    synapse.ann.call("POST", f"rooms/{chat.room}/ban", {"user_id": synapse.bob.id} | REDACTING)
+    await chat.settle()
+    assert await chat.learned() == ["we bake bread"]

@@ -11,10 +11,10 @@ from backtalk_adapters.archives.document import Document, outline
 from backtalk_adapters.archives.identity import person
 from backtalk_adapters.archives.text import Text
 from backtalk_adapters.archives.times import Time
-from backtalk_adapters.markup.matrix import plain_text, related, replied_to
+from backtalk_adapters.markup.matrix import is_automated, plain_text, related, replied_to
 
 _EDIT = ("unsigned", "m.relations", "m.replace")
-_NOT_TALK = {"m.notice": Skipped.BOT, "m.bad.encrypted": Skipped.ENCRYPTED}
+_NOT_TALK = {"m.bad.encrypted": Skipped.ENCRYPTED}
 
 
 class _Event(Record):
@@ -87,5 +87,7 @@ def _reason_to_skip(event: _Event) -> Skipped | None:
         return Skipped.ENCRYPTED
     if related(event.content, "m.replace"):
         return Skipped.OTHER_VERSION
+    if is_automated(event.content):
+        return Skipped.BOT
     kind = str(event.content.get("msgtype"))
     return None if kind in ("m.text", "m.emote") else _NOT_TALK.get(kind, Skipped.NO_TEXT)
