@@ -12,7 +12,7 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Event
 from backtalk.faults import report
 from backtalk_adapters.matrix.bookmark import Bookmark, Position
-from backtalk_adapters.matrix.homeserver import ApiError
+from backtalk_adapters.matrix.homeserver import ApiError, UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,17 @@ class Feed:
         self._unread.append((_Batch(self._bookmark.hold()), events))
         if len(self._unread) == 1:
             self._tasks.create_task(self._submit_all())
+
+    @contextmanager
+    def reading(self, doing: str) -> Iterator[None]:
+        """A step of reading that the rest can do without. If the homeserver fails it, it is still owed."""
+        with tolerated(doing):
+            try:
+                yield
+            except UnavailableError:
+                batch, _ = self._unread[0]
+                batch.failed = True
+                raise
 
     async def _submit_all(self) -> None:
         while self._unread:

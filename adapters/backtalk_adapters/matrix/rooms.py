@@ -110,7 +110,7 @@ class Rooms:
         if just_joined:  # People may have taken things back since the bot was last here.
             gap_start = await retry(partial(self.host.notes.get, room.id, gap_start))
         if gap_start and news.gap_end:
-            with tolerated("Filling a gap"):
+            with self._feed(timeline).reading("Filling a gap"):
                 live = not (news.first or news.arrived or joins)
                 async for event in self._read_between(timeline, gap_start, news.gap_end, live=live):
                     yield event
@@ -139,7 +139,7 @@ class Rooms:
         room = timeline.room
         # A homeserver may answer the first sync from its cache, so later ones can hold old events too.
         is_fresh = posted.seconds_old < min(STALE_SECONDS, monotonic() - self._started)
-        with tolerated("Reading an event"):
+        with self._feed(timeline).reading("Reading an event"):
             if (
                 (posted.type, posted.state_key) == (TOMBSTONE, "")
                 and room.successor

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 import pytest
+from aiohttp import web
 
 from backtalk import Channel, Deleted, Message, Reply
 from tests.waiting import until
@@ -173,3 +174,16 @@ async def test_missed_requests_are_handed_over_in_order_even_from_a_new_direct_c
         await stage.handled(message)
         messages = [one for one in stage.engine.seen if type(one) is Message and one.channel.id == room]
         assert [(one.text, one.replayed) for one in messages] == [(text, True) for text in requests]
+
+
+async def test_an_edit_that_the_homeserver_fails_on_comes_again_at_the_next_start(proxy, chat, monkeypatch):
+    monkeypatch.setattr("backtalk_adapters.matrix.homeserver.TRIES_AFTER_FAULTS", 1)
+    message = await chat.post("ann", "I like cats")
+    proxy.answers["/event/"] = lambda _: web.Response(status=500)
+    await chat.edit("ann", message, "I like dogs")
+    assert await chat.learned() == ["I like cats"]
+    await chat.stop()
+    proxy.answers.clear()
+    await chat.start()
+    await chat.settle()
+    assert await chat.learned() == ["I like dogs"]
