@@ -8,6 +8,7 @@ from typing import Protocol, cast
 from backtalk_adapters.archives.archive import Archive, UnknownFormatError, WrongExportError
 from backtalk_adapters.archives.document import Document, is_document, usual_key
 from backtalk_adapters.archives.formats import plain
+from backtalk_adapters.archives.table import has_columns
 from backtalk_adapters.archives.text import Text
 
 
@@ -34,16 +35,8 @@ DOCUMENT_FORMATS = (
     "slack",
     "telegram",
 )
-LINE_FORMATS = (
-    "json_lines",
-    "discord_csv",
-    "discord_package",
-    "irc",
-    "subtitles",
-    "twitter",
-    "twitter_csv",
-    "whatsapp",
-)
+LINE_FORMATS = ("json_lines", "irc", "subtitles", "twitter", "whatsapp")
+TABLE_FORMATS = ("discord_csv", "discord_package", "twitter_csv")
 
 _CONVERT = 'convert it to JSON Lines, with a "text", an "author" and a "time" in each'
 _OTHER_KINDS = {
@@ -74,7 +67,8 @@ def recognise(text: Text) -> Reader:
     if text.opening.count("\0") > len(text.opening) / 10:
         raise text.not_text()
     document = is_document(text)
-    for reader in map(reader_of, DOCUMENT_FORMATS if document else LINE_FORMATS):
+    formats = DOCUMENT_FORMATS if document else LINE_FORMATS + (TABLE_FORMATS if has_columns(text) else ())
+    for reader in map(reader_of, formats):
         if reader.recognises(text):
             return reader
     if document:

@@ -21,6 +21,7 @@ class _Header(NamedTuple):
 
 
 def has_columns(text: Text, *columns: str) -> bool:
+    """Whether one of its first rows is a header, with these titles among others."""
     return any(set(header.titles).issuperset(map(_folded, columns)) for header in _headers(text))
 
 

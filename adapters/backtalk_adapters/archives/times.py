@@ -90,7 +90,7 @@ class Times:
         if not (parts := _LOCAL.fullmatch(text)):
             return None
         first, middle, last = parts["first"], parts["second"], parts["third"]
-        if len(first) > 2:
+        if int(first) > 31 or len(first) > 2:
             year, month, day = first, middle, last
         elif day_first or not middle.isdecimal():
             day, month, year = first, middle, last

@@ -9,6 +9,7 @@ _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|St|Mme|Prof|[A-HJ-Z])\.$")
 _FULL_STOP = re.compile(r"[^\W\d]{2}[.!?।؟][\"'’”»)_]*(?:\s|$)|[。！？]")
 _WIDTHS = range(16, 133)
 _LONG_WORD = 12
+_FEW_LINES = 20
 
 
 def ends_sentence(line: str) -> bool:
@@ -19,9 +20,7 @@ def ends_sentence(line: str) -> bool:
 def joined(line: str, following: str) -> str:
     """No space follows a word's hyphen, or stands in a script that has none."""
     hyphen = line.endswith("-") and line[-2:-1].isalpha()
-    unspaced = all(
-        east_asian_width(one) in "WF" and not "가" <= one <= "힣" for one in (line[-1], following[0])
-    )
+    unspaced = _is_unspaced(line[-1]) and _is_unspaced(following[0])
     return line + following if hyphen or unspaced else f"{line} {following}"
 
 
@@ -35,17 +34,18 @@ def wrap_width(sample: str) -> int | None:
 
     In wrapped text the lines that stop in mid-sentence are full, and capitals follow sentences, not lines.
     """
-    rows = [row.strip() for row in sample.split("\n")]
+    rows = [row.strip() for row in sample.strip().split("\n")]
     lengths = sorted(len(row) for row in rows if row)
-    if not lengths or (width := lengths[len(lengths) * 9 // 10]) not in _WIDTHS:
+    if not lengths or (width := lengths[len(lengths) * 97 // 100]) not in _WIDTHS:
         return None
     breaks = [(row, after) for row, after in pairwise(rows) if row and after and not ends_sentence(row)]
+    if len(breaks) < len(lengths) / 5 or (len(lengths) < _FEW_LINES and not ends_sentence(rows[-1])):
+        return None
     starts = [row for before, row in pairwise(["", *rows]) if row and (not before or ends_sentence(before))]
     wrapped = (
-        len(breaks) >= len(lengths) / 5
-        and sum(_is_full(row, after, width) for row, after in breaks) >= 0.6 * len(breaks)
-        and sum(not after[0].isupper() for _, after in breaks) >= 0.4 * len(breaks)
-        and sum(row[0].islower() for row in starts) <= 0.2 * len(starts)
+        sum(_is_full(row, after, width) for row, after in breaks) >= 0.6 * len(breaks)
+        and sum(after[0].isalpha() and not after[0].isupper() for _, after in breaks) >= 0.4 * len(breaks)
+        and sum(row[0].islower() or row[0] in "@#/!" for row in starts) <= 0.2 * len(starts)
         and len(_FULL_STOP.findall(sample)) >= len(lengths) / 10
     )
     return width if wrapped else None
@@ -53,4 +53,9 @@ def wrap_width(sample: str) -> int | None:
 
 def _is_full(line: str, following: str, width: int) -> bool:
     """Whether the next word would hardly have fitted."""
-    return len(line) + 1 + len(following[:_LONG_WORD].partition(" ")[0]) >= 0.85 * width
+    word = following[0] if _is_unspaced(following[0]) else following[:_LONG_WORD].partition(" ")[0]
+    return len(line) + 1 + len(word) >= 0.85 * width
+
+
+def _is_unspaced(character: str) -> bool:
+    return east_asian_width(character) in "WF" and not "가" <= character <= "힣"

@@ -8,7 +8,7 @@ import pytest
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.archives.archive import Skipped
-from backtalk_adapters.archives.recognise import DOCUMENT_FORMATS, LINE_FORMATS, reader_of
+from backtalk_adapters.archives.recognise import DOCUMENT_FORMATS, LINE_FORMATS, TABLE_FORMATS, reader_of
 from backtalk_adapters.archives.sources import find_sources
 from backtalk_adapters.archives.text import Text
 from tests.adapters.archives import samples
@@ -236,7 +236,11 @@ def test_ids_are_those_of_the_first_release(save, name, ids):
 def test_one_reader_at_most_recognises_a_file(save, name):
     [source] = find_sources(save(samples.FORMATS[name](["Topic: tea", "ha"])))
     text = Text(source)
-    claims = [format for format in {*DOCUMENT_FORMATS, *LINE_FORMATS} if reader_of(format).recognises(text)]
+    claims = [
+        format
+        for format in {*DOCUMENT_FORMATS, *LINE_FORMATS, *TABLE_FORMATS}
+        if reader_of(format).recognises(text)
+    ]
     assert len(claims) == (name != "plain")
 
 

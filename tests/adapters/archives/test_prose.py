@@ -51,6 +51,12 @@ def test_a_sentence_with_no_end_is_cut_to_fit(save):
             "ok",
         ],
         ["The miller had a dozen geese,", "And none would give him any peace."],
+        [
+            "おはようございます。今日はいい天気ですね、散歩に行きましょう",
+            "そうですね",
+            "どこへ行きますか",
+            "川まで。",
+        ],
         ["12:30 works for me", "see you then", "bring tea"],
     ],
 )

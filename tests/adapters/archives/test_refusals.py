@@ -40,6 +40,7 @@ CASES = [
     ('{\n "name": "x", "messages": [{"text": "secret"}]}', "is JSON, but not"),
     ('{\n "name": "secret"\n}', "is JSON, but not"),
     ('{"messages": [{"timestampEdited": null}], "guild": {}}', '"channel" before its "messages"'),
+    ('{"chats": {"list": [{"messages": [], "type": "public_channel"}]}}', '"type" before its "messages"'),
     (samples.discord_json(id="../x"), "like a Discord export"),
     (samples.twitter_js(samples.tweet(1, "secret"), kind="deleted_tweets"), "only tweets.js"),
     (samples.twitter_js(samples.tweet(1, "a", created_at="1 Mar " + "9" * 20 + " 11:30")), '"created_at"'),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from backtalk.events import Channel, Message
+from backtalk.text.cleaning import COLOUR_CODE
 from backtalk_adapters.archives.archive import Archive, BrokenLineError, Item, Skipped
 from backtalk_adapters.archives.identity import RunningIds, Senders
 from backtalk_adapters.archives.text import Text
@@ -23,10 +24,12 @@ _LINE = re.compile(
     re.VERBOSE,
 )
 _NEW_DAY = re.compile(
-    r"--- (?:Log opened|Day changed) \S+ (?P<month>\S+) +(?P<day>\d+) (?:\S+ )?(?P<year>\d{4})"
+    r"---\s(?:Log\sopened|Day\schanged)\s\S+\s(?P<month>\S+)\s+(?P<day>\d+)\s(?:\S+\s)?(?P<year>\d{4})"
 )
 _DAY_IN_PATH = re.compile(r"(?<!\d)((?:19|20)\d\d)[/_.-]?(\d\d)[/_.-]?(\d\d)(?!\d)[^/]*$")
-_FORMATTING = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[0-9a-fA-F]{6})?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
+_FORMATTING = re.compile(
+    rf"{COLOUR_CODE.pattern}|\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[0-9a-fA-F]{{6}})?|[\x02\x0f\x11\x16\x1d-\x1f]"
+)
 _BRIDGE = re.compile("bridge|relay|discord|gitter|matrix|slack|telegram", re.IGNORECASE)
 _RELAYED = re.compile(r"(?:\[\w+\] )?<(?P<nick>[^<>]{1,60})> (?P<said>.*)")
 _SERVICES = {"chanserv", "nickserv", "memoserv"}
@@ -34,7 +37,7 @@ _CLOCK_CHANGE = timedelta(hours=1)
 
 
 def recognises(text: Text) -> bool:
-    lines = text.first_lines
+    lines = list(map(_unformatted, text.first_lines))
     return 2 * sum(bool(_LINE.fullmatch(line) or line.startswith("--- Log ")) for line in lines) > len(lines)
 
 
@@ -59,7 +62,7 @@ def _read(text: Text, channel: Channel) -> Iterator[Item]:
 
     # IRC has no encoding, and servers cut long lines in mid-character.
     for first, rows in text.blocks(lenient=True):
-        for number, row in enumerate(map(str.strip, rows), first):
+        for number, row in enumerate(map(_unformatted, rows), first):
             try:
                 if row:
                     yield convert(row)
@@ -68,13 +71,17 @@ def _read(text: Text, channel: Channel) -> Iterator[Item]:
         yield None
 
 
+def _unformatted(row: str) -> str:
+    return _FORMATTING.sub("", row).strip()
+
+
 def _speech(line: re.Match[str]) -> tuple[str, str] | Skipped:
     """Who spoke, and what they said."""
     if not (nick := line["nick"] or line["weechat_nick"]):
         return Skipped.ACTION if line["action"] else Skipped.SYSTEM
     if nick.lower() in _SERVICES:
         return Skipped.BOT
-    if not (said := _FORMATTING.sub("", line["said"] or line["weechat_said"] or "").strip()):
+    if not (said := (line["said"] or line["weechat_said"] or "").strip()):
         return Skipped.NO_TEXT
     if "\ufffd" in said:
         return Skipped.GARBLED

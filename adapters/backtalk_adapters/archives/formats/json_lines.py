@@ -1,7 +1,7 @@
 """JSON Lines: one message a line, as `backtalk export` writes them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Required
 
@@ -16,6 +16,7 @@ from backtalk_adapters.archives.text import Text
 from backtalk_adapters.archives.times import Times
 
 _OBJECT = re.compile(r"""\{\s*+(?:["'}]|\w+\s*:|\Z)""")  # It leaves `{waves}` to be text.
+_RARE = frozenset(("edited", "edit_ids", "reply_to", "thread"))
 _TIME = re.compile(r'"(?:time|edited)"\s*:\s*"([^"]*)"')
 
 
@@ -51,8 +52,7 @@ def _times_in(text: Text) -> Iterator[str]:
     return (time[1].replace("\\/", "/") for _, line in text.again().lines() for time in _TIME.finditer(line))
 
 
-def _read(text: Text, channel: Channel) -> Iterator[Item]:
-    parse = TypeAdapter(_Line).validator.validate_json
+def _converter(text: Text, channel: Channel) -> Callable[[_Line], Item]:
     ids, times = RunningIds(), Times(_times_in(text))
 
     @lru_cache(maxsize=8192)
@@ -67,28 +67,34 @@ def _read(text: Text, channel: Channel) -> Iterator[Item]:
         if not (said := line["text"]):
             return Skipped.NO_TEXT
         author, time = user(line.get("author"), line.get("name")), times.read(line.get("time"))
+        id = line.get("id") or ids.next(said, author.id, time)
+        if _RARE.isdisjoint(line):  # Each field that is given costs time to check.
+            return Message(channel=channel, id=id, author=author, text=said, time=time)
         return Message(
             channel=in_thread(thread) if (thread := line.get("thread")) else channel,
-            id=line.get("id") or ids.next(said, author.id, time),
+            id=id,
             author=author,
             text=said,
             time=time,
-            edited=times.read(line["edited"]) if "edited" in line else None,
+            edited=times.read(line.get("edited")),
             edit_ids=line.get("edit_ids") or (),
             reply_to=line.get("reply_to") or "",
         )
 
+    return convert
+
+
+def _read(text: Text, channel: Channel) -> Iterator[Item]:
+    parse, convert = TypeAdapter(_Line).validator.validate_json, _converter(text, channel)
     for first, lines in text.blocks():
         for number, line in enumerate(lines, first):
             try:
                 try:
-                    fields = parse(line)
+                    yield convert(parse(line))
                 except ValidationError:
                     # Files that were joined end to end keep their byte order marks.
-                    if not (line := line.lstrip("\ufeff").strip()):
-                        continue
-                    fields = parse(without_lone_surrogates(line))
-                yield convert(fields)
+                    if line := line.lstrip("\ufeff").strip():
+                        yield convert(parse(without_lone_surrogates(line)))
             except ValueError as error:
                 raise BrokenLineError(text.name, number, explain(error)) from None
         yield None

@@ -9,7 +9,14 @@ from typing import Any
 from pydantic import Field
 
 from backtalk.events import Channel, Message
-from backtalk_adapters.archives.archive import Archive, BrokenLineError, Item, Record, Skipped
+from backtalk_adapters.archives.archive import (
+    Archive,
+    BrokenLineError,
+    Item,
+    Record,
+    Skipped,
+    WrongExportError,
+)
 from backtalk_adapters.archives.document import Document, is_document, outline
 from backtalk_adapters.archives.identity import person
 from backtalk_adapters.archives.text import Text
@@ -102,7 +109,10 @@ def _chat(document: Document, text: Text, *, alone: bool) -> Iterator[Archive]:
         if name != "messages":
             fields[name] = document.value()
             continue
-        if fields.get("type") in (_GROUPS if alone else _PUBLIC) or (alone and text.source.named):
+        picked_out = alone and text.source.named
+        if not (picked_out or fields.keys() >= {"id", "type"}):
+            raise WrongExportError(f'{text.name} must have a chat\'s "id" and "type" before its "messages".')
+        if picked_out or fields["type"] in (_GROUPS if alone else _PUBLIC):
             yield Archive(partial(read, wanted=True), _origin(fields), "Telegram's export marks no bots.")
         else:
             caveat = "To learn a private Telegram chat, export it by itself and name its result.json."

@@ -32,7 +32,7 @@ _STAMP = re.compile(
 # A notice may quote a group's subject, with a colon in it.
 _SENDER = re.compile(r'(?P<name>(?:[^:"“„«\n]|["“„«][^:"“”»\n]*["“”»]){1,100}+):(?:\s|$)')
 _IRC_NICK = re.compile(r"\s*(?:<\S+> |\*\*\* |-!- )")
-_MENTION = re.compile(r"@\u2068~?([^\u2069\n]*)\u2069|@\+?\d{7,}")
+_MENTION = re.compile(r"@\u2068~?([^\u2069\n]{0,100})\u2069|@\+?\d{7,}")
 # Android's first line: `<Media omitted>` or `a.jpg (file attached)`. A caption may follow.
 _ATTACHMENT = re.compile(
     r"(?:<[^<>\n]{3,60}>|.{1,200}(?:-WA\d{4}\.\w* \(.{1,30}\)"
@@ -100,9 +100,9 @@ def _entries(text: Text) -> Iterator[tuple[int, re.Match[str], str]]:
         if following := _STAMP.match(line):
             if stamp:
                 yield start, stamp, "\n".join(lines)
-            start, stamp, lines, length = number, following, [line[following.end() :]], 0
+            start, stamp, lines, length = number, following, [line[following.end() :].rstrip()], 0
         elif stamp and line.strip():
-            lines.append(line)
+            lines.append(line.rstrip())
             if (length := length + len(line)) > RECORD_LIMIT:
                 raise BrokenLineError(text.name, start, OVERSIZED)
     if stamp:
