@@ -28,7 +28,7 @@ def test_a_book_reads_the_same_at_any_width(save, width, between):
 
 def test_a_book_that_was_learned_line_by_line_has_no_new_ids(save):
     lines = ["The miller walked down to the", "river and counted his geese."]
-    assert messages(save("\n".join(lines)))[0].id == messages(save("\n\n".join(lines)))[1].id
+    assert messages(save("\n".join(lines)))[0].id == messages(save("\n\n".join(lines)))[0].id
 
 
 def test_a_sentence_with_no_end_is_cut_to_fit(save):

@@ -36,23 +36,23 @@ def _messages(text: Text, channel: Channel) -> Iterator[Item]:
 
 
 def _passages(text: Text, channel: Channel, width: int) -> Iterator[Item]:
-    """A passage has the id of its last line, so it is known again whether or not its lines were joined."""
+    """A passage has the id of its first line, so it is known again whether or not its lines were joined."""
     ids = RunningIds()
-    passage = previous = last_id = ""
+    passage = passage_id = previous = ""
     for lines in _lines(text):
         for line in lines:
+            id = ids.next(line) if line else ""
             fits = len(passage) + len(line) < LONGEST_MESSAGE
             if passage and line and fits and runs_on(previous, line, width):
                 passage = joined(passage, line)
             else:
                 if passage:
-                    yield Message(channel=channel, id=last_id, text=passage)
-                passage = line
-            if line:
-                previous, last_id = line, ids.next(line)
+                    yield Message(channel=channel, id=passage_id, text=passage)
+                passage, passage_id = line, id
+            previous = line
         yield None
     if passage:
-        yield Message(channel=channel, id=last_id, text=passage)
+        yield Message(channel=channel, id=passage_id, text=passage)
 
 
 def _lines(text: Text) -> Iterator[list[str]]:
