@@ -46,7 +46,7 @@ async def test_a_room_that_the_sync_says_nothing_of_is_still_encrypted(quiet, pr
 
 
 async def test_posts_that_come_before_the_first_sync_wait_for_the_state(quiet, proxy):
-    message, channel = quiet.synapse.mod.say(quiet.room, "hello"), Channel(key=quiet.key)
+    message, channel = await quiet.last_post(), Channel(key=quiet.key)
     starting = asyncio.create_task(quiet.start())
     await asyncio.sleep(0)
     adapter = quiet.engine.adapter
