@@ -19,6 +19,17 @@ def test_export_then_import_gives_the_same_messages(backtalk):
     assert backtalk("export", "--channel", "copy").stdout == exported
 
 
+def test_what_cleaning_has_changed_survives_export_and_import(backtalk):
+    texts = ["https://x/y > text", "今天天气很好。" * 571, "ada@example.org # big\n\n>_< ouch"]
+    backtalk("import", "-", stdin=json_lines(*({"text": text} for text in texts)))
+    exported = backtalk("export").stdout
+    first, long, last = (json.loads(line)["text"] for line in exported.splitlines())
+    assert (first, last) == ("text", "big\n>_< ouch")
+    assert len(long) > 4_000
+    backtalk("import", "-", "--channel", "copy", stdin=exported)
+    assert backtalk("export", "--channel", "copy").stdout == exported
+
+
 def test_a_broken_line_is_one_sentence_and_a_failure(backtalk):
     done = backtalk("import", "-", stdin='{"text": "fine"}\n{"text": \n', check=False)
     assert done.returncode == 1

@@ -92,13 +92,12 @@ def test_an_allowed_link_stays_whole_unless_it_holds_a_secret(link, allowed):
 
 @pytest.mark.parametrize("part", ["discord.gg/abc123", "+1 555 010 0199", "555-010-0199", *MAIL[:1], *KEYS])
 def test_no_telling_piece_is_shown_as_a_word(part):
-    shown = [word for word in plain_form(part).split() if may_show(word, links=False)]
+    shown = [word for word in plain_form(part).split() if may_show(word)]
     assert shown in ([], ["1"])
 
 
 def test_ordinary_words_are_shown():
-    assert all(may_show(word, links=False) for word in ("goose", "don't", "main.py", "42", "3.14", "猫"))
-    assert may_show("example.org", links=True)
+    assert all(may_show(word) for word in ("goose", "don't", "main.py", "42", "3.14", "猫"))
 
 
 @pytest.mark.parametrize(

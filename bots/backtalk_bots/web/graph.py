@@ -8,6 +8,7 @@ from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.store.room import Room
 from backtalk.text.cleaning import printable
+from backtalk.text.withholding import withheld
 from backtalk.text.wordlist import WordList, plain_form
 
 NEIGHBOURS = 8
@@ -41,6 +42,8 @@ async def _chosen(room: Room, typed: str) -> str:
         raise BacktalkError("Nothing has been learned here yet, so there is no chain to draw.")
     if room.blocked.found_in(typed):
         raise BacktalkError("That word is blocked here.")
+    if withheld(typed, links=room.settings.links):
+        raise BacktalkError("Links, addresses, phone and card numbers and keys are not shown here.")
     words = plain_form(" ".join(printable(typed).split())).split()
     if len(words) != 1:
         raise BacktalkError("The explorer takes one word at a time.")

@@ -12,6 +12,7 @@ from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
 from backtalk.redis.scanning import scan
 from backtalk.text.tokens import fold
+from backtalk.text.withholding import may_show
 from backtalk.text.wordlist import WordList
 
 AUTHOR_MESSAGES = 2_000
@@ -34,7 +35,7 @@ async def counts(chain: Chain) -> Counts:
 
 async def top_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[str, int]]:
     """The commonest words and their exact counts."""
-    wanted = count + len(blocked.words) + 1
+    wanted = 2 * count + len(blocked.words) + 1  # Some may not be shown.
     ranked = await chain.connection.call("ZRANGE", chain.keys.top, wanted, wanted, "REV", "WITHSCORES")
     tally: Counter[bytes] = Counter()
     if ranked:  # A rank leaves out the word's newest page, so close rivals must be counted too.
@@ -59,7 +60,7 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
 def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tuple[str, int]]:
     top: list[tuple[str, int]] = []
     for word, times in sorted(tally.items(), key=lambda item: (-item[1], item[0])):
-        if word != START and not blocked.found_in(word.decode()):
+        if word != START and may_show(word.decode()) and not blocked.found_in(word.decode()):
             top.append((word.decode(), times))
             if len(top) == count:
                 break

@@ -38,11 +38,11 @@ def withheld(text: str, *, links: bool) -> list[Span]:
     return sorted(spans)
 
 
-def may_show(word: str, *, links: bool) -> bool:
+def may_show(word: str) -> bool:
     """Whether a stored word may be shown by itself, as in a chart, with no sentence to judge it by."""
     if word.isalpha() and len(word) < SHORTEST:
         return True
-    return not (withheld(word, links=links) or FRAGMENT.fullmatch(word))
+    return not (withheld(word, links=False) or FRAGMENT.fullmatch(word))
 
 
 def without(text: str, spans: Iterable[Span]) -> str:
