@@ -49,7 +49,7 @@ async def imported(store, *messages):
 async def known(store, channel=CHANNEL):
     """The texts that a channel's chain holds, in order of arrival."""
     async with await Store.open(store.config) as other:
-        other.scrubs = False  # Looking must not tidy up.
+        other.scrubber.enabled = False  # Looking must not tidy up.
         room = await other.room(Channel(key=channel.key))
         return [record.text for _, record in await room.chain.fetch(await timeline.everything(room.chain))]
 

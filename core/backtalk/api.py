@@ -1,8 +1,12 @@
 """Everything that `from backtalk import ...` offers."""
 
 from backtalk.adapter import Adapter, Host, Page, Reply
+from backtalk.commands.bot import Bot
+from backtalk.commands.builtin.rights import ways_out
+from backtalk.commands.builtin.scopes import Scope
 from backtalk.commands.context import Context
-from backtalk.commands.declaration import command, listen
+from backtalk.commands.declaration import command, listen, on_start, on_stop
+from backtalk.commands.timers import Alarm, Timer, timer
 from backtalk.config import Config, EnvSettings
 from backtalk.engine import Engine
 from backtalk.errors import BacktalkError, NothingToSayError, UsageError
@@ -23,27 +27,31 @@ from backtalk.events import (
 )
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import Rest
+from backtalk.grammar.parsing import read_list
+from backtalk.learning.batch import LimitReachedError
 from backtalk.library import MarkovChain, open_chain
+from backtalk.privacy.selection import Selection
 from backtalk.redis.notes import Notes
 from backtalk.retrying import retry
-from backtalk.settings import SettingName
-from backtalk.store.erasure import Selection
-from backtalk.store.learning import LimitReachedError
-from backtalk.store.room import Room
-from backtalk.store.store import Store
+from backtalk.room import Room
+from backtalk.rules.setting import Setting
+from backtalk.speech.sentence import Sentence
+from backtalk.store import Store
 from backtalk.text.cleaning import is_command
 from backtalk.text.counting import counted
-from backtalk.text.wordlist import plain_form
+from backtalk.text.durations import format_duration
+from backtalk.text.wordlist import listed_form
 
 __all__ = [  # noqa: RUF022 - by purpose
     # Writing a plugin
-    "command", "listen", "Context", "Rest", "Notes", "BacktalkError", "UsageError",
+    "command", "listen", "timer", "on_start", "on_stop", "Setting", "Context", "Bot", "Rest", "Scope",
+    "Notes", "Timer", "Alarm", "BacktalkError", "UsageError",
     # What happens in chat
-    "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "ThreadDeleted",
-    "Reacted", "Joined", "Moved", "Lost", "Forgotten",
+    "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "Reacted", "ThreadDeleted",
+    "Joined", "Moved", "Lost", "Forgotten",
     # Working with a channel's chain and rules
-    "Room", "Selection", "SettingName", "NothingToSayError", "LimitReachedError",
-    "counted", "is_command", "retry", "plain_form",
+    "Room", "Sentence", "Selection", "NothingToSayError", "LimitReachedError",
+    "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

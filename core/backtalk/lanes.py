@@ -30,9 +30,14 @@ class Ticket:
     arrived: float = field(default_factory=monotonic)
     heard: bool = False
     """Its command or listeners have been started, if it has any."""
+    request: asyncio.Task[bool] | None = None
+    """A command that must have succeeded before the event counts as dealt with."""
 
     def settle(self, dealt_with: bool) -> None:
-        if not self.done.done():
+        request, self.request = self.request, None
+        if dealt_with and request:
+            request.add_done_callback(lambda _: self.settle(not request.cancelled() and request.result()))
+        elif not self.done.done():
             self.done.set_result(dealt_with)
 
 
@@ -91,10 +96,12 @@ class Lanes:
     async def _work(self, key: str, lane: deque[Ticket]) -> None:
         while lane:
             turn = list(islice(lane, TURN))
+            handled = False
             with contained("Handling events"):
                 await self._handle(turn)
+                handled = True
             for _ in turn:
-                lane.popleft().settle(True)
+                lane.popleft().settle(handled)
             self.waiting -= len(turn)
             if lane:
                 await asyncio.sleep(0)  # A turn that never waited must not keep the other lanes out.

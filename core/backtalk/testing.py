@@ -4,9 +4,10 @@ Put `pytest_plugins = ["backtalk.testing"]` in your top `conftest.py`, and overr
 """
 
 import asyncio
+import traceback
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime
+from datetime import timedelta
 from itertools import count
 from types import ModuleType
 from typing import Any
@@ -17,9 +18,11 @@ import pytest_asyncio
 from backtalk.adapter import Adapter, Host, Reply
 from backtalk.config import Config
 from backtalk.engine import Engine
-from backtalk.events import Channel, Deleted, Edited, Event, Message, User
+from backtalk.errors import BacktalkError
+from backtalk.events import Channel, Deleted, Edited, Event, Message, Reacted, User
 from backtalk.redis.embedded import EmbeddedServer
-from backtalk.store.store import Store
+from backtalk.store import Store
+from backtalk.text.durations import parse_duration
 
 CHANNEL = Channel(key="test:general", name="general", server="home")
 
@@ -35,12 +38,23 @@ class TestBot(Adapter):
         self.server_moderators = {"mod"}
         self.replies: list[Reply] = []
         self.posted: list[Message] = []
+        self.reactions: list[tuple[str, str]] = []
+        """The bot's own, each a message's id and an emoji."""
+        self.deleted: list[str] = []
+        """The ids of the posts that the bot has deleted. A post's id is its place in `replies`."""
+        self.errors: list[BaseException] = []
+        """What handlers have raised, apart from refusals."""
+        self.clock = store.clock
         self.engine = Engine(self, store, plugins)
         self.engine.dispatcher.rate_limit = None
+        self.engine.dispatcher.on_fault = self._show_fault
+        self._channels = {CHANNEL.key: CHANNEL}
+        self._standing: dict[str, Message] = {}
+        self._deleted_ids: set[str] = set()
         self._ids = count(1)
 
     def message(self, text: str, by: str = "ann", **fields: Any) -> Message:
-        defaults = {"channel": CHANNEL, "author": User(id=by, name=by.title()), "time": datetime.now(UTC)}
+        defaults = {"channel": CHANNEL, "author": User(id=by, name=by.title()), "time": self.clock.now()}
         return Message(**defaults | {"id": f"m{next(self._ids)}", "text": text} | fields)
 
     async def say(self, text: str, by: str = "ann", **fields: Any) -> list[str]:
@@ -50,18 +64,54 @@ class TestBot(Adapter):
 
     async def change(self, message: Message, text: str, **fields: Any) -> list[str]:
         """Edit a message that was posted."""
-        edited = message.model_copy(update={"text": text, "edited": datetime.now(UTC)} | fields)
+        edited = message.model_copy(update={"text": text, "edited": self.clock.now()} | fields)
         return await self.deliver(Edited(channel=message.channel, message=edited))
 
     async def delete(self, *messages: Message) -> list[str]:
         return await self.deliver(Deleted(channel=messages[0].channel, ids=tuple(one.id for one in messages)))
 
+    async def add_reaction(self, message: Message, emoji: str, by: str = "ann") -> list[str]:
+        author = User(id=by, name=by.title())
+        return await self.deliver(
+            Reacted(channel=message.channel, message_id=message.id, author=author, emoji=emoji)
+        )
+
     async def deliver(self, *events: Event) -> list[str]:
         before = len(self.replies)
         for event in events:
+            self._remember(event)
             self.engine.submit(event)
         await self.engine.idle()
+        return self._said_since(before)
+
+    async def advance(self, span: timedelta | str) -> list[str]:
+        """Move the clock on, by a span such as "10m", and return what the bot says meanwhile."""
+        before, jobs = len(self.replies), self.engine.store.jobs
+        end = self.clock.time() + (parse_duration(span) if isinstance(span, str) else span).total_seconds()
+        while True:
+            now = self.clock.time()
+            await self.engine.idle()
+            await self.engine.worker.do_due()
+            await self.engine.idle()
+            if now >= end:
+                return self._said_since(before)
+            self.clock.advance(min(await jobs.next_due(after=now), end) - self.clock.time() + 0.001)
+
+    def _said_since(self, before: int) -> list[str]:
         return [f"{reply.text} {reply.spoiler}".strip() for reply in self.replies[before:]]
+
+    def _remember(self, event: Event) -> None:
+        self._channels[event.channel.key] = event.channel
+        match event:
+            case (Message() as message) | Edited(message=message):
+                self._standing[message.id] = message
+            case Deleted(ids=ids):
+                self._deleted_ids.update(ids)
+
+    def _show_fault(self, fault: BaseException) -> None:
+        """The log leaves out an exception's message, since that could quote someone. A test needs it."""
+        self.errors.append(fault)
+        traceback.print_exception(fault)
 
     # What the engine sees.
 
@@ -85,12 +135,40 @@ class TestBot(Adapter):
     async def find_user(self, channel: Channel, text: str) -> User | None:
         return User(id=text, name=text.title())
 
+    async def fetch(self, channel: Channel, message_id: str) -> Message | None:
+        if message_id.isdecimal() and int(message_id) < len(self.replies):
+            me = User(id="backtalk", name="backtalk", bot=True)
+            return Message(channel=channel, id=message_id, author=me, text=self.replies[int(message_id)].text)
+        message = self._standing.get(message_id)
+        return message if message and self._deleted_ids.isdisjoint([message.id, *message.edit_ids]) else None
+
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        self.reactions.append((message_id, emoji))
+
+    async def delete_post(self, channel: Channel, message_id: str) -> None:
+        if message_id in self.deleted:
+            raise BacktalkError("That post is gone.")
+        self.deleted.append(message_id)
+
+    def link_to(self, channel: Channel, message_id: str) -> str:
+        return f"https://chat.example/{channel.id}/{message_id}"
+
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        named = (one for one in self._channels.values() if text.removeprefix("#") in (one.name, one.key))
+        return next((one.model_copy(update={"thread": ""}) for one in named), None)
+
+    async def public_channels(self, server: str) -> list[Channel]:
+        return [
+            one.model_copy(update={"thread": ""}) for one in self._channels.values() if one.server == server
+        ]
+
 
 @asynccontextmanager
 async def running(engine: Engine) -> AsyncIterator[asyncio.Task[None]]:
     """Run an engine in the background, and then stop it as a signal would."""
     task = asyncio.create_task(engine.run())
     try:
+        await asyncio.sleep(0)  # So that the start hooks are under way.
         yield task
     finally:
         task.cancel()

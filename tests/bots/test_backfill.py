@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from backtalk import BacktalkError, Joined, Moved, Page, User
-from backtalk.store import learning
+from backtalk.learning.admission import Admission
 from backtalk.testing import CHANNEL, TestBot
 from tests.chatting import OTHER, REFUSED, ago, another, confirmed, known, mod, teach
 from tests.waiting import until
@@ -154,15 +154,15 @@ async def test_a_wipe_ends_it_and_another_backfill_starts_afresh(bot, store):
 
 async def test_a_wipe_in_the_middle_of_a_page_wins(bot, store, monkeypatch):
     await teach(bot, "we bake rye bread")
-    vouch = learning.Admission.vouch
+    vouch = Admission.vouch
 
     async def wipe_meanwhile(admission, batch):
         monkeypatch.undo()
-        await store.chores.wipe(await store.room(CHANNEL))
+        await (await store.room(CHANNEL)).wipe()
         return await vouch(admission, batch)
 
     await mod(bot, "!backfill")
-    monkeypatch.setattr(learning.Admission, "vouch", wipe_meanwhile)
+    monkeypatch.setattr(Admission, "vouch", wipe_meanwhile)
     assert "stopped" in await bot.finish()
     assert await known(store) == []
 

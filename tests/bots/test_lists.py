@@ -2,8 +2,7 @@
 
 import pytest
 
-from backtalk import Channel
-from backtalk.store import room
+from backtalk import Channel, room
 from backtalk.testing import CHANNEL
 from tests.chatting import ABROAD, OTHER, REFUSED, another, imported, known, mod, teach
 
@@ -31,8 +30,8 @@ async def test_a_blocked_word_is_never_said_though_it_was_learned(bot):
     asked += ["!mimic rye", "!stats", "backtalk: rye?", "!help rye", "!set keep rye", "!forget word rye"]
     for text in asked * 2:
         for by in ("ann", "mod"):
-            [said] = await bot.say(text, by)
-            assert "rye" not in said.lower().replace("ｒｙｅ", "rye"), text
+            assert len(await bot.say(text, by)) == 1
+            assert "rye" not in bot.replies[-1].text.lower().replace("ｒｙｅ", "rye"), text
 
 
 async def test_a_phrase_is_blocked_whole(bot, store):

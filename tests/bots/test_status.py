@@ -15,7 +15,7 @@ async def test_counts_and_top_words(bot):
     await teach(bot, "rye bread again", by="bob")
     assert (await stats(bot)).split("\n") == [
         "I know 3 messages from 2 authors here, with 4 different words.",
-        "Top words: rye (3), bread (2), again (1), cake (1).",
+        "Typical words: rye (3), bread (2), again (1), cake (1).",
         "Learning is on.",
     ]
     assert "parent channel" in await stats(bot, channel=THREAD)

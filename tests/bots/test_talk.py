@@ -4,7 +4,6 @@ import pytest
 
 from backtalk import User
 from backtalk.commands.ratelimit import RateLimit
-from backtalk_bots.markov import talk
 from tests.chatting import ABROAD, DIRECT, OTHER, THREAD, another, known, mod, teach
 
 
@@ -38,6 +37,7 @@ async def test_marks_are_balanced_or_gone(bot):
     await teach(bot, "(we like green tea)", "**they like green hats**")
     for _ in range(10):
         [said] = await bot.say("!seed green")
+        assert "like green" in said
         assert said.count("(") == said.count(")")
         assert said.count("**") in (0, 2)
 
@@ -62,7 +62,10 @@ async def test_says_what_it_lacks(bot):
 async def test_never_starts_like_a_command(bot):
     await teach(bot, "!!! !play loud", "try !play song")
     for seed in ("play", "loud", "song") * 3:
-        assert not (await bot.say(f"!seed {seed}"))[0].startswith("!play")
+        [said] = await bot.say(f"!seed {seed}")
+        assert bot.replies[-1].generated
+        assert seed in said
+        assert not said.startswith("!play")
 
 
 async def test_channels_keep_to_themselves(bot):
@@ -127,13 +130,14 @@ async def test_with_talk_off_it_learns_and_generates_nothing(bot, store):
     assert await known(store) == ["we bake rye bread", "rye please", "owls hunt late"]
 
 
-async def test_joins_in_by_chance_and_never_twice_in_a_minute(bot, monkeypatch):
+async def test_joins_in_by_chance_and_never_twice_in_a_minute(bot):
     await teach(bot, "we bake rye bread")
     assert await bot.say("rye is good") == []
     await mod(bot, "!set chance 100%")
     assert len(await bot.deliver(*(bot.message("more rye") for _ in range(5)))) == 1
-    later = talk.monotonic() + 60
-    monkeypatch.setattr(talk, "monotonic", lambda: later)
+    await bot.advance("55s")
+    assert await bot.say("rye again") == []
+    await bot.advance("5s")
     assert len(await bot.say("more bread")) == 1
 
 

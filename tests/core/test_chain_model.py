@@ -11,8 +11,7 @@ import pytest
 
 from backtalk.chain import indexes, timeline
 from backtalk.redis.scanning import matching_keys
-from backtalk.store import erasure
-from backtalk.store.store import Store
+from backtalk.store import Store
 from tests.core.teaching import CHANNEL, message, taught
 
 WORDS = (
@@ -84,13 +83,13 @@ async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
         ids = list(model)
         start = rng.randrange(len(ids))
         doomed = rng.choice([ids[start : start + 200], rng.sample(ids, len(ids) // 3), [ids[start]]])
-        await erasure.delete(room, doomed)
+        await room.delete(doomed)
         model = {id: one for id, one in model.items() if id not in doomed}
         await assert_matches(room, model)
 
     ids = rng.sample(list(model), len(model))
     while ids:
-        await erasure.delete(room, [ids.pop() for _ in range(min(len(ids), rng.choice([1, 40])))])
+        await room.delete([ids.pop() for _ in range(min(len(ids), rng.choice([1, 40])))])
     await assert_matches(room, {})
     left = set(await matching_keys(store.connection, f"*{room.id}*"))
     assert left == {room.chain.keys.room, room.chain.keys.erased}
@@ -99,7 +98,7 @@ async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
 async def test_pages_stay_half_full_as_they_are_thinned(store):
     messages = [message("again") for _ in range(3_000)]
     room = await taught(store, *messages)
-    await erasure.delete(room, [one.id for place, one in enumerate(messages) if place % 100])
+    await room.delete([one.id for place, one in enumerate(messages) if place % 100])
     pages = await store.connection.call("HKEYS", room.chain.keys.pages)
     assert len([page for page in pages if page.startswith(b"w") and page.endswith(b"again")]) == 1
 

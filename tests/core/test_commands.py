@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field
 
-from backtalk import Channel, Context, Invoked, Message, Rest, Room, User, command, listen
+from backtalk import Channel, Context, Invoked, Message, Rest, User, command, listen
 from backtalk.commands import ratelimit
+from backtalk.rules.directory import Directory
 from backtalk.testing import CHANNEL
 
 
@@ -113,7 +114,7 @@ async def test_what_is_understood(bot, typed, answer):
         ("!roll " + "9" * 5_000, "That is too long"),
         ("!scale", "FACTOR is missing. Usage: !scale FACTOR [up|down]"),
         ("!scale nan", "FACTOR should be a number."),
-        ("!scale 2 sideways", "WAY should be up or down."),
+        ("!scale 2 sideways", "That should be up or down."),
         ("!tag a " + "long " * 9, "TEXT should have at most 30 characters."),
         ("!nap soon", "SPAN should be"),
         ("!nap 99999999999999999999d", "SPAN should be"),
@@ -142,8 +143,8 @@ async def test_people_by_mention_with_spaces_and_namesakes(bot):
 
 
 async def test_help_comes_from_signatures_and_docstrings(bot):
-    [everything] = await bot.say("!help")
-    anyone, moderators = everything.split("For moderators:")
+    [anyone], [moderators] = await bot.say("!help"), await bot.say("!help moderators")
+    assert "!sweep count" not in anyone
     assert "!roll [SIDES] — Roll a die.\n" in anyone
     assert "!sweep mine" in anyone
     assert "!sweep count" in moderators
@@ -182,21 +183,21 @@ async def test_direct_messages_take_only_commands_that_allow_them(bot):
 
 
 async def test_the_ignore_list_of_another_process_holds_at_once(bot, store):
-    elsewhere = Room(store, CHANNEL)
+    elsewhere = store.room_of(Directory(store.connection, store.config, False).last_seen(CHANNEL))
     for typed, answer in [("!roll", "6"), ("marco", "polo")]:
         await elsewhere.ignore(User(id="ann"))
         assert await bot.say(typed) == []
         assert await bot.say("!sweep mine") == ["swept yours"]
-        await elsewhere.ignore(User(id="ann"), False)
+        await elsewhere.unignore(User(id="ann"))
         assert await bot.say(typed) == [answer]
 
 
-async def test_the_rate_limit_silences_but_never_drops_a_privacy_command(bot, monkeypatch):
-    monkeypatch.setattr(ratelimit, "monotonic", lambda: 0)
-    bot.engine.dispatcher.rate_limit = ratelimit.RateLimit()
+async def test_the_rate_limit_silences_but_never_drops_a_privacy_command(bot):
+    now = 0
+    bot.engine.dispatcher.rate_limit = ratelimit.RateLimit(clock=lambda: now)
     assert len([answer for typed in ["!roll", "marco"] * 4 for answer in await bot.say(typed)]) == 5
     assert await bot.say("!roll", by="bob") == ["6"]
     assert len([answer for _ in range(8) for answer in await bot.say("!sweep mine")]) == 5
     assert await bot.say("!sweep count", by="mod") == ["8"]
-    monkeypatch.setattr(ratelimit, "monotonic", lambda: 10)
+    now = 10
     assert await bot.say("!roll") == ["6"]

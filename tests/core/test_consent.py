@@ -7,7 +7,7 @@ import pytest
 
 from backtalk import Channel
 from backtalk.commands.ratelimit import RateLimit
-from backtalk.store.consent import Consent
+from backtalk.privacy.consent import Consent
 from backtalk.testing import CHANNEL
 from tests.chatting import ABROAD, DIRECT, THREAD, ago, another, imported, known, teach
 
@@ -112,5 +112,5 @@ async def test_the_count_is_whole_when_another_process_helps(bot, store):
     async with another(store.config) as dashboard:
         asking = asyncio.create_task(bot.say("!forget me"))
         while not asking.done():
-            await dashboard.engine.store.chores.do_due()
+            await dashboard.engine.store.jobs.do_due()
     assert asking.result() == ["Erased 1,500 messages of yours from 1 channel."]

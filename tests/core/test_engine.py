@@ -7,7 +7,7 @@ from types import ModuleType
 import pytest
 from prometheus_client import REGISTRY
 
-from backtalk import Context, command, engine, lanes, listen, testing
+from backtalk import Context, Room, command, engine, lanes, listen, testing, turns
 from backtalk.events import Channel, Deleted, Edited, Message
 from backtalk.testing import CHANNEL
 from backtalk.upkeep.verify import verify
@@ -62,7 +62,7 @@ async def texts(bot):
 
 async def test_a_channels_events_take_effect_in_order(bot, monkeypatch):
     for name in ("HOLD", "HOLD_FOR_RULES", "LATE"):
-        monkeypatch.setattr(engine, name, 60)
+        monkeypatch.setattr(turns, name, 60)
     first, second = bot.message("first draft"), bot.message("soon gone")
     edited = first.model_copy(update={"text": "final draft", "edited": bot.message("").time})
     replies = await bot.deliver(
@@ -85,7 +85,7 @@ async def test_slow_handlers_hold_up_nothing_however_many(bot, gate, text):
 
 
 async def test_the_terminal_answers_strictly_in_order(bot, gate, monkeypatch):
-    monkeypatch.setattr(engine, "HOLD", 0)
+    monkeypatch.setattr(turns, "HOLD", 0)
     bot.local = True
     asyncio.get_running_loop().call_later(0.1, gate.set)
     assert await bot.deliver(bot.message("!slow"), bot.message("!size")) == ["at last", "0"]
@@ -122,18 +122,19 @@ async def test_a_full_queue_sheds_new_messages_and_never_an_erasure(bot, room, m
 
 
 async def test_a_fault_in_one_event_costs_no_other_and_logs_no_text(bot, room, monkeypatch, caplog):
-    learn, broken = room.learn, CHANNEL.model_copy(update={"thread": "broken"})
+    learn, broken = Room.learn, CHANNEL.model_copy(update={"thread": "broken"})
 
-    async def choking(messages, **options):
+    async def choking(room, messages, **options):
         for message in messages:
             if "poison" in message.text:
                 raise ValueError(message.text)
-        return await learn(messages, **options)
+        return await learn(room, messages, **options)
 
-    monkeypatch.setattr(room, "learn", choking)
+    monkeypatch.setattr(Room, "learn", choking)
     monkeypatch.setattr(bot, "names", lambda channel: {"": ["backtalk"]}[channel.thread])
     before, poison, after, gone = map(bot.message, ["before", "some poison", "after", "gone"])
-    await bot.deliver(before, poison, after, bot.message("odd", channel=broken), gone, deletion(gone))
+    events = (before, poison, after, bot.message("odd", channel=broken), gone, deletion(gone))
+    assert await asyncio.gather(*map(bot.engine.submit, events)) == [True, False, True, False, True, True]
     assert await texts(bot) == ["after", "before"]
     assert "ValueError" in caplog.text
     assert "KeyError" in caplog.text
@@ -159,7 +160,7 @@ async def started(store, bot_plugins):
 
 
 async def test_stopping_drains_the_queue_and_answers(store, room, bot_plugins, monkeypatch):
-    monkeypatch.setattr(engine, "DRAIN", 60)
+    monkeypatch.setattr(engine, "DRAIN_SECONDS", 60)
     bot, running = await started(store, bot_plugins)
     queued = [bot.engine.submit(event) for event in (*chatter(bot, 2_000), bot.message("!size"))]
     running.cancel()
@@ -173,7 +174,7 @@ async def test_stopping_drains_the_queue_and_answers(store, room, bot_plugins, m
 async def test_what_cannot_be_drained_is_given_up_and_logged(
     store, bot_plugins, monkeypatch, caplog, impatient
 ):
-    monkeypatch.setattr(engine, "DRAIN", 600 if impatient else 0.05)
+    monkeypatch.setattr(engine, "DRAIN_SECONDS", 600 if impatient else 0.05)
     bot, running = await started(store, bot_plugins)
     bot.local, closed = True, asyncio.Event()
 

@@ -1,13 +1,13 @@
 """After each kind of erasure, a marker word is in no key, no file and no log."""
 
 import logging
+from datetime import timedelta
 from secrets import token_hex
-from time import time
 
 import pytest
 
 from backtalk import Lost, Store, ThreadDeleted, User
-from backtalk.store import chores
+from backtalk.privacy import scrubbing
 from backtalk.testing import CHANNEL
 from tests.chatting import THREAD, confirmed, known, mod, teach
 
@@ -37,13 +37,13 @@ def files_in(folder):
 
 async def push_out(bot, said, marker):
     await confirmed(bot, "!set keep 2")
-    await bot.engine.store.chores.scrub()
+    await bot.engine.store.scrubber.scrub()
     await teach(bot, "one more", "and another")
 
 
 async def expire(bot, said, marker):
     await confirmed(bot, "!set expire 1h")
-    await bot.engine.store.chores.scrub()
+    await bot.engine.store.scrubber.scrub()
 
 
 ERASURES = {
@@ -59,12 +59,12 @@ ERASURES = {
     "thread": (DAY, lambda bot, said, marker: bot.deliver(ThreadDeleted(channel=THREAD))),
     "roll-off": (DAY, push_out),
     "expiry": (DAY, expire),
-    "removal": (7 * DAY + MINUTE, lambda bot, said, marker: bot.deliver(Lost(channel=CHANNEL))),
+    "removal": (7 * DAY + 10 * MINUTE, lambda bot, said, marker: bot.deliver(Lost(channel=CHANNEL))),
 }
 
 
 @pytest.mark.parametrize(("within", "erase"), ERASURES.values(), ids=ERASURES)
-async def test_no_trace_is_left(bot, store, caplog, monkeypatch, within, erase):
+async def test_no_trace_is_left(bot, store, caplog, within, erase):
     caplog.set_level(logging.DEBUG)
     marker = f"zq{token_hex(6)}"
     await teach(bot)
@@ -76,10 +76,7 @@ async def test_no_trace_is_left(bot, store, caplog, monkeypatch, within, erase):
     await bot.say(f"!seed {marker}")
     assert await places_that_hold(marker, store, caplog) == {"keys", "files"}
     await erase(bot, said, marker)
-    if erase is expire:
-        monkeypatch.setattr("backtalk.store.erasure.time", lambda: time() + 3_601)
-    for _ in ("the erasure", "its scrub"):
-        await store.chores.do_due(time() + within)
+    await bot.advance(timedelta(seconds=within))
     assert await places_that_hold(marker, store, caplog) == set()
 
 
@@ -104,15 +101,15 @@ async def test_a_scrub_that_dies_is_done_again(bot, store, monkeypatch):
     await teach(bot, f"we bake {marker} bread")
     await bot.say("!forget me")
     with monkeypatch.context() as patch:
-        patch.setattr(chores, "rewrite_files", die)
+        patch.setattr(scrubbing, "rewrite_files", die)
         with pytest.raises(SystemExit):
-            await store.chores.scrub()
-    await store.chores.do_due(time() + 10 * MINUTE)
+            await store.scrubber.scrub()
+    await bot.advance("10m")
     assert marker not in files_in(store.config.data_dir)
 
 
 async def test_the_log_says_who_erased_how_much_and_where(bot, caplog):
-    caplog.set_level(logging.INFO, "backtalk.store.chores")
+    caplog.set_level(logging.INFO, "backtalk.privacy")
     await teach(bot, "rye bread", "rye cake", "oat cake")
     await teach(bot, "owls hunt", by="bob")
     await confirmed(bot, "!forget word rye")

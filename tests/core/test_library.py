@@ -36,7 +36,7 @@ async def test_an_id_is_learned_once_and_stays_forgotten(chain):
 
 async def test_it_sees_what_others_do_to_the_channel(chain, store):
     await chain.learn("before the wipe")
-    await store.chores.wipe(await store.room(chain.room.channel))
+    await (await store.room(chain.room.channel)).wipe()
     await chain.learn("afterwards")
     assert await chain.generate() == "afterwards"
 

@@ -8,7 +8,7 @@ from secrets import token_hex
 import pytest
 
 from backtalk import BacktalkError, Channel, Context, Forgotten, Message, Rest, command, listen
-from backtalk.commands.dispatcher import APOLOGY
+from backtalk.commands.failures import APOLOGY
 from backtalk.commands.plugins import Plugins
 from backtalk.errors import StoreUnavailableError
 from tests.programs import install_entry_point

@@ -1,7 +1,6 @@
 """Finding, describing and moving rooms, and the notes that plugins keep in them."""
 
 import asyncio
-from time import time
 
 import pytest
 
@@ -23,7 +22,7 @@ async def test_a_room_that_moves_takes_its_chain_rules_and_erasures(bot, store):
     await bot.deliver(Lost(channel=CHANNEL), deleted.model_copy(update={"channel": UPGRADED}))
     await bot.say("buy coins", channel=UPGRADED)
     await bot.say("owls hunt late", "bob", channel=UPGRADED)
-    await store.chores.do_due(time() + 8 * 24 * 60 * 60)
+    await bot.advance("8d")
     assert await known(store, UPGRADED) == ["we bake rye bread", "owls hunt late"]
     assert await bot.engine.channels() == [UPGRADED]
     assert await bot.say("!forget me") == ["Erased 1 message of yours from 1 channel."]
@@ -74,7 +73,7 @@ async def test_a_live_message_costs_one_round_trip(bot, store, monkeypatch):
     call, commands = store.connection.call, []
 
     async def counting(command, *arguments):
-        if keys.CHORES not in arguments:
+        if keys.JOBS not in arguments:
             commands.append(command)
         return await call(command, *arguments)
 

@@ -1,12 +1,13 @@
 """What each setting takes, and that a change has its effect."""
 
-from typing import get_args
-
 import pytest
 
 from backtalk import BacktalkError
-from backtalk.settings import SettingName, Settings
+from backtalk.commands.plugins import Plugins
+from backtalk.rules.settings import Settings
 from tests.chatting import OTHER, REFUSED, another, confirmed, known, mod, teach
+
+DEFAULTS = Settings(Plugins(["backtalk_bots.markov"]).settings, {}, {}, {})
 
 
 @pytest.mark.parametrize(
@@ -27,12 +28,17 @@ from tests.chatting import OTHER, REFUSED, another, confirmed, known, mod, teach
         ("links", "on", "on"),
         ("mimic", "All", "all"),
         ("prefix", "m.", "m."),
+        *(("cooldown", typed, "0s") for typed in ("0", "0s", "0 minutes")),
+        ("every", "6 hours", "6h"),
+        ("every", "off", "never"),
+        ("names", "Goose,@gander,  Old Tom", "Goose, gander, Old Tom"),
+        ("names", "none", "none"),
     ],
 )
 def test_a_value_is_shown_as_it_can_be_typed_again(name, typed, shown):
-    changed = Settings().changed(name, typed)
+    changed = DEFAULTS.changed(name, typed)
     assert changed.shown(name) == shown
-    assert Settings().changed(name, shown) == changed
+    assert DEFAULTS.changed(name, shown) == changed
 
 
 @pytest.mark.parametrize(
@@ -45,25 +51,28 @@ def test_a_value_is_shown_as_it_can_be_typed_again(name, typed, shown):
         "length": ["0", "201"],
         "order": ["0", "3"],
         "mimic": ["on"],
+        "cooldown": ["-1m", "soon", "5"],
+        "every": ["0s", "daily"],
+        "names": ["", ",", "x" * 33, "?!", ",".join("abcdefghijk")],
         "prefix": ["", "a b", "@", ">", "`", "||", "\u200b", "x" * 9],
     }.items(),
 )
 def test_a_wrong_value_is_told_what_would_be_right(name, values):
     for value in values:
         with pytest.raises(BacktalkError, match=f"The {name} setting takes"):
-            Settings().changed(name, value)
+            DEFAULTS.changed(name, value)
 
 
-def test_the_names_are_the_fields():
-    assert get_args(SettingName) == tuple(Settings.model_fields)
+def test_there_are_no_other_settings():
     with pytest.raises(BacktalkError):
-        Settings().changed("colour", "red")
+        DEFAULTS.changed("colour", "red")
 
 
 async def test_anyone_sees_the_defaults(bot):
-    assert (await bot.say("!settings"))[0].split("\n") == [
-        *("talk: on", "chance: 0%", "keep: 1,000,000", "expire: never", "length: 30"),
-        *("order: 2", "links: off", "mimic: self", "prefix: !"),
+    assert (await bot.say("!settings"))[0].replace(" (default)", "").split("\n") == [
+        *("talk: on", "keep: 1,000,000", "expire: never", "length: 30", "order: 2", "links: off"),
+        *("mimic: self", "prefix: !", "names: none", "source: this channel"),
+        *("chance: 0%", "cooldown: 1m", "every: never"),
     ]
 
 
@@ -98,8 +107,8 @@ async def test_lowering_a_limit_waits_for_confirmation_and_raising_it_does_not(b
     assert await mod(bot, "!settings") == defaults
     await confirmed(bot, text)
     assert await mod(bot, "!settings") != defaults
-    await mod(bot, "!set keep 1000000")
-    await mod(bot, "!set expire never")
+    await mod(bot, "!set keep default")
+    await mod(bot, "!set expire default")
     assert await mod(bot, "!settings") == defaults
 
 

@@ -9,7 +9,6 @@ import pytest
 from backtalk.chain.indexes import NUMBER, PAGE, TIMED
 from backtalk.events import Channel, Message, User
 from backtalk.redis import keys
-from backtalk.store import editing, erasure
 from backtalk.upkeep import verify as verifying
 from backtalk.upkeep.verify import repair, verify
 
@@ -32,12 +31,12 @@ def message(n):
 async def room(store):
     room = await store.room(CHANNEL)
     await room.learn([message(n) for n in range(SIZE)], archive=True)
-    await erasure.delete(room, ["m3", "m200"])
+    await room.delete(["m3", "m200"])
     return room
 
 
 async def precious(room):
-    call, stored = room.store.connection.call, room.chain.keys
+    call, stored = room.chain.connection.call, room.chain.keys
     return [await call("HGETALL", key) for key in (stored.messages, stored.erased, stored.names)]
 
 
@@ -105,35 +104,35 @@ DAMAGE = {
 }
 
 
-async def test_a_sound_chain_and_an_unknown_channel_have_no_problems(room, store):
+async def test_a_sound_chain_and_an_unknown_channel_have_no_problems(store, room):
     assert await verify(room) == []
     assert await verify(await store.room(Channel(key="test:unknown"))) == []
 
 
 @pytest.mark.parametrize("harm", DAMAGE.values(), ids=DAMAGE)
-async def test_damage_is_found_and_repaired_with_nothing_lost(room, harm):
+async def test_damage_is_found_and_repaired_with_nothing_lost(store, room, harm):
     before, top = await precious(room), await room.top_words(5)
-    await harm(room.store.connection.call, room.chain.keys)
+    await harm(room.chain.connection.call, room.chain.keys)
     problems = await verify(room)
     assert problems
     assert "secret" not in str(problems)
 
-    assert await repair(room) == []
+    assert await repair(store, room) == []
     assert await precious(room) == before
     assert await room.top_words(5) == top
-    await erasure.delete(room, [f"m{n}" for n in range(SIZE)])
-    assert await room.store.connection.call("EXISTS", *room.chain.keys) == 2  # The room and its marks.
+    await room.delete([f"m{n}" for n in range(SIZE)])
+    assert await room.chain.connection.call("EXISTS", *room.chain.keys) == 2  # The room and its marks.
 
 
-async def test_an_unreadable_message_is_reported_and_left_alone(room):
-    await room.store.connection.call("HSET", room.chain.keys.messages, NUMBER.pack(9), b"rubbish")
-    assert await repair(room) == ["Messages that cannot be read: 1."]
+async def test_an_unreadable_message_is_reported_and_left_alone(store, room):
+    await room.chain.connection.call("HSET", room.chain.keys.messages, NUMBER.pack(9), b"rubbish")
+    assert await repair(store, room) == ["Messages that cannot be read: 1."]
     assert await room.chain.size() == SIZE - 2
 
 
-async def test_a_repair_that_is_cut_short_is_finished_by_the_next(room, monkeypatch):
+async def test_a_repair_that_is_cut_short_is_finished_by_the_next(store, room, monkeypatch):
     before, rebuild, calls = await precious(room), verifying._rebuild, count()
-    await room.store.connection.call("DEL", room.chain.keys.words, room.chain.keys.pages)
+    await room.chain.connection.call("DEL", room.chain.keys.words, room.chain.keys.pages)
 
     async def dying(*arguments):
         if next(calls) == 100:
@@ -142,44 +141,45 @@ async def test_a_repair_that_is_cut_short_is_finished_by_the_next(room, monkeypa
 
     monkeypatch.setattr(verifying, "_rebuild", dying)
     with pytest.raises(ConnectionAbortedError):
-        await repair(room)
+        await repair(store, room)
     assert await verify(room)
-    assert await repair(room) == []
+    assert await repair(store, room) == []
     assert await precious(room) == before
 
 
 async def churn(room, progress):
+    await room.set_learning(True)
     for n in count(SIZE):
         await room.learn([message(n)], archive=True)
-        await erasure.delete(room, [f"m{n - SIZE}"])
+        await room.delete([f"m{n - SIZE}"])
         edited = message(n - 100).model_copy(
             update={"text": f"the new secret {n}", "edited": datetime.now(UTC)}
         )
-        await editing.revise(room, edited, archive=True)
+        await room.revise(edited)
         progress.append(n)
 
 
-async def test_live_use_raises_no_false_alarm_and_does_not_stop_a_repair(room):
+async def test_live_use_raises_no_false_alarm_and_does_not_stop_a_repair(store, room):
     progress = []
     writing = asyncio.create_task(churn(room, progress))
     try:
         while len(progress) < PAGE:
             assert await verify(room) == []
             assert not writing.done()
-        await room.store.connection.call("DEL", room.chain.keys.top, room.chain.keys.threads)
-        assert await repair(room) == []
+        await room.chain.connection.call("DEL", room.chain.keys.top, room.chain.keys.threads)
+        assert await repair(store, room) == []
     finally:
         writing.cancel()
         await asyncio.wait([writing])
 
 
-async def test_a_wipe_meanwhile_raises_no_false_alarm(room, monkeypatch):
+async def test_a_wipe_meanwhile_raises_no_false_alarm(store, room, monkeypatch):
     survey = verifying.Survey.of
 
     async def then_wipe(chain):
         monkeypatch.setattr(verifying.Survey, "of", survey)
         surveyed = await survey(chain)
-        await room.store.chores.wipe(room)
+        await room.wipe()
         await room.learn([message(n) for n in range(500, 520)], archive=True)
         return surveyed
 

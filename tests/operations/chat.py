@@ -7,7 +7,7 @@ from secrets import token_hex
 from backtalk.chain import timeline
 from backtalk.config import Config
 from backtalk.events import Channel, Deleted, Edited, Message, User
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk.upkeep.verify import verify
 
 GENERAL = Channel(key="feed:general")

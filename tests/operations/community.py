@@ -6,11 +6,10 @@ from time import time
 from backtalk.chain import contents, timeline
 from backtalk.chain.indexes import PAGE
 from backtalk.events import Channel, Message, User
+from backtalk.jobs import Job
+from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
 from backtalk.redis.scanning import matching_keys
-from backtalk.store import editing, erasure
-from backtalk.store.agenda import Chore
-from backtalk.store.erasure import Selection
 from backtalk.upkeep.verify import verify
 
 GARDEN = Channel(key="discord:1", name="garden", server="7")
@@ -39,8 +38,8 @@ async def found_community(store):
     await garden.learn([said(n) for n in range(2 * PAGE)])
     await garden.learn([said(300, GARDEN.model_copy(update={"thread": "pond"}), "Frogs in a thread")])
     await garden.learn([said(306, text="今日は猫が好き 🐈\nStraße,  two spaces!")])
-    await editing.revise(garden, said(0, text="An edited otter", edited=later, edit_ids=("e1",)))
-    await erasure.delete(garden, ["m1"])
+    await garden.revise(said(0, text="An edited otter", edited=later, edit_ids=("e1",)))
+    await garden.delete(["m1"])
     await garden.set("length", "12")
     await garden.block("turnip")
     await garden.block("swede", server=True)
@@ -48,12 +47,12 @@ async def found_community(store):
     await garden.notes("dice").set("rolls", [4, 2])
     await kitchen.learn([said(n, KITCHEN, f"Soup number {n}") for n in range(12)], archive=True)
     await attic.learn([said(n, ATTIC, f"Box number {n}") for n in range(3)], archive=True)
-    await store.chores.erase(kitchen, Selection(author="dan"), later)
-    await store.chores.forget("discord", "eve", later)
-    await store.chores.forget("discord", "fay", later, opt_out=True)
+    await kitchen.erase(Selection(author="dan"), later)
+    await store.erasure.forget("discord", "eve", later)
+    await store.erasure.forget("discord", "fay", later, opt_out=True)
     await store.connection.call("HSET", keys.adapter_notes("matrix"), "\0since", '"s42"')
-    await attic.amend({"lost": time()})
-    await store.connection.call("ZADD", keys.CHORES, 4e9, Chore(kind="purge", room=attic.id).entry)
+    await attic.book.amend({"lost": time()})
+    await store.connection.call("ZADD", keys.JOBS, 4e9, Job(kind="purge", room=attic.id).entry)
 
 
 async def portrait(store):

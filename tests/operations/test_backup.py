@@ -12,10 +12,9 @@ import pytest
 import redis
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
+from backtalk.privacy.erasure import ErasureJob
+from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
-from backtalk.store import editing, erasure
-from backtalk.store.agenda import Chore
-from backtalk.store.erasure import Selection
 from backtalk.upkeep import backup, backup_file
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
@@ -50,7 +49,7 @@ async def test_a_restore_brings_back_everything(community):
     totals = await restore(await emptied(community), BytesIO(file))
     assert await portrait(community) == before
     assert totals == (3, sum(len(before[key]["messages"]) for key in await community.channel_keys()))
-    assert (await community.chores.forget("discord", "ann")).channels == 2
+    assert (await community.erasure.forget("discord", "ann")).channels == 2
 
 
 async def test_existing_data_is_never_overwritten_unasked(community):
@@ -68,9 +67,9 @@ async def test_replacing_keeps_other_channels_and_every_erasure_since(community)
     other = await community.room(GARDEN.model_copy(update={"key": "discord:3"}))
     await other.learn([said(0, other.channel)], archive=True)
     await garden.learn([said(402, text="since the backup")])
-    await erasure.delete(garden, ["m6"])
-    await community.chores.forget("discord", "bob", opt_out=True)
-    await community.chores.erase(garden, Selection(author="cat"))
+    await garden.delete(["m6"])
+    await community.erasure.forget("discord", "bob", opt_out=True)
+    await garden.erase(Selection(author="cat"))
     survivors = (await verified_texts(community, GARDEN)).keys() - {"m402"}
 
     await restore(community, BytesIO(file), replace=True)
@@ -83,7 +82,7 @@ async def test_replacing_keeps_other_channels_and_every_erasure_since(community)
 
 async def test_an_opt_out_in_an_empty_store_is_honoured(community):
     file = await backed_up(community)
-    await (await emptied(community)).chores.forget("discord", "ann", opt_out=True)
+    await (await emptied(community)).erasure.forget("discord", "ann", opt_out=True)
     await restore(community, BytesIO(file))
     garden = await community.room(GARDEN)
     await garden.refresh()
@@ -107,7 +106,7 @@ async def test_plugin_data_about_someone_forgotten_since_stays_out(community, re
     else:
         await emptied(community)
     for person in ("bob", "42"):
-        await community.chores.forget("discord", person)
+        await community.erasure.forget("discord", person)
 
     await restore(community, BytesIO(file), replace=replace)
     garden = await community.room(GARDEN)
@@ -119,7 +118,7 @@ BAD_FILES = {
     "empty": (lambda file: b"", "not a Backtalk backup"),
     "text": (lambda file: b'{"text": "hello"}\n', "not a Backtalk backup"),
     "other gzip": (lambda file: gzip.compress(b"hello"), "not a Backtalk backup"),
-    "newer": (lambda file: forged(header=backup_file.SIGNATURE + b"2\n"), "upgrade"),
+    "newer": (lambda file: forged(header=backup_file.SIGNATURE + b"99\n"), "upgrade"),
     "half": (lambda file: file[: len(file) // 2], "cut short"),
     "no checksum": (lambda file: file[:-3], "cut short"),
     "wrong checksum": (lambda file: file[:-8] + bytes(4) + file[-4:], "damaged"),
@@ -154,18 +153,18 @@ async def test_a_backup_that_fails_midway_cannot_pass_for_whole(community, monke
 
 async def edit_and_delete(store, room):
     for n in (6, 1_500):  # One has been copied, and the other has not.
-        await editing.revise(room, said(n, text=f"edited {n}", edited=datetime.now(UTC)))
-        await erasure.delete(room, [f"m{n + 6}"])
+        await room.revise(said(n, text=f"edited {n}", edited=datetime.now(UTC)))
+        await room.delete([f"m{n + 6}"])
 
 
 async def wipe_and_learn(store, room):
-    await store.chores.wipe(room)
+    await room.wipe()
     await room.learn([said(n) for n in range(2_000, 2_003)], archive=True)
 
 
 async def begin_an_erasure(store, room):
-    chore = Chore(kind="erase", room=room.id, selection=Selection(author="bob"), asked=2e9)
-    await store.connection.call("ZADD", keys.CHORES, 0, chore.entry)
+    chore = ErasureJob(kind="erase", room=room.id, selection=Selection(author="bob"), asked=2e9)
+    await store.connection.call("ZADD", keys.JOBS, 0, chore.entry)
 
 
 @pytest.mark.parametrize(
@@ -175,8 +174,8 @@ async def begin_an_erasure(store, room):
         wipe_and_learn,
         begin_an_erasure,
         lambda store, room: room.learn([said(n, by="ann") for n in range(2_000, 3_500)]),
-        lambda store, room: store.chores.forget("discord", "ann", opt_out=True),
-        lambda store, room: store.purge(room),
+        lambda store, room: store.erasure.forget("discord", "ann", opt_out=True),
+        lambda store, room: store.erasure.purge(room.channel),
     ],
     ids=["edits", "wipe", "erasure", "chat", "opt-out", "purge"],
 )
@@ -192,10 +191,10 @@ async def test_writes_in_the_middle_of_a_backup(community, monkeypatch, meanwhil
 
     monkeypatch.setattr(backup, "_records", interrupted)
     file = await backed_up(community)
-    await community.chores.do_due()
+    await community.jobs.do_due()
     live = [await verified_texts(community, channel) for channel in (GARDEN, KITCHEN)]
     await restore(await emptied(community), BytesIO(file))
-    await community.chores.do_due()
+    await community.jobs.do_due()
     assert [await verified_texts(community, channel) for channel in (GARDEN, KITCHEN)] == live
 
 
@@ -239,7 +238,7 @@ def test_a_backup_that_does_not_fit_leaves_nothing_behind(server, backtalk):
 
 
 def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backtalk, tmp_path):
-    lines = "".join(f"line {n} {token_hex(40)}\n" for n in range(3_000))
+    lines = "".join(f"line {n} {' x'.join(token_hex(3) for _ in range(14))}\n" for n in range(3_000))
     backtalk("import", "-", stdin=lines, BACKTALK_REDIS_URL="")
     backtalk("backup", "big", BACKTALK_REDIS_URL="")
     command = [*BACKTALK, "restore", "-"]

@@ -11,7 +11,6 @@ import pytest
 import redis
 
 from backtalk.redis import keys
-from backtalk.store import erasure
 from backtalk.upkeep.restore import restore
 from tests.operations.chat import verified_texts
 from tests.operations.community import ATTIC, GARDEN, KITCHEN, START, said
@@ -43,7 +42,7 @@ async def test_its_messages_are_read_and_spoken(store, garden):
     assert await garden.speaker.raw("otter", None, 1) == ["An edited otter"]
     assert await garden.speaker.raw("pike3", None, 1) == ["The heron saw pike3, the end"]
     assert await garden.top_words(1) == [("the", 332)]
-    assert await garden.store.connection.call("HLEN", garden.chain.keys.pages)
+    assert await store.connection.call("HLEN", garden.chain.keys.pages)
 
     found = await garden.chain.find(["e1", "m300"])
     edited = found["e1"].record.as_message(GARDEN)
@@ -70,16 +69,16 @@ async def test_its_rules_still_hold(store, garden):
 
 async def test_it_can_be_added_to_and_erased_from(store, garden):
     assert (await garden.learn([said(9_000, by="eve"), said(2)], archive=True)).learned == 1
-    await store.chores.do_due()
+    await store.jobs.do_due()
     assert (await verified_texts(store, KITCHEN)).keys() == {"m0", "m1", "m6", "m7"}
-    assert (await store.chores.forget("discord", "bob")).channels == 2
-    await erasure.delete(garden, list(await verified_texts(store, GARDEN)))
+    assert (await store.erasure.forget("discord", "bob")).channels == 2
+    await garden.delete(list(await verified_texts(store, GARDEN)))
     assert await store.connection.call("EXISTS", *garden.chain.keys) == 2  # The room and its marks.
 
 
 def test_a_newer_format_is_refused_and_left_alone(server, backtalk):
     with redis.from_url(server.url) as client:
-        for command in (*raw_commands(), ["SET", keys.FORMAT, 2]):
+        for command in (*raw_commands(), ["SET", keys.FORMAT, 99]):
             client.execute_command(*command)
         changes = client.info()["rdb_changes_since_last_save"]
         for command in (

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from backtalk.config import Config
 from backtalk.events import Channel
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.checkup import check_store
 from backtalk.upkeep.restore import restore
@@ -72,7 +72,7 @@ async def test_forget_me_reaches_every_node_and_its_disk(bot, store, deployment)
     assert f"{len(channels)} messages of yours from {len(channels)} channels" in answer
     for channel in channels:
         assert list((await verified_texts(store, channel)).values()) == ["nice weather today"]
-    await store.chores.scrub()
+    await store.scrubber.scrub()
     await until(lambda: not files_with(b"recipe"))  # The server deletes its old files in the background.
     assert len(files_with(b"weather")) == len(store.connection.servers())
 
@@ -81,7 +81,7 @@ async def test_repair(store):
     await found_community(store)
     before, garden = await portrait(store), await store.room(GARDEN)
     await store.connection.call("DEL", garden.chain.keys.pages, garden.chain.keys.ids)
-    assert await repair(garden) == []
+    assert await repair(store, garden) == []
     assert await portrait(store) == before
 
 

@@ -174,7 +174,7 @@ class XmppAdapter(Adapter):
         if reply.spoiler:  # Most clients show a spoiler in the clear, so it goes to the asker alone.
             for nick in room.nicks_of(reader.authors.get(reply.to, "")):
                 self._stream.send(stanzas.message(f"{to}/{nick}", whole, group=False))
-            return stanzas.message(to, "I have answered in a private message.", group=True)
+            reply = reply.model_copy(update={"text": f"{reply.text} (The rest is in a private message.)"})
         others = room.occupants.keys() - {room.nick}
         text = stanzas.without_highlights(reply.text, others)
         if reply.notify:  # If they have left, their nickname may be someone else's by now.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from backtalk_bots.cli.running import with_store
 
@@ -21,6 +21,22 @@ CHANNEL = Option(metavar="KEY", help="discord:ID, matrix:ROOM, xmpp:ROOM, or the
 Channel = Annotated[str, CHANNEL]
 AnyChannel = Annotated[str | None, CHANNEL]
 Author = Annotated[str | None, Option("--user", metavar="ID", help="Only this person's messages.")]
+Everywhere = Annotated[bool, Option("--all", help="With --user: that person, in every channel.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"backtalk {version('backtalk')}")
+        raise Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -42,18 +58,17 @@ def import_(
     merge: Annotated[bool, Option("--merge", help="Put exports of several channels into one.")] = False,
 ) -> None:
     """Learn chat exports, JSON Lines or plain text."""
-    from backtalk import events
     from backtalk_bots.importing import import_paths
 
-    with_store(import_paths, paths, None if channel is None else events.Channel.named(channel).key, merge)
+    with_store(import_paths, paths, channel, merge)
 
 
 @app.command()
-def export(channel: Channel = "main", user: Author = None) -> None:
+def export(channel: AnyChannel = None, user: Author = None, everywhere: Everywhere = False) -> None:
     """Write a channel's messages as JSON Lines that import reads back."""
     from backtalk_bots.cli.channels import export
 
-    with_store(export, channel, user)
+    with_store(export, channel, user, everywhere)
 
 
 @app.command()
@@ -83,12 +98,15 @@ def stats(
 
 @app.command()
 def forget(
-    channel: Channel, user: Author = None, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
+    channel: AnyChannel = None,
+    user: Author = None,
+    everywhere: Everywhere = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Erase a channel's chain, or one person's messages in it."""
+    """Erase a channel's chain, or one person's messages in it or everywhere."""
     from backtalk_bots.cli.channels import forget
 
-    with_store(forget, channel, user, yes)
+    with_store(forget, channel, user, everywhere, yes)
 
 
 @app.command()

@@ -30,7 +30,7 @@ async def restore(store: Store, path: Path, replace: bool) -> None:
         raise BacktalkError("Name the backup's file, or redirect the input.")
     with nullcontext(sys.stdin.buffer) if path == STANDARD else path.open("rb") as file:
         totals = await restore_from(store, file, replace=replace)
-    await store.chores.do_due()
+    await store.jobs.do_due()
     print(f"Restored {_counted(totals)} to {store.name}.")
 
 

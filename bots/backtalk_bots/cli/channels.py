@@ -1,4 +1,4 @@
-"""The operator's commands on one channel: say, stats, export and forget."""
+"""The operator's commands on channels: say, stats, export and forget."""
 
 import json
 import sys
@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from backtalk.chain import contents, timeline
-from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record, moment
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, User
 from backtalk.grammar.people import named_first
-from backtalk.store.erasure import Selection
-from backtalk.store.room import Room
-from backtalk.store.store import Store
+from backtalk.privacy.selection import Selection
+from backtalk.room import Room
+from backtalk.store import Store
 from backtalk.text.cleaning import printable
 from backtalk.text.counting import counted
 
@@ -24,74 +23,102 @@ async def say(
     store: Store, channel: str, seed: str, user: str | None, count: int, raw: bool, order: int | None
 ) -> None:
     room = await _taught_room(store, channel)
-    if user is not None and room.settings.mimic != "all":
-        raise BacktalkError(f"This channel's moderators have set mimic to {room.settings.mimic}.")
-    author = None if user is None else (await _author(room, user)).id
-    speaker = replace(room.speaker, order=order or room.settings.order)
+    if user is not None and room.mimic != "all":
+        raise BacktalkError(f"This channel's moderators have set mimic to {room.mimic}.")
+    author = None if user is None else (await _author(room.source, user)).id
+    speaker = replace(room.operators_speaker, order=order or room.settings.order)
     generate = speaker.raw if raw else speaker.say_several
     for done in range(0, count, AT_ONCE):
         print("\n".join(await generate(seed, author, min(count - done, AT_ONCE))))
 
 
 async def stats(store: Store, channel: str | None, as_json: bool) -> None:
-    room = await store.room(Channel.named(channel or "main"))
-    others = [] if channel else [key for key in await store.channel_keys() if key != room.channel.key]
-    rooms = [room, *[await store.room(Channel(key=key)) for key in others]]
-    counts = {one.channel.key: await one.counts() for one in rooms}
+    room = await store.room_named(channel or "main")
+    others = [] if channel else [one for one in await _all_rooms(store) if one.book is not room.book]
+    counts = {one.channel: await one.counts() for one in [room, *others]}
     top = await room.top_words(10)
     if as_json:
-        first, *rest = [{"channel": key, **tally._asdict()} for key, tally in counts.items()]
+        first, *rest = [
+            {"channel": one.key, "name": one.name, **tally._asdict()} for one, tally in counts.items()
+        ]
         print(json.dumps({**first, "top_words": dict(top), **({} if channel else {"others": rest})}))
         return
-    for key, (messages, words, authors) in counts.items():
-        if messages or key != room.channel.key or not others:
+    for one, (messages, words, authors) in counts.items():
+        if messages or one != room.channel or not others:
             parts = (counted(messages, "message"), counted(words, "word"), counted(authors, "author"))
-            print(f"{key}: {', '.join(parts)}")
-        if top and key == room.channel.key:
+            name = f" ({' '.join(printable(one.name).split())})" if one.name else ""
+            print(f"{one.key}{name}: {', '.join(parts)}")
+        if top and one == room.channel:
             print("  top words: " + ", ".join(f"{word} ({times:,})" for word, times in top))
 
 
-async def export(store: Store, channel: str, user: str | None) -> None:
-    chain = (await _stored_room(store, channel)).chain
-    numbers = await (timeline.everything(chain) if user is None else _numbers_by(chain, user))
-    if not numbers:
+async def export(store: Store, channel: str | None, user: str | None, everywhere: bool) -> None:
+    exported = False
+    for room in await _chosen_rooms(store, channel, user, everywhere):
+        chain = room.chain
+        numbers = await (timeline.everything(chain) if user is None else _numbers_by(room, user))
+        async for some in chain.stream(numbers):
+            authors = await contents.users(chain, list({record.author for _, record in some}))
+            names, key = {author.id: author.name for author in authors}, room.channel.key * everywhere
+            sys.stdout.write("".join([_json_line(record, names[record.author], key) for _, record in some]))
+            exported = True
+    if not exported:
         print("There is nothing to export.", file=sys.stderr)
-    async for some in chain.stream(numbers):
-        authors = await contents.users(chain, list({record.author for _, record in some}))
-        names = {author.id: author.name for author in authors}
-        sys.stdout.write("".join([_json_line(record, names[record.author]) for _, record in some]))
 
 
-async def forget(store: Store, channel: str, user: str | None, yes: bool) -> None:
-    room = await _stored_room(store, channel)
+async def forget(store: Store, channel: str | None, user: str | None, everywhere: bool, yes: bool) -> None:
+    if channel is None and not everywhere:
+        raise BacktalkError("Say where to erase: give --channel KEY, or --all with --user ID.")
+    rooms = await _chosen_rooms(store, channel, user, everywhere)
     # Only an exact id will do: a name could be someone else's.
-    if user is not None and not await _numbers_by(room.chain, user):
-        raise BacktalkError(f"No author has the id {user!r} in {room.channel.key} in {store.name}.")
-    selection = None if user is None else Selection(author=user)
-    count = await (selection.count(room.chain) if selection else room.chain.size())
-    whose = f" by {printable(selection.author)}" if selection else ""
-    where = f"{whose} from {room.channel.key} in {store.name}"
-    if not yes and not _agreed(f"Erase {counted(count, 'message')}{where}?"):
+    counts = {
+        room: await room.size() if user is None else len(await _numbers_by(room, user)) for room in rooms
+    }
+    holding = [room for room in rooms if counts[room]]
+    if user is not None and not holding:
+        place = "any channel" if everywhere else rooms[0].channel.key
+        raise BacktalkError(f"No author has the id {user!r} in {place} in {store.name}.")
+    whose = "" if user is None else f" by {printable(user)}"
+    place = counted(len(holding), "channel") if everywhere else rooms[0].channel.key
+    where = f"{whose} from {place} in {store.name}"
+    if not yes and not _agreed(f"Erase {counted(sum(counts.values()), 'message')}{where}?"):
         raise BacktalkError("Nothing was erased.")
-    count = await (store.chores.erase(room, selection) if selection else store.chores.wipe(room))
+    if user is None:
+        count = await rooms[0].wipe()
+    elif everywhere:  # As if they had said `forget me`, so plugins hear of it too.
+        platforms = {room.channel.platform for room in holding}
+        count = sum([(await store.erasure.forget(platform, user)).messages for platform in platforms])
+    else:
+        count = await rooms[0].erase(Selection(author=user))
+    await store.connection.saved()
     print(f"Erased {counted(count, 'message')}{where}.")
 
 
-async def _stored_room(store: Store, channel: str) -> Room:
-    room = await store.room(Channel.named(channel))
+async def _chosen_rooms(store: Store, channel: str | None, user: str | None, everywhere: bool) -> list[Room]:
+    if everywhere:
+        if user is None or channel is not None:
+            raise BacktalkError("--all is one person in every channel: give --user ID, and no --channel.")
+        return await _all_rooms(store)
+    room = await store.room_named("main" if channel is None else channel)
     if not room.id:
         raise BacktalkError(f"There is no channel {room.channel.key} in {store.name}.")
-    return room
+    return [room]
 
 
-async def _numbers_by(chain: Chain, author: str) -> Sequence[int]:
-    return await chain.numbers("authors", author.encode(errors="replace"))
+async def _all_rooms(store: Store) -> list[Room]:
+    return [await store.room(Channel(key=key)) for key in await store.channel_keys()]
+
+
+async def _numbers_by(room: Room, author: str) -> Sequence[int]:
+    return await room.chain.numbers("authors", author.encode(errors="replace"))
 
 
 async def _taught_room(store: Store, channel: str) -> Room:
-    room = await store.room(Channel.named(channel))
-    if not await room.chain.size():
-        raise BacktalkError(f"Nothing has been learned in {room.channel.key} yet: import or chat first.")
+    room = await store.room_named(channel)
+    if not await room.source.size():
+        raise BacktalkError(
+            f"Nothing has been learned in {room.source.channel.key} yet: import or chat first."
+        )
     return room
 
 
@@ -115,8 +142,9 @@ def _agreed(question: str) -> bool:
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _json_line(record: Record, name: str) -> str:
+def _json_line(record: Record, name: str, channel: str) -> str:
     fields = {
+        "channel": channel,
         "id": record.id,
         "author": record.author,
         "name": name,

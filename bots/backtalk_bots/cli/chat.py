@@ -27,10 +27,10 @@ async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None
     name = user.strip()
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise BacktalkError(f"--as takes a name of 1 to {LONGEST_NAME} printable characters.")
-    where = Channel.named(channel if channel is not None else DEMO.key if demo else "main")
+    room = await store.room_named(channel if channel is not None else DEMO.key if demo else "main")
+    where = Channel(key=room.channel.key)
     if demo and where != DEMO:
         raise BacktalkError(f"The demo has a channel of its own, {DEMO.key}, so leave out --channel.")
-    room = await store.room(where)
     if demo:
         with suppress(ChannelFullError):
             await room.learn(sample_chat(), archive=True)

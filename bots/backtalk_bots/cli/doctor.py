@@ -75,7 +75,7 @@ async def _chain(store: Store, key: str, repairing: bool) -> Finding:
         return "ok", f"{key} matches its {await room.chain.size():,} messages."
     if not repairing:
         return "problem", f"{key} is damaged, so run `backtalk doctor --repair`. {' '.join(found)}"
-    if left := await repair(room):
+    if left := await repair(store, room):
         advice = "Stop the bot and repair again, or else restore a backup or wipe the channel."
         return "problem", f"{key} is still damaged. {' '.join(left)} {advice}"
     return "ok", f"{key} was repaired from its {await room.chain.size():,} messages. {' '.join(found)}"

@@ -12,17 +12,17 @@ from typing import Any
 from backtalk import Adapter, BacktalkError, Engine, Store, metrics
 from backtalk.config import Config, NotConfiguredError
 from backtalk.faults import report
+from backtalk.store import ADAPTERS
 from backtalk_bots import markov
 from backtalk_bots.cli.running import run
 
 log = logging.getLogger(__name__)
 
-ENTRY_POINTS = "backtalk.adapters"
 STOP_SECONDS = 9
 
 
 def installed() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}
+    return {entry.name: entry for entry in entry_points(group=ADAPTERS)}
 
 
 def load_adapter(name: str) -> Adapter:
@@ -91,7 +91,7 @@ async def until_stopped(engine: Engine) -> None:
 
 
 def _give_up() -> None:
-    """The store, the platform or a plugin hangs. Every write is atomic and chores resume, so this is safe."""
+    """The store, the platform or a plugin hangs. Every write is atomic and jobs resume, so this is safe."""
     log.warning("Still not finished after %g seconds, so stopping anyway.", STOP_SECONDS)
     os._exit(1)
 

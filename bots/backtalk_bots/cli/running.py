@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVarTuple
 
 if TYPE_CHECKING:
-    from backtalk.store.store import Store
+    from backtalk.store import Store
 
 Arguments = TypeVarTuple("Arguments")
 
@@ -22,11 +22,11 @@ def run(main: Coroutine[Any, Any, None]) -> None:
 
 def with_store(body: Callable[[Store, *Arguments], Awaitable[None]], *arguments: *Arguments) -> None:
     """Run the operator's command, once any unfinished erasure is finished."""
-    from backtalk.store.store import Store
+    from backtalk.store import Store
 
     async def main() -> None:
         async with await Store.open(terminal=True) as store:
-            await store.chores.do_due()
+            await store.jobs.do_due()
             await body(store, *arguments)
 
     run(main())

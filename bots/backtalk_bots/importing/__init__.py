@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from backtalk.events import Channel
-from backtalk.store.learning import Report
-from backtalk.store.store import Store
+from backtalk.learning.batch import Report
+from backtalk.store import Store
 from backtalk_adapters.archives.archive import Archive
 from backtalk_adapters.archives.contents import contents_of
 from backtalk_adapters.archives.recognise import recognise
@@ -19,6 +19,7 @@ from backtalk_bots.importing.summary import Summary, progress
 
 async def import_paths(store: Store, paths: list[Path], channel: str | None, merge: bool) -> None:
     """Learn files, folders or `-`. The summary is printed even if the import stops partway."""
+    channel = None if channel is None else (await store.room_named(channel)).channel.key
     found = await in_background(lambda: [contents_of(path) for path in paths])
     sources = [source for contents in found for source in contents.sources]
     summary = Summary(left_out=[reason for contents in found for reason in contents.left_out])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from backtalk.store.learning import Report
+from backtalk.learning.batch import Report
 from backtalk.text.counting import counted
 from backtalk_adapters.archives.sources import Source
 

@@ -1,78 +1,82 @@
 """Blocked words and ignored people. A channel obeys its own lists and its server's."""
 
-from typing import Literal
+from backtalk import Context, Rest, Scope, UsageError, User, command, counted, listed_form, read_list
 
-from backtalk import Context, UsageError, User, command, plain_form
-from backtalk_bots.markov.wording import name_of
-
-Scope = Literal["server"] | None
 LONGEST_BLOCKED = 100
 
 
-@command(moderator=True, private=True)
-async def block(ctx: Context, word: str = "", scope: Scope = None) -> str | None:
-    """Never learn or say a word. Alone, list the blocked words.
+@command(moderator=True, private=True, erases=False)
+async def block(ctx: Context, word: Rest = "", scope: Scope = None) -> str | None:
+    """Never learn or say some words. Alone, list them.
 
-    Put a phrase in quotation marks. What I learned earlier stays stored; {prefix}forget word erases it.
+    Put commas between words, and a phrase in quotation marks. * at either end stands for any letters.
+    What I learned earlier stays stored; {prefix}forget word erases it.
     """
     if not word:
-        words = ", ".join(sorted(ctx.room.blocked.words))
-        await ctx.reply("Blocked here:" if words else "No words are blocked here.", spoiler=words)
+        listed = ", ".join(sorted(ctx.room.blocked.words))
+        await ctx.reply("Blocked here:" if listed else "No words are blocked here.", spoiler=listed)
         return None
-    await ctx.room.block(_as_listed(word), server=await _server_wide(ctx, scope))
-    return f"Blocked {_where(scope)}: I will neither learn nor say it."
+    words = _as_listed(ctx, word)
+    await ctx.room.block(*words, server=await ctx.is_server_wide(scope))
+    if len(words) == 1:
+        return f"Blocked {_where(scope)}: I will neither learn nor say it."
+    return f"Blocked {counted(len(words), 'word')} {_where(scope)}: I will neither learn nor say them."
 
 
-@command(moderator=True, private=True)
-async def unblock(ctx: Context, word: str = "", scope: Scope = None) -> str | None:
-    """Allow a blocked word again."""
+@command(moderator=True, private=True, erases=False)
+async def unblock(ctx: Context, word: Rest = "", scope: Scope = None) -> str | None:
+    """Allow blocked words again."""
     if not word:
         return await block.handler(ctx)
-    word, server = _as_listed(word), await _server_wide(ctx, scope)
-    if word not in ctx.room.blocked.words:
-        return "That word is not blocked here."
-    await ctx.room.block(word, False, server=server)
-    return _still_listed(scope) if word in ctx.room.blocked.words else f"Unblocked {_where(scope)}."
+    typed, server = _as_listed(ctx, word), await ctx.is_server_wide(scope)
+    words = typed & ctx.room.blocked.words
+    if not words:
+        return "That word is not blocked here." if len(typed) == 1 else "Those words are not blocked here."
+    await ctx.room.unblock(*words, server=server)
+    if words & ctx.room.blocked.words:
+        return _still_listed(scope)
+    return (
+        f"Unblocked {_where(scope)}." if words == typed else f"Unblocked the {len(words)} that I had listed."
+    )
 
 
-@command(moderator=True, private=True)
-async def ignore(ctx: Context, user: User | None = None, scope: Scope = None) -> str:
-    """Neither learn from nor answer someone. Alone, list them.
+@command(moderator=True, private=True, erases=False)
+async def ignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> str:
+    """Neither learn from nor answer some people. Alone, list them.
 
     Their privacy commands still work. What I learned earlier stays; {prefix}forget user erases it.
     """
-    if user is None:
+    if not user:
         names = ", ".join(sorted(map(ctx.room.blocked.mask, ctx.room.ignored.values())))
         return f"Ignored here: {names}" if names else "Nobody is ignored here."
-    await ctx.room.ignore(user, server=await _server_wide(ctx, scope))
-    return f"Ignoring {name_of(ctx, user)} {_where(scope)}."
+    await ctx.room.ignore(*user, server=await ctx.is_server_wide(scope))
+    return f"Ignoring {', '.join(map(ctx.name_of, user))} {_where(scope)}."
 
 
-@command(moderator=True, private=True)
-async def unignore(ctx: Context, user: User | None = None, scope: Scope = None) -> str | None:
-    """Listen to an ignored person again."""
-    if user is None:
+@command(moderator=True, private=True, erases=False)
+async def unignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> str | None:
+    """Listen to ignored people again."""
+    if not user:
         return await ignore.handler(ctx)
-    server = await _server_wide(ctx, scope)
-    if user.id not in ctx.room.ignored:
-        return "That person is not ignored here."
-    await ctx.room.ignore(user, False, server=server)
-    if user.id in ctx.room.ignored:
+    server = await ctx.is_server_wide(scope)
+    people = [one for one in user if one.id in ctx.room.ignored]
+    if not people:
+        return "That person is not ignored here." if len(user) == 1 else "Those people are not ignored here."
+    await ctx.room.unignore(*people, server=server)
+    if any(one.id in ctx.room.ignored for one in people):
         return _still_listed(scope)
-    return f"No longer ignoring {name_of(ctx, user)} {_where(scope)}."
+    return f"No longer ignoring {', '.join(map(ctx.name_of, people))} {_where(scope)}."
 
 
-async def _server_wide(ctx: Context, scope: Scope) -> bool:
-    if scope:
-        await ctx.require_server_moderator()
-    return scope is not None
-
-
-def _as_listed(word: str) -> str:
-    plain = plain_form(word)
-    if not 0 < len(plain) <= LONGEST_BLOCKED:
-        raise UsageError(f"WORD should be 1 to {LONGEST_BLOCKED} characters.")
-    return plain
+def _as_listed(ctx: Context, text: str) -> set[str]:
+    items = read_list(text)
+    # Typed in chat, this could be a phrase or a list. A slash command's box holds one thing.
+    if ctx.message and items == [text] and len(text.split()) > 1:
+        raise UsageError("Put a phrase in quotation marks, or commas between separate words.")
+    words = {listed_form(item) for item in items}
+    if not words or not all(0 < len(word) <= LONGEST_BLOCKED for word in words):
+        raise UsageError(f"Each WORD should be 1 to {LONGEST_BLOCKED} characters.")
+    return words
 
 
 def _where(scope: Scope) -> str:

@@ -3,19 +3,26 @@
 from backtalk import Context, Joined, command, counted, listen
 from backtalk_bots.markov.wording import how_to_start
 
-TOP_WORDS = 10
+TYPICAL_WORDS = 10
 
 
 @command
 async def stats(ctx: Context) -> str:
     """Show what I know here, and whether I am learning."""
+    source = ctx.room.source
     messages, words, authors = await ctx.room.counts()
     known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"
     lines = [f"I know {known} here, with {counted(words, 'different word')}."]
     if ctx.channel.thread:
         lines.append("This thread shares them with its parent channel.")
-    if top := await ctx.room.top_words(TOP_WORDS):
-        lines.append("Top words: " + ", ".join(f"{word[:40]} ({times:,})" for word, times in top) + ".")
+    if typical := await ctx.room.typical_words(TYPICAL_WORDS):
+        lines.append(
+            "Typical words: " + ", ".join(f"{word[:40]} ({times:,})" for word, times in typical) + "."
+        )
+    if source is not ctx.room:
+        lines.append(
+            f"I talk from this channel's source, which has {counted(await source.size(), 'message')}."
+        )
     lines.append(await _learning(ctx, messages))
     if not ctx.room.settings.talk:
         lines.append("Talking is off, so I say nothing of my own.")
@@ -30,10 +37,10 @@ async def greet(ctx: Context, joined: Joined) -> str:
 
 
 async def _learning(ctx: Context, messages: int) -> str:
-    room, most = ctx.room, ctx.room.store.config.max_messages
+    room, most = ctx.room, ctx.bot.most_messages
     if not room.learning:
         return f"Learning is off. {how_to_start(ctx)}"
-    if room.store.connection.full:
+    if ctx.bot.out_of_memory:
         return "Learning is paused, because my store is out of memory."
     if messages > most:
         return f"Learning is paused, as this channel is past the operator's limit of {most:,} messages."

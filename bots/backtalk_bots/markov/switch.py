@@ -3,18 +3,18 @@
 from contextlib import suppress
 from typing import Literal
 
-from backtalk import BacktalkError, Channel, Context, Reply, Room, command, counted
-from backtalk_bots.markov.wording import ways_out
+from backtalk import BacktalkError, Channel, Context, Reply, Room, Scope, command, counted, ways_out
 
 
-@command(moderator=True, private=True, timeout=None)
-async def learn(ctx: Context, state: Literal["on", "off"], scope: Literal["server"] | None = None) -> str:
+@command(moderator=True, private=True, erases=False, timeout=None)
+async def learn(ctx: Context, state: Literal["on", "off"], scope: Scope = None) -> str:
     """Start or stop learning here. Stopping keeps what I know.
 
     With server, on covers the channels that everyone can read now, and off covers them all.
     """
-    if scope:
-        await ctx.require_server_moderator()
+    if state == "on" and ctx.channel.platform != ctx.adapter.platform:
+        raise BacktalkError("Say that in the channel itself, so that the people there see my notice.")
+    if await ctx.is_server_wide(scope):
         return await (_start_everywhere(ctx) if state == "on" else _stop_everywhere(ctx))
     if state == "on":
         await _start_here(ctx)
@@ -44,15 +44,14 @@ async def _start_everywhere(ctx: Context) -> str:
 
 
 async def _start(ctx: Context, channel: Channel) -> bool:
-    room = await ctx.room.store.room(channel)
-    await room.refresh()
+    room = await ctx.bot.room(channel)
     if await _post_notice(ctx, room):
         await room.set_learning(True, ctx.time)
     return room.learning
 
 
 async def _stop_everywhere(ctx: Context) -> str:
-    for room in await ctx.room.store.rooms_of_server(ctx.channel.platform, ctx.channel.server):
+    for room in await ctx.bot.rooms_of_server(ctx.channel):
         await room.set_learning(False)
     return "Learning is off across the server. I keep what I know."
 
@@ -66,7 +65,10 @@ async def _post_notice(ctx: Context, room: Room) -> bool:
 
 def _notice(room: Room) -> str:
     warning = " My store is not end-to-end encrypted, unlike this room." if room.channel.encrypted else ""
+    where = "here and where the channel is shared" if room.is_shared else "here and nowhere else"
+    prefix = room.settings.prefix
     return (
         "Learning is on. From now on I store the text, author and time of this channel's messages, and remix "
-        f"them here and nowhere else.{warning} {ways_out(room.settings.prefix)}"
+        f"them {where}.{warning} {ways_out(prefix)} I speak when asked; a moderator can have me join in "
+        f"with {prefix}set chance 2%."
     )

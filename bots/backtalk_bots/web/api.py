@@ -7,8 +7,8 @@ from aiohttp import web
 from backtalk.chain import contents
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
-from backtalk.store.room import Room
-from backtalk.store.store import Store
+from backtalk.room import Room
+from backtalk.store import Store
 from backtalk_bots.web import graph, people
 from backtalk_bots.web.directory import Directory, summary
 from backtalk_bots.web.excerpts import Excerpts
@@ -49,7 +49,7 @@ class Api:
         room = await self._room(request)
         if author := _given(request, "author"):
             people.check_allowed(room)
-        speaker = replace(room.speaker, by_author=self._excerpts.by_author)
+        speaker = replace(room.operators_speaker, by_author=self._excerpts.by_author)
         return web.json_response({"text": await speaker.say(_given(request, "seed"), author or None)})
 
     async def people(self, request: web.Request) -> web.Response:
@@ -60,7 +60,6 @@ class Api:
 
     async def _room(self, request: web.Request) -> Room:
         room = await self._store.room(Channel.named(_given(request, "channel")))
-        await room.refresh()
         if not room.id:
             raise BacktalkError("There is no such channel in this store.")
         return room

@@ -6,7 +6,7 @@ from random import Random
 from backtalk.chain import contents
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
-from backtalk.store.room import Room
+from backtalk.room import Room
 from backtalk.text.cleaning import printable
 from backtalk.text.withholding import withheld
 from backtalk.text.wordlist import WordList, plain_form

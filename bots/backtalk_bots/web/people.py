@@ -7,7 +7,7 @@ from backtalk.chain import contents
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.events import User
-from backtalk.store.room import Room
+from backtalk.room import Room
 from backtalk.text.tokens import fold
 
 SHOWN = 24

@@ -13,8 +13,7 @@ from aiohttp.typedefs import Handler, Middleware
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.faults import report
 from backtalk.listening import listening
-from backtalk.redis import keys
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk_bots.web.access import Access
 from backtalk_bots.web.api import Api
 
@@ -60,7 +59,7 @@ def _why_not(host: str, port: int, failure: Exception) -> str:
 def _application(store: Store, access: Access) -> web.Application:
     async def health(_: web.Request) -> web.Response:
         try:
-            await store.connection.call("EXISTS", keys.FORMAT)
+            await store.connection.ping()
         except BacktalkError:
             return web.Response(text="The store cannot be reached.", status=503)
         return web.Response(text="ok")

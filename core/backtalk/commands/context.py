@@ -1,32 +1,29 @@
-"""What a command or a listener is handed: where it is, who asked, and the means to answer."""
+"""What a handler is handed: where it is, who asked, and the means to answer."""
 
-from __future__ import annotations
-
-from collections.abc import Coroutine, Mapping
+import logging
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from datetime import datetime
+from typing import Any, TypedDict, Unpack
 
 from backtalk.adapter import Adapter, Reply
 from backtalk.chain import contents
+from backtalk.commands.bot import Bot
+from backtalk.commands.failures import UnconfirmedError
+from backtalk.commands.questions import CONFIRM_SECONDS, Rerun
 from backtalk.errors import BacktalkError, UsageError
-from backtalk.events import Channel, Event, Invoked, Message, User
+from backtalk.events import Channel, Edited, Event, Invoked, Message, Reacted, User
+from backtalk.faults import report
+from backtalk.grammar.command import Command
 from backtalk.grammar.people import named_first
-from backtalk.redis import keys
 from backtalk.redis.notes import Notes
-from backtalk.store.room import Room
+from backtalk.room import Room
+from backtalk.speech.sentence import Sentence, Source
 from backtalk.text.tokens import fold
 
-if TYPE_CHECKING:
-    from backtalk.commands.dispatcher import Dispatcher
-    from backtalk.grammar.command import Command
+log = logging.getLogger(__name__)
 
-CONFIRM_SECONDS = 60
 NOBODY = User(id="")
-
-
-class UnconfirmedError(BaseException):
-    """It ends a handler that has asked its question. An `except Exception` must not carry on past it."""
 
 
 class Manner(TypedDict, total=False):
@@ -34,25 +31,30 @@ class Manner(TypedDict, total=False):
     spoiler: str
     generated: bool
     confirm: bool
-    notify: User | None
 
 
 @dataclass
 class Context:
-    dispatcher: Dispatcher
+    bot: Bot
     room: Room
     """The channel's chain and settings."""
     event: Event
+    message: Message | None = None
+    """The message that was posted or edited, or in which a command was typed."""
     text: str = ""
-    """For a message, what it says apart from quotations, code blocks, spoilers and the bot's name."""
+    """For a new message, what it says apart from quotations, code blocks, spoilers and the bot's name."""
     addressed: bool = False
     """Whether that message was meant for the bot."""
     plugin: str = ""
     command: Command | None = None
     asked: Invoked | None = None
-    """Once a command is confirmed, the call that first asked for it."""
+    """Once a question is confirmed, the call that first asked it."""
+    rerun: Rerun | None = None
+    """How a listener is run again, once its question is confirmed."""
     muted: bool = False
     """The handler runs without a word, as it does for someone who is past the rate limit."""
+    counted: bool = False
+    """The rate limit has been applied, or does not apply."""
 
     @property
     def channel(self) -> Channel:
@@ -60,12 +62,18 @@ class Context:
 
     @property
     def author(self) -> User:
-        return self.event.author if isinstance(self.event, Message | Invoked) else NOBODY
+        author: User = getattr(self.message or self.event, "author", NOBODY)
+        return author
 
     @property
     def time(self) -> datetime:
         """When the event happened, by the platform's clock if it has one."""
-        return (isinstance(self.event, Message | Invoked) and self.event.time) or datetime.now(UTC)
+        return (isinstance(self.event, Message | Invoked) and self.event.time) or self.now
+
+    @property
+    def now(self) -> datetime:
+        """The present by the bot's own clock, which timers go by and tests can advance."""
+        return self.bot.store.clock.now()
 
     @property
     def prefix(self) -> str:
@@ -73,66 +81,168 @@ class Context:
 
     @property
     def adapter(self) -> Adapter:
-        return self.dispatcher.adapter
+        return self.bot.adapter
 
     @property
     def commands(self) -> Mapping[str, Command]:
-        return self.dispatcher.plugins.commands
+        return self.bot.commands
 
     @property
     def data(self) -> Notes:
         """This plugin's own store for this channel."""
         return self.room.notes(self.plugin)
 
-    async def reply(self, text: str, **manner: Unpack[Manner]) -> str:
-        """Answer the event, and return the answer's id. `Reply` explains the options."""
-        if self.muted:
-            return ""
-        manner.setdefault("private", bool(self.command and self.command.private))
-        to = self.event.id if isinstance(self.event, Message | Invoked) else ""
-        return await self.adapter.send(Reply(channel=self.channel, text=text, to=to, **manner))
+    @property
+    def is_private(self) -> bool:
+        """Whether a private answer would be seen by the asker alone."""
+        return self.adapter.local or (isinstance(self.event, Invoked) and self.event.private)
 
-    async def confirm(self, question: str) -> None:
-        """Go on only once the asker has confirmed. The handler then runs again from its start."""
-        if self.asked is None:
-            pending = (self.pending_key, self.event.model_dump_json(), "EX", CONFIRM_SECONDS)
-            await self.room.store.connection.force("SET", *pending)
-            await self.reply(
-                f"{question} Say {self.prefix}confirm within {CONFIRM_SECONDS} seconds.", confirm=True
-            )
-            raise UnconfirmedError
+    # What was said.
 
     @property
-    def pending_key(self) -> str:
-        return keys.pending(f"{self.channel.key} {self.channel.thread} {self.author.id}")
+    def reply_to(self) -> str:
+        """The id of the message that was replied or reacted to, or picked from a menu."""
+        if isinstance(self.event, Reacted):
+            return self.event.message_id
+        return str(getattr(self.asked or self.message or self.event, "reply_to", ""))
 
-    async def require_server_moderator(self) -> None:
-        if not self.channel.server:
-            raise BacktalkError("This channel is not part of a server, so leave out the word server.")
-        if not await self.adapter.is_moderator(self.channel, self.author, server=True):
-            raise BacktalkError("Only someone who manages this server can do that.")
+    async def replied_to(self) -> Message | None:
+        """That message as it reads now, if there is one and the platform still has it."""
+        if not self.reply_to:
+            return None
+        for line in self.bot.conversations.lines(self.room, self.channel.thread):
+            if line.id == self.reply_to:
+                return line
+        return await self.adapter.fetch(self.channel, self.reply_to)
+
+    async def recent_lines(self) -> list[Message]:
+        """The last few things that were said here before this, oldest first, as far as they are `usable`."""
+        lines = self.bot.conversations.lines(self.room, self.channel.thread)
+        return await self.usable([line for line in lines if line is not self.message])
+
+    async def usable(self, messages: Sequence[Message]) -> list[Message]:
+        """Those of some messages whose authors are not ignored or opted out, nor were forgotten since."""
+        heard = [message for message in messages if message.author.id not in self.room.ignored]
+        barred = await self.room.consent.barred_until([one.author.id for one in heard]) if heard else []
+        return [
+            one
+            for one, until in zip(heard, barred, strict=True)
+            if (one.time or self.now).timestamp() > until
+        ]
+
+    # Answering.
+
+    async def reply(
+        self, text: str, *, notify: bool = False, sources: Iterable[Source] = (), **manner: Unpack[Manner]
+    ) -> str:
+        """Answer the event, and return the answer's id. With `notify`, its author alone is notified.
+
+        `Reply` explains the other options. A `Sentence` counts as generated, and brings its own `sources`.
+        """
+        if not self.within_rate_limit():
+            return ""
+        if isinstance(text, Sentence):
+            sources = text.sources
+        manner.setdefault("generated", bool(sources))
+        manner.setdefault("private", bool(self.command and self.command.private))
+        to = self.event.id if isinstance(self.event, Message | Invoked) else ""
+        whom = self.author if notify and self.author.id else None
+        reply = Reply(channel=self.channel, text=text, to=to, notify=whom, **manner)
+        return await self.bot.send(self.room, reply, sources)
+
+    async def answer_with(self, result: object) -> None:
+        """Reply with what a handler has returned, if that is anything."""
+        if result is not None and result != "":
+            await self.reply(result if isinstance(result, str) else str(result))
+
+    async def tell(self, text: str) -> None:
+        """Reply with a refusal or an excuse. If that fails too, there is only the log."""
+        try:
+            await self.reply(text, private=True)
+        except BacktalkError as problem:
+            log.warning("Could not answer in %r: %s", self.channel.key, problem)
+        except Exception as fault:
+            report(fault, "Sending a reply")
+
+    async def react(self, emoji: str, message_id: str = "") -> None:
+        """React to a message: by default the one that this is about. A slash command is answered instead."""
+        message_id = message_id or (self.message.id if self.message else self.reply_to)
+        if not message_id:
+            await self.reply(emoji)
+        elif self.within_rate_limit():
+            await self.adapter.react(self.channel, message_id, emoji)
+
+    async def confirm(self, question: str, *, spoiler: str = "", about: str = "") -> None:
+        """Go on only once the asker has confirmed. The handler then runs again from its start.
+
+        `about` is a message's id, which that second run finds in `reply_to`.
+        """
+        if self.asked:
+            return
+        if not (self.command or self.rerun):
+            raise TypeError("Only a command, or a listener to what a person did, can ask for confirmation.")
+        call = self.event if isinstance(self.event, Invoked) else self.as_call("")
+        await self.bot.questions.ask(call.model_copy(update={"reply_to": about or self.reply_to}), self.rerun)
+        asking = f"{question} Say {self.prefix}confirm within {CONFIRM_SECONDS} seconds."
+        await self.reply(asking, spoiler=spoiler, confirm=True)
+        raise UnconfirmedError
+
+    def as_call(self, command: str, arguments: Mapping[str, Any] | None = None) -> Invoked:
+        return Invoked(
+            channel=self.channel,
+            id=self.message.id if self.message else "",
+            author=self.author,
+            time=self.time,
+            command=command,
+            arguments=dict(arguments or {}),
+            reply_to=self.reply_to,
+        )
 
     def within_rate_limit(self) -> bool:
-        """Count an answer to the author, and say whether it may be given. Commands are counted already."""
-        return self.dispatcher.may_answer(self.author)
+        """Whether the author may be answered. A handler's answers count as one, the first time it asks."""
+        if not (self.counted or self.muted) and self.author.id:
+            self.counted, self.muted = True, not self.bot.may_answer(self.author)
+        return not self.muted
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Carry on with long work after the handler has returned. It is cancelled when the bot stops."""
-        self.dispatcher.spawn(self, work)
+        self.bot.spawn(work, self.tell)
+
+    # Who and where.
+
+    async def is_server_wide(self, scope: str | None) -> bool:
+        """Whether a command ended with the word server, which only the server's managers may use."""
+        if scope and not self.channel.server:
+            raise BacktalkError(
+                "This channel is not part of a server, so leave out the word server, or put a phrase that "
+                "ends with it in quotation marks."
+            )
+        if scope and not await self.adapter.is_moderator(self.channel, self.author, server=True):
+            raise BacktalkError("Only someone who manages this server can do that.")
+        return bool(scope)
+
+    def name_of(self, user: User) -> str:
+        """What to call someone. A name can hold a blocked word too."""
+        return self.room.source.blocked.mask(self.room.blocked.mask(str(user)))
 
     async def read_person(self, text: str) -> tuple[User, str]:
         """The person whom some text begins by mentioning or naming, and the rest of the text."""
         if not text.strip():
             raise UsageError("A name is missing.")
         first, *rest = text.split(maxsplit=1)
-        if found := named_first(text, self.event.mentions if isinstance(self.event, Message) else ()):
+        if found := named_first(text, self.message.mentions if self.message else ()):
             return found
-        if fold(first) == "me":
+        if fold(first := first.rstrip(",") or first) == "me":
             return self.author, "".join(rest)
-        authors = await contents.authors_like(self.room.chain, first)
-        ignored = [User(id=id, name=name) for id, name in self.room.ignored.items()]
-        if found := named_first(text, authors + ignored):
+        known = [User(id=id, name=name) for id, name in self.room.ignored.items()]
+        for book in {self.room.book, self.room.source.book}:
+            known = await contents.authors_like(book.chain, first) + known
+        if found := named_first(text, known):
             return found
         if person := await self.adapter.find_user(self.channel, first):
             return person, "".join(rest)
         raise UsageError("I don't know that person here: mention them, or give their id.")
+
+
+def message_in(event: Event) -> Message | None:
+    return event if isinstance(event, Message) else event.message if isinstance(event, Edited) else None

@@ -1,14 +1,16 @@
-"""The decorators that make a plugin's functions commands and listeners."""
+"""The decorators that make a plugin's functions commands, listeners and hooks."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 from backtalk.commands.context import Context
 from backtalk.events import Event
 from backtalk.grammar.command import Command, DeclarationError, Handler, Options, parameters_after_context
 
 Condition = Callable[[Context], bool]
+Moment = Literal["start", "stop"]
 
 
 @dataclass(eq=False)
@@ -23,6 +25,29 @@ class Listener:
                 self.event = event
             case _:
                 raise DeclarationError(self.handler, "a listener takes a Context and one annotated event")
+
+
+@dataclass(eq=False)
+class Hook:
+    handler: Handler
+    moment: Moment
+
+    def __post_init__(self) -> None:
+        if (
+            not inspect.iscoroutinefunction(self.handler)
+            or len(inspect.signature(self.handler).parameters) != 1
+        ):
+            raise DeclarationError(self.handler, "a hook is an async function that takes the Bot")
+
+
+def on_start(handler: Handler) -> Hook:
+    """Call an async function once as the bot starts, before any other handler."""
+    return Hook(handler, "start")
+
+
+def on_stop(handler: Handler) -> Hook:
+    """Call an async function once as the bot stops, after all other handlers and before it disconnects."""
+    return Hook(handler, "stop")
 
 
 @overload

@@ -1,110 +1,101 @@
-"""Running handlers: who may run what is enforced here, and a handler's failure stops here."""
+"""Starting handlers. Who may run what, and how often, is enforced here."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from weakref import WeakValueDictionary
 
-from backtalk import metrics
 from backtalk.adapter import Adapter
-from backtalk.commands.context import Context, UnconfirmedError
-from backtalk.commands.declaration import Listener
+from backtalk.commands import calls
+from backtalk.commands.bot import Bot, tracked
+from backtalk.commands.context import Context
+from backtalk.commands.declaration import Listener, Moment
 from backtalk.commands.plugins import Plugins
-from backtalk.commands.ratelimit import RateLimit
+from backtalk.commands.questions import Question
+from backtalk.commands.ringing import ring_if_ours
+from backtalk.commands.timers import TimerJob
 from backtalk.errors import BacktalkError, StoreUnavailableError, UsageError
-from backtalk.events import Forgotten, Invoked, Message, User
+from backtalk.events import Forgotten, Invoked, Message
 from backtalk.faults import report
 from backtalk.grammar import parsing
 from backtalk.grammar.command import TIMEOUT, Command
 from backtalk.retrying import retry
+from backtalk.store import Store
 
-log = logging.getLogger(__name__)
-
-APOLOGY = "Sorry, that went wrong on my side."
-STORE_AWAY = "I cannot reach my store just now. Please try again in a minute."
 STORE_AWAITED = "I cannot reach my store just now. I will do that as soon as it is back."
 
 
-class Dispatcher:
-    def __init__(self, adapter: Adapter, plugins: Plugins) -> None:
-        self.adapter = adapter
+class Dispatcher(Bot):
+    def __init__(self, adapter: Adapter, store: Store, plugins: Plugins) -> None:
+        super().__init__(adapter, store, plugins.commands, plugins.owners)
         self.plugins = plugins
-        self.rate_limit = None if adapter.local else RateLimit()
-        self.running: set[asyncio.Task[None]] = set()
-        self.background: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        store.directory.declared.update(plugins.settings)
+        store.jobs.register("timer", TimerJob, partial(ring_if_ours, self, plugins.timers))
 
-    def named(self, full_name: str) -> Command | None:
-        name, _, subcommand = full_name.partition(" ")
-        command = self.plugins.commands.get(name)
-        return command and command.subcommands.get(subcommand, command)
-
-    def start_command(self, ctx: Context, command: Command, arguments: str = "") -> asyncio.Task[None]:
-        """Run a command for a typed message with the text of its `arguments`, or for an `Invoked`."""
-        return _tracked(self.running, self._command(self._for(ctx, command), command, arguments))
+    def start_command(self, ctx: Context, command: Command, arguments: str = "") -> asyncio.Task[bool]:
+        """Run a command, typed or `Invoked`. The task gives False if it failed, and not merely refused."""
+        return tracked(self.running, self._command(calls.for_command(ctx, command), command, arguments))
 
     def listeners_for(self, ctx: Context) -> list[Listener]:
-        """Listeners hear only messages that could be answered, so neither replays nor bots."""
+        """Listeners hear of nothing that bots do, nor of messages from while the bot was away."""
         event = ctx.event
-        if isinstance(event, Message) and (event.replayed or event.author.bot):
+        if ctx.author.bot or (isinstance(event, Message) and event.replayed):
             return []
-        return [one for one in self.plugins.listeners if isinstance(event, one.event) and _wants(one, ctx)]
-
-    def start_listeners(self, ctx: Context, listeners: list[Listener]) -> list[asyncio.Task[None]]:
         return [
-            _tracked(
-                self.running, self._listener(replace(ctx, plugin=self.plugins.owners[listener]), listener)
-            )
+            one for one in self.plugins.listeners if isinstance(event, one.event) and self._wants(one, ctx)
+        ]
+
+    def start_listeners(self, ctx: Context, listeners: list[Listener]) -> list[asyncio.Task[bool]]:
+        return [
+            tracked(self.running, self._listener(replace(ctx, plugin=self.owners[listener]), listener))
             for listener in listeners
         ]
 
-    def spawn(self, ctx: Context, work: Coroutine[Any, Any, None]) -> None:
-        async def contained() -> None:
-            async with self._contained(ctx, "background work"):
-                await work
+    async def run_hooks(self, moment: Moment) -> None:
+        hooks = [hook for hook in self.plugins.hooks if hook.moment == moment]
+        for hook in hooks if moment == "start" else reversed(hooks):
+            async with self.guard(hook.handler.__name__), asyncio.timeout(TIMEOUT):
+                await hook.handler(self)
 
-        _tracked(self.background, contained())
-
-    def may_answer(self, user: User, allowance: str = "") -> bool:
-        return self.rate_limit is None or self.rate_limit.allows(f"{allowance} {user.id}")
-
-    async def run_confirmed(self, ctx: Context, asked: Invoked) -> None:
-        command = self.named(asked.command)
-        if command is not None:
-            ctx = replace(self._for(ctx, command), asked=asked)
-            if command.moderator and not await self.adapter.is_moderator(ctx.channel, ctx.author):
-                raise BacktalkError(_refusal(ctx, command))
-            await self._call(ctx, command, asked)
-
-    def _for(self, ctx: Context, command: Command) -> Context:
-        return replace(ctx, command=command, plugin=self.plugins.owners[command])
-
-    async def _command(self, ctx: Context, command: Command, arguments: str) -> None:
-        async with self._contained(ctx, command.full_name):
-            if ctx.room.store.connection.up:  # Another process may have changed who is ignored.
+    async def _command(self, ctx: Context, command: Command, arguments: str) -> bool:
+        # An old request may be read many times, and only the one that is obeyed is answered.
+        replayed = ctx.message is not None and ctx.message.replayed
+        async with (
+            self.guard(command.full_name, None if replayed else ctx.tell) as outcome,
+            AsyncExitStack() as stack,
+        ):
+            if command.late:  # One person's requests take effect in order, however long each takes.
+                await stack.enter_async_context(self._turns.setdefault(ctx.author.id, asyncio.Lock()))
+            if self.store.connection.up:  # Another process may have changed who is ignored.
                 with suppress(StoreUnavailableError):
                     await ctx.room.refresh()
-            moderating = command.moderator and not ctx.channel.direct
-            moderating = moderating and await self.adapter.is_moderator(ctx.channel, ctx.author)
-            if not (moderating or await self._is_heard(ctx, command)):
-                return
-            if ctx.channel.direct and not command.direct:
-                raise BacktalkError(f"That works only in a channel. Here, try {ctx.prefix}privacy.")
-            if command.moderator and not moderating:
-                raise BacktalkError(_refusal(ctx, command))
+            if await self._admits(ctx, command):
+                run = partial(self._run, ctx, command, arguments)
+                await (_once_store_is_there(ctx, run) if command.privacy else run())
+        return not outcome.failed
 
-            async def run() -> None:
-                if not ctx.room.store.connection.up:
-                    await ctx.room.refresh()  # It raises, or finds that the store is back.
-                ctx.event = invoked = await self._invocation(ctx, command, arguments)
-                await self._call(ctx, command, invoked)
+    async def _admits(self, ctx: Context, command: Command) -> bool:
+        """Say whether a command is to run, or raise the reason if that is worth telling."""
+        moderating = command.moderator and not ctx.channel.direct and await self._moderates(ctx)
+        if not (moderating or await self._is_heard(ctx, command)):
+            return False
+        if ctx.channel.direct and not command.direct:
+            raise BacktalkError(f"That works only in a channel. Here, try {ctx.prefix}privacy.")
+        if command.moderator and not moderating:
+            raise calls.refusal(ctx, command)
+        return True
 
-            try:
-                await (self._when_store_is_there(ctx, run) if command.privacy else run())
-            except UsageError as mistake:
-                usage = " or ".join(f"{ctx.prefix}{member.usage}" for member in command.family())
-                raise BacktalkError(f"{mistake} Usage: {usage}") from None
+    async def _moderates(self, ctx: Context) -> bool:
+        """Asking costs a call to the platform, so someone who keeps being refused is not asked about."""
+        if self.has_used_up(ctx.author, "refusals"):
+            return False
+        if await self.adapter.is_moderator(ctx.channel, ctx.author):
+            return True
+        self.may_answer(ctx.author, "refusals")
+        return False
 
     async def _is_heard(self, ctx: Context, command: Command) -> bool:
         """Apply the ignore list and the rate limit, from which moderators at their work are exempt."""
@@ -116,94 +107,53 @@ class Dispatcher:
             await ctx.reply("I am not taking that from you just now.", private=True)
         return command.urgent
 
-    async def _invocation(self, ctx: Context, command: Command, arguments: str) -> Invoked:
-        if isinstance(ctx.event, Invoked):
-            return ctx.event
-        assert isinstance(ctx.event, Message)
-        return Invoked(
-            channel=ctx.channel,
-            id=ctx.event.id,
-            author=ctx.author,
-            time=ctx.time,
-            command=command.full_name,
-            arguments={**await parsing.read_arguments(command, arguments, ctx.read_person)},
-        )
-
-    async def _call(self, ctx: Context, command: Command, invoked: Invoked) -> None:
-        values = parsing.check_arguments(command, invoked.arguments)
-        with metrics.REPLY_SECONDS.time():
-            async with asyncio.timeout(command.timeout):
-                answer = await command.handler(ctx, **values)
-            if answer is not None and answer != "":
-                await ctx.reply(str(answer))
-
-    async def _when_store_is_there(self, ctx: Context, run: Callable[[], Awaitable[None]]) -> None:
+    async def _run(self, ctx: Context, command: Command, arguments: str) -> None:
+        if not self.store.connection.up:
+            await ctx.room.refresh()  # It raises, or finds that the store is back.
+        if command.erases:
+            await self.questions.take(ctx.channel, ctx.author)
         try:
-            await run()
-        except StoreUnavailableError:
-            await self._tell(ctx, STORE_AWAITED)
-            await retry(run)
+            if not isinstance(ctx.event, Invoked):
+                given = await parsing.read_arguments(command, arguments, ctx.read_person)
+                ctx.event = ctx.as_call(command.full_name, given)
+            await calls.call(ctx, command, ctx.event)
+        except UsageError as mistake:
+            usage = " or ".join(f"{ctx.prefix}{member.usage}" for member in command.family())
+            raise BacktalkError(f"{mistake} Usage: {usage}") from None
 
-    async def _listener(self, ctx: Context, listener: Listener) -> None:
+    async def _listener(self, ctx: Context, listener: Listener) -> bool:
         async def run() -> None:
             await ctx.room.refresh()
-            if ctx.author.id in ctx.room.ignored:
-                return
-            async with asyncio.timeout(TIMEOUT):
-                answer = await listener.handler(ctx, ctx.event)
-            if answer and (not ctx.author.id or self.may_answer(ctx.author)):
-                await ctx.reply(str(answer))
+            if ctx.author.id not in ctx.room.ignored:
+                async with asyncio.timeout(TIMEOUT):
+                    answer = await listener.handler(ctx, ctx.event)
+                await ctx.answer_with(answer or None)
 
-        # An erasure waits for the store, and is nobody else's news.
-        ctx.muted = erasing = isinstance(ctx.event, Forgotten)
+        async def rerun(question: Question) -> None:
+            await self._listener(replace(ctx, asked=question, addressed=True), listener)
+
+        ctx.rerun = rerun if ctx.author.id else None
+        # An erasure waits for the store, and is nobody else's news. An old edit is no news at all.
+        erasing = isinstance(ctx.event, Forgotten)
+        ctx.muted = erasing or bool(ctx.message and ctx.message.replayed)
         # Nobody asked for a listener that hears everything, so its failures go to the log alone.
-        quietly = not ctx.addressed or ctx.author.id in ctx.room.ignored
-        async with self._contained(ctx, listener.handler.__name__, quietly=quietly):
+        is_awaited = ctx.addressed and ctx.author.id not in ctx.room.ignored
+        async with self.guard(listener.handler.__name__, ctx.tell if is_awaited else None) as outcome:
             await (retry(run) if erasing else run())
+        return not outcome.failed
 
-    @asynccontextmanager
-    async def _contained(self, ctx: Context, name: str, *, quietly: bool = False) -> AsyncIterator[None]:
+    def _wants(self, listener: Listener, ctx: Context) -> bool:
         try:
-            yield
-        except UnconfirmedError:
-            return
-        except StoreUnavailableError:
-            excuse = STORE_AWAY
-        except BacktalkError as refusal:
-            excuse = str(refusal)
-        except (Exception, SystemExit, asyncio.CancelledError) as fault:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise  # The bot is stopping. Otherwise the handler only awaited something that was cancelled.
-            report(fault, f"The handler {name!r}")
-            excuse = APOLOGY
-        else:
-            return
-        if not quietly:
-            await self._tell(ctx, excuse)
-
-    async def _tell(self, ctx: Context, text: str) -> None:
-        try:
-            await ctx.reply(text, private=True)
-        except BacktalkError as problem:
-            log.warning("Could not answer in %r: %s", ctx.channel.key, problem)
+            return listener.when is None or listener.when(ctx)
         except Exception as fault:
-            report(fault, "Sending a reply")
+            report(fault, f"The condition of {listener.handler.__name__!r}")
+            self.on_fault(fault)
+            return False
 
 
-def _refusal(ctx: Context, command: Command) -> str:
-    return command.refusal.replace("{prefix}", ctx.prefix)
-
-
-def _wants(listener: Listener, ctx: Context) -> bool:
+async def _once_store_is_there(ctx: Context, run: Callable[[], Awaitable[None]]) -> None:
     try:
-        return listener.when is None or listener.when(ctx)
-    except Exception as fault:
-        report(fault, f"The condition of {listener.handler.__name__!r}")
-        return False
-
-
-def _tracked(tasks: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    task = asyncio.create_task(work)
-    tasks.add(task)
-    task.add_done_callback(tasks.discard)
-    return task
+        await run()
+    except StoreUnavailableError:
+        await ctx.tell(STORE_AWAITED)
+        await retry(run)

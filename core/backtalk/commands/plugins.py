@@ -1,4 +1,4 @@
-"""Gathering commands and listeners from modules. The Markov bot is loaded like any other plugin."""
+"""Gathering what modules declare. The Markov bot is loaded like any other plugin."""
 
 import sys
 import traceback
@@ -6,42 +6,68 @@ from collections.abc import Iterable
 from importlib import import_module
 from importlib.metadata import entry_points
 from types import ModuleType
+from typing import Any
 
 from backtalk.commands import builtin
-from backtalk.commands.declaration import Listener
+from backtalk.commands.declaration import Hook, Listener
+from backtalk.commands.timers import Timer
 from backtalk.errors import BacktalkError
 from backtalk.grammar.command import Command, DeclarationError, place
+from backtalk.rules.setting import Setting
+from backtalk.rules.settings import CORE_SETTINGS, RESERVED
 
 ENTRY_POINTS = "backtalk.plugins"
+
+DECLARED = (Command, Listener, Timer, Hook, Setting)
 
 
 class Plugins:
     def __init__(self, modules: Iterable[ModuleType | str]) -> None:
         self.commands: dict[str, Command] = {}
         self.listeners: list[Listener] = []
-        self.owners: dict[Command | Listener, str] = {}
+        self.timers: dict[tuple[str, str], Timer] = {}
+        """By plugin and name."""
+        self.hooks: list[Hook] = []
+        self.settings: dict[str, Setting[Any]] = {setting.name: setting for setting in CORE_SETTINGS}
+        self.owners: dict[object, str] = {}
         """The name of the plugin that each came from, under which its data is kept."""
         for module in (*modules, builtin):
             self._gather(_load(module) if isinstance(module, str) else module)
+        if self.commands["set"] is builtin.set_:
+            self.commands["set"] = builtin.set_.with_choices("name", self.settings)
+            self.owners[self.commands["set"]] = builtin.__name__
 
     def _gather(self, module: ModuleType) -> None:
         members = [getattr(module, name) for name in getattr(module, "__all__", vars(module))]
-        declared = [value for value in members if isinstance(value, Command | Listener)]
+        declared = [value for value in members if isinstance(value, DECLARED)]
         if not declared:
             raise BacktalkError(f"The plugin {module.__name__} has no @command or @listen function.")
         for item in declared:
-            if item in self.owners:
-                continue
-            self.owners[item] = module.__name__
-            if isinstance(item, Listener):
+            if item not in self.owners:
+                self.owners[item] = module.__name__
+                self._add(item, module.__name__)
+
+    def _add(self, item: object, plugin: str) -> None:
+        match item:
+            case Listener():
                 self.listeners.append(item)
-            elif item.parent is None:
-                if rival := self.commands.get(item.name):
+            case Hook():
+                self.hooks.append(item)
+            case Timer():
+                if self.timers.setdefault((plugin, item.name), item) is not item:
+                    raise DeclarationError(item.handler, f"the timer `{item.name}` is declared twice")
+            case Setting():
+                if item.name in RESERVED or self.settings.setdefault(item.name, item) is not item:
+                    raise BacktalkError(
+                        f"The plugin {plugin} declares a setting whose name, {item.name}, is taken."
+                    )
+            case Command(parent=None):
+                rival = self.commands.setdefault(item.name, item)
+                if rival is not item and not item.overridable:
                     raise DeclarationError(
                         item.handler, f"`{item.name}` is also declared at {place(rival.handler)}"
                     )
-                self.commands[item.name] = item
-                self.owners |= dict.fromkeys(item.family(), module.__name__)
+                self.owners |= dict.fromkeys(item.family(), plugin)
 
 
 def _load(name: str) -> ModuleType:

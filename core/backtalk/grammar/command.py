@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from copy import copy
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypedDict, Unpack, overload
 
@@ -38,6 +39,9 @@ class Options(TypedDict, total=False):
     bare: str
     refusal: str
     menu: str
+    erases: bool
+    late: bool
+    overridable: bool
     timeout: float | None
 
 
@@ -62,6 +66,12 @@ class Command:
     """What others are told. `{prefix}` stands for the channel's prefix."""
     menu: str = ""
     """Its label in the menu of a message, on platforms that have one. It then runs as a reply to that."""
+    erases: bool | None = None
+    """It may erase, so it drops its asker's open question. A moderator's command does unless it says not."""
+    late: bool = False
+    """It also runs if it was sent while the bot was away, and must then see that it acts only once."""
+    overridable: bool = False
+    """It gives way to a command of the same name that was loaded before it."""
     timeout: float | None = TIMEOUT
     """After this many seconds it is cancelled, with an apology."""
     parameters: tuple[Parameter, ...] = field(init=False)
@@ -71,6 +81,7 @@ class Command:
         self.name = self.name or self.handler.__name__.strip("_")
         self.direct |= self.privacy
         self.urgent |= self.privacy
+        self.erases = self.moderator if self.erases is None else self.erases
         try:
             self.parameters = tuple(map(Parameter.of, parameters_after_context(self.handler)))
         except TypeError as problem:
@@ -100,6 +111,15 @@ class Command:
     @property
     def usage(self) -> str:
         return " ".join([self.full_name, *(parameter.usage for parameter in self.parameters)])
+
+    def with_choices(self, name: str, choices: Iterable[str]) -> Command:
+        """A copy in which one parameter has choices that were not known when it was declared."""
+        other = copy(self)
+        other.parameters = tuple(
+            replace(one, kind="choice", choices=tuple(choices)) if one.name == name else one
+            for one in self.parameters
+        )
+        return other
 
     def family(self) -> Iterator[Command]:
         """This command, then its subcommands."""

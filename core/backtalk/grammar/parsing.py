@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from itertools import zip_longest
 
 from backtalk.errors import UsageError
 from backtalk.events import User
 from backtalk.grammar.command import Command
-from backtalk.grammar.parameters import TRAILING_MARKS
+from backtalk.grammar.parameters import TRAILING_MARKS, Parameter
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
+from backtalk.text.durations import DURATION
 from backtalk.text.prefixes import after_prefix
 
-WORD = re.compile(r'["“„]([^"“”]+)["“”](?!\S)|\S+')
+QUOTED = re.compile(r'["“„]([^"“”]+)["“”](?![^\s,，、])')
+WORD = re.compile(rf"{QUOTED.pattern}|\S+")
+ITEM = re.compile(rf"{QUOTED.pattern}|[^\s,，、](?:[^,，、\n]|(?<=\d),(?=\d{{3}}))*")
+LEADING_DURATION = re.compile(rf"({DURATION.pattern})[{TRAILING_MARKS}]*(?!\S)", DURATION.flags)
+SPOKEN = {name.replace(" ", ""): name for name in ("help", "privacy", "forget me", "optout", "optin")}
+MOST_PEOPLE = 50
 
+Argument = User | list[User] | str
 PersonReader = Callable[[str], Awaitable[tuple[User, str]]]
 """Reads a person off the front of some text, and returns the rest."""
 
@@ -30,34 +38,72 @@ def recognise(text: str, prefix: str, commands: Mapping[str, Command]) -> tuple[
     return command, after if command.subcommands and name == command.bare else rest
 
 
-async def read_arguments(command: Command, text: str, read_person: PersonReader) -> dict[str, User | str]:
+def spoken_command(text: str) -> str:
+    """The command that words to the bot amount to, if they are only one of the few that need no prefix."""
+    return SPOKEN.get(re.sub(r"[\W_]+", "", text.lower()), "") if len(text) < 20 else ""
+
+
+async def read_arguments(command: Command, text: str, read_person: PersonReader) -> dict[str, Argument]:
     """The text for each parameter, as yet unchecked, or for a `User` the person."""
     if len(text) > LONGEST_MESSAGE:
         raise UsageError(f"That is too long: I read up to {LONGEST_MESSAGE:,} characters.")
-    arguments: dict[str, User | str] = {}
-    for parameter in command.parameters:
-        word = WORD.match(text := text.strip())
-        if word is None:
-            break
-        if parameter.kind == "user":
-            arguments[parameter.name], rest = await read_person(word[1] or text)
-            text = text[word.end() :] if word[1] else rest
-        elif parameter.kind == "rest" or (
-            parameter.kind == "duration" and parameter is command.parameters[-1]
-        ):
-            arguments[parameter.name], text = text, ""
-        else:
-            arguments[parameter.name], text = word[1] or word[0], text[word.end() :]
+    arguments: dict[str, Argument] = {}
+    for parameter, following in zip_longest(command.parameters, command.parameters[1:]):
+        if following and following.is_flag and (found := _before_flag(text, parameter, following)):
+            text, arguments[following.name] = found
+        if text := text.strip():
+            arguments[parameter.name], text = await _read(parameter, text, read_person)
     if text.strip():
         raise UsageError("I did not expect those last words.")
     return arguments
+
+
+def read_list(text: str) -> list[str]:
+    """Items with commas between them. One in quotation marks can hold commas, and so can a number."""
+    return [item for match in ITEM.finditer(text) if (item := (match[1] or match[0]).strip())]
+
+
+def _before_flag(text: str, parameter: Parameter, flag: Parameter) -> tuple[str, str] | None:
+    """Take a flag off the end, where the parameter before it would swallow it or choke on it."""
+    *others, last = text.rsplit(maxsplit=1) or [""]
+    is_number = parameter.kind in ("integer", "number", "duration")
+    if last.casefold().rstrip(TRAILING_MARKS) == flag.choices[0] and (
+        is_number or (parameter.is_greedy and others)
+    ):
+        return "".join(others), last
+    return None
+
+
+async def _read(parameter: Parameter, text: str, read_person: PersonReader) -> tuple[Argument, str]:
+    """One argument off the front of some text, and the rest."""
+    if parameter.many:
+        people: dict[str, User] = {}
+        while text := text.lstrip(", ").strip():
+            if len(people) == MOST_PEOPLE:
+                raise UsageError(f"I take up to {MOST_PEOPLE} people at once.")
+            person, text = await _read_person(text, read_person)
+            people[person.id] = person
+        return list(people.values()), ""
+    if parameter.kind == "user":
+        return await _read_person(text, read_person)
+    if parameter.kind == "rest":
+        return text, ""
+    word = (parameter.kind == "duration" and LEADING_DURATION.match(text)) or WORD.match(text)
+    assert word
+    return word[1] or word[0], text[word.end() :]
+
+
+async def _read_person(text: str, read_person: PersonReader) -> tuple[User, str]:
+    quoted = QUOTED.match(text)
+    person, rest = await read_person(quoted[1] if quoted else text)
+    return person, text[quoted.end() :] if quoted else rest
 
 
 def check_arguments(command: Command, given: Mapping[str, object]) -> dict[str, object]:
     """The values to call a command's handler with."""
     for parameter in command.parameters:
         if parameter.required and parameter.name not in given:
-            raise UsageError(f"{parameter.name.upper()} is missing.")
+            raise UsageError(parameter.missing)
     return {one.name: one.convert(given[one.name]) for one in command.parameters if one.name in given}
 
 

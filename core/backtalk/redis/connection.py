@@ -75,6 +75,10 @@ class Connection:
         """Send one command. After a broken connection it may be sent twice, so it must be safe to repeat."""
         return await self._guarded(lambda: self._link.call(command, **options))
 
+    async def ping(self) -> None:
+        """Raise `StoreUnavailableError` unless every primary answers."""
+        await self.call("SCAN", 0, "COUNT", 1)
+
     async def call_all(self, commands: Sequence[Command]) -> list[Any]:
         """Send commands in one round trip, not atomically. They too must be safe to repeat."""
         return list(await self._guarded(lambda: self._link.call_all(commands)))

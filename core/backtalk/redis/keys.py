@@ -8,7 +8,7 @@ FORMAT = f"{PREFIX}:format"
 """The version of the stored format."""
 CHANNELS = f"{PREFIX}:channels"
 """Hash: channel key -> room id. Moving a channel repoints one value."""
-CHORES = f"{PREFIX}:chores"
+JOBS = f"{PREFIX}:chores"
 """Sorted set: work that must outlive a crash -> when it is due."""
 RESTORING = f"{PREFIX}:restoring"
 """Hash: room id -> channel key, for rooms that a restore drops unless the channel leads to them."""
@@ -48,18 +48,31 @@ class RoomKeys(NamedTuple):
         return cls(*(_in_room(room_id, name) for name in cls._fields))
 
 
+def room_fields(room_id: str) -> str:
+    return _in_room(room_id, "room")
+
+
+def replies(room_id: str) -> str:
+    """Sorted set: which messages one of the bot's sentences came from -> when it was said."""
+    return _in_room(room_id, "replies")
+
+
+def all_of_room(room_id: str) -> list[str]:
+    return [*RoomKeys.of(room_id), plugin_data(room_id), replies(room_id)]
+
+
 def plugin_data(room_id: str) -> str:
-    """Hash: what plugins keep for a channel."""
+    """Hash: what plugins keep for a channel, and their timers."""
     return _in_room(room_id, "plugins")
 
 
-def pending(place: str) -> str:
+def pending(asker: str) -> str:
     """A command that waits for confirmation. It expires by itself."""
-    return f"{PREFIX}:pending:{place}"
+    return f"{PREFIX}:pending:{asker}"
 
 
-def server_lists(platform: str, server: str) -> str:
-    """Hash: the words blocked and people ignored across a server."""
+def server_rules(platform: str, server: str) -> str:
+    """Hash: the settings, blocked words and ignored people of a whole server."""
     return f"{PREFIX}:{platform}:server:{server}:lists"
 
 
@@ -69,8 +82,16 @@ def server_rooms(platform: str, server: str) -> str:
 
 
 def consent(platform: str) -> str:
-    """Sorted set: a person's digest -> the time up to which nothing of theirs may be learned."""
+    """Sorted set: a person's digest -> the time up to which nothing of theirs may be learned.
+
+    Their digest and the name of a request -> when they last made it.
+    """
     return f"{PREFIX}:{{{platform}}}:consent"
+
+
+def obeyed(platform: str, request: str) -> str:
+    """A request to be forgotten, or to opt out or in, has been obeyed. It expires by itself."""
+    return f"{PREFIX}:{platform}:obeyed:{request}"
 
 
 def whereabouts(platform: str) -> str:

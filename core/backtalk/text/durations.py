@@ -12,7 +12,9 @@ DURATION = re.compile(rf"{PART.pattern}(?: ?{PART.pattern})*", PART.flags)
 LONGEST = 100 * UNITS["years"]
 
 
-def parse_duration(text: str) -> timedelta:
+def parse_duration(text: str, *, zero: bool = False) -> timedelta:
+    if zero and re.fullmatch(rf"0+ ?({'|'.join(SECONDS)})?", text.strip().lower()):
+        return timedelta(0)
     seconds = sum(float(amount) * SECONDS[unit.lower()] for amount, unit in PART.findall(text))
     if not DURATION.fullmatch(text.strip()) or not 1 <= seconds <= LONGEST:
         raise ValueError("a span from 1s to 100y, such as 10m, 2h or 90d")
@@ -21,5 +23,5 @@ def parse_duration(text: str) -> timedelta:
 
 def format_duration(span: timedelta) -> str:
     seconds = int(span.total_seconds())
-    unit = next(unit for unit in "dhms" if seconds % SECONDS[unit] == 0)
+    unit = next(unit for unit in "dhms" if seconds % SECONDS[unit] == 0) if seconds else "s"
     return f"{seconds // SECONDS[unit]}{unit}"

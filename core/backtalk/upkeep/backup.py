@@ -1,7 +1,7 @@
 """Copying the store while it is in use.
 
 A backup holds messages and no indexes, so whatever it catches makes a sound chain. What takes messages
-away (chores, marks and consent) is read after them, so a restore finishes an erasure that was under way.
+away (jobs, marks and consent) is read after them, so a restore finishes an erasure that was under way.
 """
 
 from collections.abc import AsyncIterator
@@ -10,15 +10,13 @@ from typing import BinaryIO, NamedTuple
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import NUMBER
 from backtalk.redis import keys
-from backtalk.redis.connection import Connection
 from backtalk.redis.scanning import SLICE, matching_keys, scan
-from backtalk.store.agenda import Chore
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk.upkeep import backup_file, scripts
 from backtalk.upkeep.backup_file import Frame
 from backtalk.upkeep.survey import counter, stretches
 
-SHARED_HASHES = (keys.server_lists("*", "*"), keys.adapter_notes("*"))
+SHARED_HASHES = (keys.server_rules("*", "*"), keys.adapter_notes("*"))
 
 
 class Totals(NamedTuple):
@@ -29,7 +27,7 @@ class Totals(NamedTuple):
 async def back_up(store: Store, file: BinaryIO) -> Totals:
     sizes: dict[bytes, int] = {}
     with backup_file.writing(file) as write:
-        async for frame in _everything(store.connection):
+        async for frame in _everything(store):
             write(frame)
             match frame:
                 case ["channel", key, _]:
@@ -39,12 +37,13 @@ async def back_up(store: Store, file: BinaryIO) -> Totals:
     return Totals(len(sizes), sum(sizes.values()))
 
 
-async def _everything(connection: Connection) -> AsyncIterator[Frame]:
+async def _everything(store: Store) -> AsyncIterator[Frame]:
+    connection = store.connection
     for key, room_id in sorted((await connection.call("HGETALL", keys.CHANNELS)).items()):
-        async for frame in _channel(connection, key, room_id.decode()):
+        async for frame in _channel(store, key, room_id.decode()):
             yield frame
-    async for frame in _chores(connection, ""):
-        yield frame
+    async for jobs in store.jobs.of_room(""):
+        yield ["chores", jobs]
     for pattern in SHARED_HASHES:
         for name in await matching_keys(connection, pattern):
             async for fields in scan(connection, name):
@@ -54,7 +53,8 @@ async def _everything(connection: Connection) -> AsyncIterator[Frame]:
             yield ["consent", name, times]
 
 
-async def _channel(connection: Connection, key: bytes, room_id: str) -> AsyncIterator[Frame]:
+async def _channel(store: Store, key: bytes, room_id: str) -> AsyncIterator[Frame]:
+    connection = store.connection
     chain = Chain(connection, room_id)
     hashes = {"names": chain.keys.names, "erased": chain.keys.erased, "plugins": keys.plugin_data(room_id)}
     while True:
@@ -63,8 +63,10 @@ async def _channel(connection: Connection, key: bytes, room_id: str) -> AsyncIte
         async for records in _records(chain, horizon):
             if records:
                 yield ["messages", records]
-        async for frame in _chores(connection, room_id):
-            yield frame
+        async for jobs in store.jobs.of_room(room_id):
+            yield ["chores", jobs]
+        async for replies in scan(connection, keys.replies(room_id), "ZSCAN"):
+            yield ["replies", replies]
         for kind, name in hashes.items():
             async for fields in scan(connection, name):
                 yield [kind, fields]
@@ -87,12 +89,3 @@ async def _records(chain: Chain, horizon: int) -> AsyncIterator[list[bytes]]:
         horizon += SLICE
         if next_number <= horizon:
             return
-
-
-async def _chores(connection: Connection, room_id: str) -> AsyncIterator[Frame]:
-    async for found in scan(connection, keys.CHORES, "ZSCAN", f"*{room_id}*"):
-        chores = {
-            entry: due for entry, due in found.items() if Chore.model_validate_json(entry).room == room_id
-        }
-        if chores:
-            yield ["chores", chores]

@@ -3,9 +3,10 @@
 channel   key, room id: the frames up to `room` are this channel's, and are void without it
 messages  packed records, in order of arrival
 names, erased, plugins  fields of the room's hashes
-chores    unfinished work -> when it is due
+replies   the sources of the bot's sentences -> when each was said
+chores    unfinished jobs -> when each is due
 room      the room's own fields
-hash      key, fields: server lists and adapters' notes
+hash      key, fields: servers' rules and adapters' notes
 consent   key, a person's digest -> time
 """
 
@@ -18,7 +19,7 @@ from typing import Any, BinaryIO
 import msgpack
 
 from backtalk.errors import BacktalkError
-from backtalk.store.store import FORMAT_VERSION
+from backtalk.redis.format import FORMAT_VERSION, READABLE
 
 SIGNATURE = b"Backtalk backup, format "
 HEADER = SIGNATURE + b"%d\n" % FORMAT_VERSION
@@ -47,7 +48,7 @@ def read(file: BinaryIO) -> Iterator[Frame]:
     header = _header(zipped)
     if not header.startswith(SIGNATURE):
         raise BacktalkError("That is not a Backtalk backup. For a chat export, use `backtalk import`.")
-    if header != HEADER:
+    if header not in [SIGNATURE + b"%d\n" % version for version in READABLE]:
         raise BacktalkError("That backup has a newer format than this release reads: upgrade Backtalk.")
     return _frames(zipped)
 

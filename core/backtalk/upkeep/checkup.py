@@ -9,7 +9,7 @@ from backtalk.errors import StoreUnavailableError
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection, NotAllowedError
 from backtalk.redis.scripts import Script
-from backtalk.store.store import Store
+from backtalk.store import Store
 
 Finding = tuple[Literal["ok", "-", "warning", "problem"], str]
 Facts = Mapping[str, Any]
@@ -42,7 +42,12 @@ async def check_store(store: Store) -> AsyncIterator[Finding]:
             settings = await call("CONFIG GET", "save", *COMMAND_LOGS, **server)
         except (ResponseError, NotAllowedError):
             settings = None
-        findings = (_version(info), *_memory(info), *_disk(info, settings, store.scrubs), *_logs(settings))
+        findings = (
+            _version(info),
+            *_memory(info),
+            *_disk(info, settings, store.scrubber.enabled),
+            *_logs(settings),
+        )
         for verdict, text in findings:
             yield verdict, node + text
     if await call("EXISTS", keys.RESTORING):

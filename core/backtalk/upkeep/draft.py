@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, UnwantedError, batches
 from backtalk.chain.record import Record
 from backtalk.events import Channel
+from backtalk.privacy.consent import Consent
+from backtalk.privacy.selection import Selection
+from backtalk.privacy.unlearning import between, unlearn, unlearn_selected
 from backtalk.redis import keys
 from backtalk.redis.scanning import scan
-from backtalk.store import erasure
-from backtalk.store.consent import Consent
-from backtalk.store.erasure import Selection
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk.upkeep.backup_file import DamagedError, Frame
 
 ERASURE_FIELDS = (b"erased", b"deleted")
@@ -48,6 +48,9 @@ class Draft:
             case ["plugins", fields]:
                 await self._call("SADD", keys.plugin_rooms(self.platform), self.id)
                 await self._set(keys.plugin_data(self.id), fields)
+            case ["replies", times]:
+                scored = [part for entry, time in times.items() for part in (time, entry)]
+                await self._call("ZADD", keys.replies(self.id), *scored)
             case ["room", fields]:
                 await self._set(
                     self.chain.keys.room, {f: fields[f] for f in fields.keys() - {b"next", b"revision"}}
@@ -65,8 +68,10 @@ class Draft:
         await self._honour_consent()
 
     async def drop(self) -> None:
-        await self._store.unlist(self.id, self.platform, await self._server())
-        await self._call("UNLINK", *self.chain.keys, keys.plugin_data(self.id))
+        await self._consent.drop_room(self.id)
+        await self._store.directory.unlist(self.id, Channel(key=self.key, server=await self._server()))
+        await self._call("UNLINK", *keys.all_of_room(self.id))
+        await self._store.jobs.drop_room(self.id)
 
     async def _inherit_marks(self, old: keys.RoomKeys) -> None:
         async for marks in scan(self.chain.connection, old.erased):
@@ -80,7 +85,8 @@ class Draft:
             authors = [author.decode() for author in found]
             for author, barred in zip(authors, await self._consent.admit(authors, self.id), strict=True):
                 if barred > 0:
-                    await erasure.erase(self.chain, Selection(author=author), spare_after=barred)
+                    since = between(barred, self._store.clock.time())
+                    await unlearn_selected(self.chain, Selection(author=author), spared=since)
 
     async def _learn(self, records: Sequence[Record]) -> None:
         addition = Addition(records, revision=self.id, limit=2**32)
@@ -88,14 +94,14 @@ class Draft:
             await self.chain.write(addition)
         except UnwantedError:  # Some were edited during the backup, which holds both versions.
             earlier = await self.chain.find([record.id for record in records])
-            await erasure.unlearn(self.chain, list(set(earlier.values())))
+            await unlearn(self.chain, list(set(earlier.values())))
             await self.chain.write(addition)
 
     async def _mark(self, stored: Mapping[bytes, bytes]) -> None:
         marks = {id.decode(): float(time) for id, time in stored.items()}
         await self.chain.write(marks=marks)
         found = (await self.chain.find(list(marks))).items()
-        await erasure.unlearn(
+        await unlearn(
             self.chain, [one for id, one in found if one.record.id == id and one.record.version < marks[id]]
         )
 

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Container, Iterator
 
+from backtalk.privacy.consent import digest
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.scanning import scan
-from backtalk.store.consent import digest
 
 
 async def forgotten_people(connection: Connection, platform: str) -> set[bytes]:

@@ -11,11 +11,10 @@ import msgpack
 
 from backtalk.chain.chain import StaleError, UnwantedError
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
+from backtalk.jobs import Job
 from backtalk.redis import keys
 from backtalk.redis.scanning import matching_keys
-from backtalk.store import erasure
-from backtalk.store.agenda import Chore
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk.upkeep import backup_file, plugin_data
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
 from backtalk.upkeep.backup_file import DamagedError, Frame
@@ -50,7 +49,7 @@ async def drop_leftovers(store: Store) -> None:
     call = store.connection.call
     for room_id, key in (await call("HGETALL", keys.RESTORING)).items():
         if await call("HGET", keys.CHANNELS, key) != room_id:
-            await store.chores.scrub_routinely()
+            await store.scrubber.routinely()
             await Draft(store, key.decode(), room_id.decode()).drop()
         await call("HDEL", keys.RESTORING, room_id)
 
@@ -111,26 +110,26 @@ class _Restoration:
             await self._call("HSET", key, *flat(fields))
         if drafts:
             await self._call("HSET", keys.CHANNELS, *flat({draft.key: draft.id for draft in drafts}))
-        await self._resume_chores()
+        await self._resume_jobs()
         return Totals(len(drafts), sum([await self._settle(draft) for draft in drafts]))
 
-    async def _resume_chores(self) -> None:
-        for (chores,) in self._frames("chores"):
-            for entry, due in chores.items():
-                chore = Chore.model_validate_json(entry)
-                if draft := self._drafts.get(chore.room):
-                    chore = chore.model_copy(update={"room": draft.id})
-                await self._store.connection.force("ZADD", keys.CHORES, "LT", due, chore.entry)
-        await self._store.chores.scrub_routinely()
+    async def _resume_jobs(self) -> None:
+        for (jobs,) in self._frames("chores"):
+            for entry, due in jobs.items():
+                job = Job.model_validate_json(entry)
+                if draft := self._drafts.get(job.room):
+                    job = job.model_copy(update={"room": draft.id})
+                await self._store.jobs.plan(job, due=due)
+        await self._store.scrubber.routinely()
         for room_id in await self._call("HVALS", keys.CHANNELS):  # Their servers' lists may have changed.
-            await self._store.touch(room_id.decode())
+            await self._store.directory.touch(room_id.decode())
 
     async def _settle(self, draft: Draft) -> int:
         if draft.replaces:
-            await self._store.touch(draft.replaces)
+            await self._store.directory.touch(draft.replaces)
         await draft.honour_erasures()  # Again, since until now a running bot could not see this room.
-        if room := await self._store.room_by_id(draft.id):
-            await erasure.roll_off(room)
+        if book := await self._store.directory.by_id(draft.id):
+            await self._store.retention.roll_off(book)
         return await draft.chain.size()
 
     def _frames(self, kind: str) -> Iterable[Frame]:
@@ -145,6 +144,6 @@ def _is_shared(frame: Frame) -> bool:
             return any(fnmatchcase(key, pattern) for pattern in SHARED_HASHES)
         case ["consent", str(key), dict()]:
             return fnmatchcase(key, keys.consent("*"))
-        case ["chores", dict(chores)]:
-            return all(map(Chore.model_validate_json, chores))
+        case ["chores", dict(jobs)]:
+            return all(map(Job.model_validate_json, jobs))
     return False

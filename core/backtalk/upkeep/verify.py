@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import AsyncIterator
 
 from backtalk.chain.indexes import INDEXES, NUMBER, PAGE
-from backtalk.store.room import Room
+from backtalk.room import Room
+from backtalk.store import Store
 from backtalk.upkeep import scripts
 from backtalk.upkeep.bags import StoredBag, every_bag, inspect
 from backtalk.upkeep.survey import Survey, counter
@@ -32,7 +33,7 @@ async def verify(room: Room) -> list[str]:
             return behind + [f"{what}: {count:,}." for what, count in counts.items() if count]
 
 
-async def repair(room: Room) -> list[str]:
+async def repair(store: Store, room: Room) -> list[str]:
     """Rebuild whatever is wrong, and return what still is.
 
     Each bag is replaced in one step, so a crash leaves the chain no worse, and another repair carries on.
@@ -40,6 +41,7 @@ async def repair(room: Room) -> list[str]:
     for _ in range(PASSES):
         await room.refresh()
         await _mend(room, await Survey.of(room.chain))
+        await store.scrubber.routinely()
         if not (problems := await verify(room)):
             break
     return problems
@@ -57,7 +59,6 @@ async def _mend(room: Room, survey: Survey) -> None:
         await _rebuild(survey, bag)
     for author in await _untraced_authors(room, survey):
         await room.consent.admit([author], room.id)
-    await room.store.chores.scrub_routinely()
 
 
 async def _rebuild(survey: Survey, bag: StoredBag) -> None:
@@ -95,5 +96,5 @@ async def _untraced_authors(room: Room, survey: Survey) -> list[str]:
         author.decode()
         for author in survey.expected["authors"]
         if room.id not in await room.consent.rooms(author.decode())
-        and await room.store.connection.call("HEXISTS", survey.chain.keys.authors, author)
+        and await room.chain.connection.call("HEXISTS", survey.chain.keys.authors, author)
     ]

@@ -90,7 +90,7 @@ async def test_imported_messages_from_elsewhere_are_not_taken_for_deleted(learni
 @pytest.mark.parametrize("kind", ["JSON Lines", "another channel's export", "its own export"])
 async def test_only_what_was_surely_posted_here_is_taken_for_deleted(learning, tmp_path, monkeypatch, kind):
     stage, file = learning, tmp_path / "history"
-    monkeypatch.setattr("backtalk.store.room.time", lambda: stage.env.now().timestamp())
+    monkeypatch.setattr("backtalk.clock.time", lambda: stage.env.now().timestamp())
     await stage.say(stage.ann, "kept")
     id, time = stage.backend.snowflake(), stage.env.now().isoformat()
     origin = str(stage.general.id) if kind == "its own export" else "20"

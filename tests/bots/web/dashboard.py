@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 from backtalk.events import Channel, Message, User
-from backtalk.store.store import Store
+from backtalk.store import Store
 from backtalk_bots.web.access import Access
 from backtalk_bots.web.server import serving
 

@@ -7,8 +7,8 @@ import pytest
 from backtalk.chain import contents
 from backtalk.config import Config
 from backtalk.events import Channel
-from backtalk.store.erasure import Selection
-from backtalk.store.store import Store
+from backtalk.privacy.selection import Selection
+from backtalk.store import Store
 from backtalk_bots.web import directory
 from backtalk_bots.web.server import serving
 from tests.bots.web.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
@@ -127,7 +127,7 @@ async def test_an_old_ranking_still_shows_present_counts_and_no_purged_channel(s
     await teach(store, "one")
     await ask("channels")
     await teach(store, "two")
-    await store.purge(doomed)
+    await store.erasure.purge(doomed.channel)
     assert [(row["name"], row["messages"]) for row in (await ask("channels"))["channels"]] == [("general", 2)]
 
 
@@ -156,12 +156,12 @@ async def test_a_persons_messages_are_reused_and_every_change_shows_at_once(stor
     assert (await ask("sentence", author="ann"))["text"] == "tea"
     assert (await words(), len(reads)) == (["tea"], 1)
 
-    await store.chores.wipe(room)
+    await room.wipe()
     await teach(store, "milk")  # It gets the number that "tea" had.
     assert await words() == ["milk"]
     await teach(store, "secret")
     assert await words() == ["milk", "secret"]
-    await store.chores.erase(room, Selection(word="secret"))
+    await room.erase(Selection(word="secret"))
     assert await words() == ["milk"]
     assert (await ask("sentence", author="ann"))["text"] == "milk"
 

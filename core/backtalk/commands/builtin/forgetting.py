@@ -1,0 +1,86 @@
+"""`forget`, in all its forms. A moderator is first told how much would go."""
+
+from datetime import timedelta
+
+from backtalk.commands.builtin import rights, tracing
+from backtalk.commands.builtin.scopes import Scope, rooms_in, tally
+from backtalk.commands.context import Context
+from backtalk.commands.declaration import command
+from backtalk.errors import BacktalkError, UsageError
+from backtalk.events import User
+from backtalk.grammar.parameters import Rest
+from backtalk.privacy.selection import Selection
+from backtalk.text.counting import counted
+from backtalk.text.wordlist import listed_form
+
+NOT_YOURS = "Only a moderator can erase other people's messages. {prefix}forget me erases your own."
+LONGEST_WORD = 200
+MOST_NAMED = 10
+
+
+@command(moderator=True, private=True, bare="all", refusal=NOT_YOURS, timeout=None)
+async def forget(ctx: Context) -> str:
+    """Erase all that I have learned in this channel, and keep its settings."""
+    if ctx.reply_to and not ctx.asked and "all" not in ctx.text.lower() and await _replies_to_bot(ctx):
+        raise BacktalkError(
+            f"To erase what that sentence came from, reply to it with {ctx.prefix}forget that. "
+            f"{ctx.prefix}forget all erases the whole channel."
+        )
+    count = await ctx.room.size()
+    if not count:
+        return "There is nothing to erase here."
+    await ctx.confirm(f"This erases all that I have learned in {_here(ctx)}: {counted(count, 'message')}.")
+    return f"Erased {counted(await ctx.room.wipe(ctx.time, by=ctx.author.id), 'message')}."
+
+
+forget.subcommand(name="me", moderator=False, privacy=True, erases=True, late=True)(rights.forget_me)
+forget.subcommand(name="that", refusal=NOT_YOURS, menu="Forget that")(tracing.forget_that)
+
+
+@forget.subcommand(refusal=NOT_YOURS)
+async def user(ctx: Context, user: list[User], scope: Scope = None) -> str:
+    """Erase the messages of one person or of several."""
+    who = ", ".join(map(ctx.name_of, user)) if len(user) <= MOST_NAMED else f"those {len(user)} people"
+    return await _erase(ctx, scope, f"by {who}", *(Selection(author=id) for id in {one.id for one in user}))
+
+
+@forget.subcommand(refusal=NOT_YOURS)
+async def word(ctx: Context, word: Rest, scope: Scope = None) -> str:
+    """Erase the messages that hold a word or phrase. * at either end stands for any letters."""
+    listed = listed_form(word)
+    if not 0 < len(listed) <= LONGEST_WORD:
+        raise UsageError(f"WORD should be 1 to {LONGEST_WORD} characters.")
+    return await _erase(ctx, scope, "with that word", Selection(word=listed), spoiler=f"I match: {listed}")
+
+
+@forget.subcommand(refusal=NOT_YOURS)
+async def last(ctx: Context, span: timedelta, scope: Scope = None) -> str:
+    """Erase the latest messages, such as those of the last 10m."""
+    asked = ctx.asked.time if ctx.asked else ctx.time  # The wait for confirmation must not shift the span.
+    return await _erase(ctx, scope, "from that time", Selection(since=(asked - span).timestamp()))
+
+
+async def _erase(ctx: Context, scope: Scope, which: str, *selections: Selection, spoiler: str = "") -> str:
+    rooms = await rooms_in(ctx, scope)
+    if not ctx.asked:
+        counts = {room.channel: sum([await one.count(room.chain) for one in selections]) for room in rooms}
+        if not any(counts.values()):
+            return f"I hold no messages {which} {'on this server' if scope else 'here'}."
+        where = f"across the server: {await tally(ctx, counts)}" if scope else f"in {_here(ctx)}"
+        await ctx.confirm(
+            f"This erases {counted(sum(counts.values()), 'message')} {which} {where}.", spoiler=spoiler
+        )
+    messages, channels = await ctx.bot.store.erasure.erase(
+        [room.channel for room in rooms], *selections, at=ctx.time, by=ctx.author.id
+    )
+    erased = f"Erased {counted(messages, 'message')}"
+    return f"{erased} from {counted(channels, 'channel')}." if scope else f"{erased}."
+
+
+async def _replies_to_bot(ctx: Context) -> bool:
+    is_addressed = ctx.message is not None and ctx.message.addressed
+    return is_addressed or bool(await ctx.bot.store.tracer.trace(ctx.room.book, "", ctx.reply_to))
+
+
+def _here(ctx: Context) -> str:
+    return "the parent channel and all its public threads" if ctx.channel.thread else "this channel"

@@ -1,0 +1,86 @@
+"""Showing and changing settings: the core's, and any that plugins declare."""
+
+from dataclasses import replace
+
+from backtalk.commands.builtin.scopes import Scope, label, rooms_in, tally
+from backtalk.commands.builtin.sharing import set_source
+from backtalk.commands.context import Context
+from backtalk.commands.declaration import command
+from backtalk.errors import BacktalkError
+from backtalk.events import Event
+from backtalk.grammar.parameters import Rest
+from backtalk.grammar.parsing import QUOTED
+from backtalk.room import Room
+from backtalk.text.counting import counted
+
+
+@command(overridable=True)
+async def settings(ctx: Context) -> str:
+    """Show this channel's settings, and where each comes from."""
+    return "\n".join(f"{name}: {_shown(ctx, name)}" for name in ctx.room.settings.declared)
+
+
+@command(moderator=True, private=True, overridable=True, timeout=None)
+async def set_(ctx: Context, name: str, value: Rest, scope: Scope = None) -> str:
+    """Change a setting. The value default drops this channel's own.
+
+    With server, it holds in every channel that has no value of its own.
+
+    {settings}
+    """
+    value = quoted[1] if (quoted := QUOTED.fullmatch(value)) else value
+    server = await ctx.is_server_wide(scope)
+    if name == "source":
+        if server:
+            raise BacktalkError("Each channel has a source of its own, so leave out the word server.")
+        return await set_source(ctx, value)
+    room, setting = ctx.room, ctx.room.settings.declared[name]
+    shown = replace(room.settings, own={}).changed(name, value, server=True).shown(name)
+    surplus = await _confirmed_surplus(ctx, name, value, scope) if name in ("keep", "expire") else 0
+    await room.set(name, value, by=ctx.author.id, server=server)
+
+    shown = ctx.room.blocked.mask(shown if server else room.settings.shown(name))
+    example = f" as in {shown}help" if name == "prefix" else ""
+    sentences = [f"{name} is now {shown}{example}{' across the server' * server}{'' if example else '.'}"]
+    if server and room.settings.origin(name) == "channel":
+        sentences.append(f"This channel keeps its own value until you say {ctx.prefix}set {name} default.")
+    if surplus:
+        sentences.append(f"Erased {counted(surplus, 'message')}.")
+    if name == "keep" and room.capacity < room.settings.keep:
+        sentences.append(f"My operator allows no more than {room.capacity:,}, though.")
+    if setting.on_change:
+        for one in await rooms_in(ctx, scope):
+            remark = await setting.on_change(_context_in(ctx, one, ctx.bot.owners[setting]))
+            sentences += [remark] if remark and one.book is room.book else []
+    return " ".join(sentences)
+
+
+async def _confirmed_surplus(ctx: Context, name: str, value: str, scope: Scope) -> int:
+    """How many messages a change of `keep` or `expire` erases. A lower limit is confirmed even if none."""
+    counts = {}
+    for room in await rooms_in(ctx, scope) or [ctx.room]:
+        proposed = room.settings.changed(name, value, server=bool(scope))
+        if proposed.keeps_less_than(room.settings):
+            counts[room.channel] = await ctx.bot.store.retention.surplus(room.chain, proposed)
+    total = sum(counts.values())
+    if counts:
+        where = f" in {await tally(ctx, counts)}" if scope and total else ""
+        await ctx.confirm(
+            f"This erases {counted(total, 'message')} now{where}, and any that later pass the limit."
+        )
+    return total
+
+
+def _shown(ctx: Context, name: str) -> str:
+    room = ctx.room
+    value, origin = room.settings.shown(name), room.settings.origin(name)
+    if name == "source":
+        is_own = room.source is room
+        value, origin = ("this channel", "default") if is_own else (label(ctx, room.source.channel), origin)
+    return f"{room.blocked.mask(value)} ({'set here' if origin == 'channel' else origin})"
+
+
+def _context_in(ctx: Context, room: Room, plugin: str) -> Context:
+    if room.book is ctx.room.book:
+        return replace(ctx, plugin=plugin)
+    return Context(ctx.bot, room, Event(channel=room.channel), plugin=plugin)

@@ -1,0 +1,90 @@
+"""`why` and `forget that`: the messages that one of the bot's sentences came from."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from backtalk.commands.builtin.scopes import label
+from backtalk.commands.context import Context
+from backtalk.commands.declaration import command
+from backtalk.errors import BacktalkError
+from backtalk.events import Message
+from backtalk.privacy.selection import Selection
+from backtalk.privacy.tracing import Trace
+from backtalk.text.counting import counted
+
+MOST_LISTED = 10
+LONGEST_SHOWN = 200
+TEXT_ROOM = 600
+"""For all the texts of one answer, which must fit in a message along with its links."""
+
+
+@command(moderator=True, private=True, erases=False, overridable=True, menu="Why?")
+async def why(ctx: Context) -> str:
+    """Show where a sentence of mine came from: the one that you reply to, or my latest."""
+    trace = await _picked(ctx)
+    elsewhere = f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
+    lines = [f"That came from {counted(len(trace.messages), 'message')}{elsewhere}:", *_listing(ctx, trace)]
+    if any(trace.messages):
+        lines.append(f"{ctx.prefix}forget that erases them, or one if you add its number.")
+    return "\n".join(lines)
+
+
+async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None = None) -> str:
+    """Erase what a sentence of mine came from, or one NUMBER from {prefix}why, and delete my post."""
+    trace = await _picked(ctx)
+    if number and number > len(trace.messages):
+        raise BacktalkError(f"That came from only {counted(len(trace.messages), 'message')}.")
+    doomed = list(filter(None, trace.messages[number - 1 : number] if number else trace.messages))
+    authors = ", ".join(dict.fromkeys(_author(ctx, message) for message in doomed[:MOST_LISTED]))
+    elsewhere = f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
+    await ctx.confirm(
+        f"This erases {counted(len(doomed), 'message')} by {authors}{elsewhere}, and deletes my post."
+        if doomed
+        else "What that came from is already gone, so this only deletes my post.",
+        about=trace.post_id,
+    )
+    origin, theirs = await ctx.bot.room(trace.origin), Selection(ids=tuple(one.id for one in doomed))
+    erased = f"Erased {counted(await origin.erase(theirs, ctx.time, by=ctx.author.id), 'message')}"
+    try:
+        await ctx.adapter.delete_post(trace.post, trace.post_id)
+    except BacktalkError as problem:
+        return f"{erased}. {problem}"
+    return f"{erased}, and deleted my post."
+
+
+async def _picked(ctx: Context) -> Trace:
+    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, ctx.reply_to)
+    if trace is None:
+        raise BacktalkError(
+            "That is not a sentence that I made in the last week."
+            if ctx.reply_to
+            else "I have made no sentence here in the last week."
+        )
+    if trace.origin.key != ctx.channel.key and not await ctx.adapter.is_moderator(trace.origin, ctx.author):
+        raise BacktalkError("That came from another channel, so it takes someone who moderates both.")
+    return trace
+
+
+def _listing(ctx: Context, trace: Trace) -> list[str]:
+    listed = trace.messages[:MOST_LISTED]
+    room = min(LONGEST_SHOWN, TEXT_ROOM // len(listed))
+    lines = [f"{number}. {_described(ctx, one, room)}" for number, one in enumerate(listed, 1)]
+    more = len(trace.messages) - len(listed)
+    return [*lines, f"And {more} more."] if more else lines
+
+
+def _described(ctx: Context, message: Message | None, room: int) -> str:
+    if message is None or message.time is None:
+        return "Since erased or edited."
+    text = " ".join(message.text.split())
+    parts = [
+        f"{_author(ctx, message)}, {message.time:%Y-%m-%d %H:%M} UTC",
+        ctx.adapter.link_to(message.channel, message.id),
+        f"“{text[:room]}{'…' * (len(text) > room)}”" if ctx.is_private else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _author(ctx: Context, message: Message) -> str:
+    return ctx.name_of(message.author)[:40] or "an unknown author"

@@ -1,0 +1,56 @@
+"""The last few lines of each channel. They are held in memory alone, and briefly."""
+
+from collections import OrderedDict, deque
+from collections.abc import Container
+from typing import NamedTuple
+
+from backtalk.clock import Clock
+from backtalk.events import Channel, Message
+from backtalk.room import Room
+from backtalk.text.cleaning import LONGEST_MESSAGE
+
+LINES = 8
+KEPT_SECONDS = 15 * 60
+MOST_CHANNELS = 10_000
+
+
+class Line(NamedTuple):
+    heard: float
+    revision: str
+    """Every erasure gives a room a new one, so no line outlives an erasure."""
+    message: Message
+
+
+class Conversations:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._lines: OrderedDict[str, deque[Line]] = OrderedDict()
+        """By channel key, the quietest first. A channel's threads share its lines."""
+
+    def hear(self, room: Room, message: Message) -> None:
+        channel = message.channel
+        if message.replayed or message.author.bot or channel.direct or len(message.text) > LONGEST_MESSAGE:
+            return
+        lines = self._lines.pop(channel.key, None) or deque(maxlen=LINES)
+        lines.append(Line(self._clock.time(), room.book.rules.revision, message))
+        self._lines[channel.key] = lines
+        if len(self._lines) > MOST_CHANNELS:
+            self._lines.popitem(last=False)
+
+    def drop(self, channel: Channel, ids: Container[str]) -> None:
+        lines = self._lines.get(channel.key, deque())
+        for line in [line for line in lines if line.message.id in ids]:
+            lines.remove(line)
+
+    def lines(self, room: Room, thread: str) -> list[Message]:
+        since, revision = self._clock.time() - KEPT_SECONDS, room.book.rules.revision
+        return [
+            line.message
+            for line in self._lines.get(room.channel.key, ())
+            if line.heard >= since and (line.revision, line.message.channel.thread) == (revision, thread)
+        ]
+
+    def expire(self) -> None:
+        since = self._clock.time() - KEPT_SECONDS
+        while self._lines and all(line.heard < since for line in next(iter(self._lines.values()))):
+            self._lines.popitem(last=False)

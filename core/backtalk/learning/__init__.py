@@ -1,0 +1,1 @@
+"""How messages enter a chain. `admission.py` decides which may."""

@@ -1,0 +1,158 @@
+"""Whether a message may be learned, and which part of it. Every path into a chain passes through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from math import inf
+from weakref import WeakKeyDictionary
+
+from backtalk.chain.chain import Addition
+from backtalk.chain.record import Record
+from backtalk.clock import Clock
+from backtalk.events import Message
+from backtalk.grammar.parsing import spoken_command
+from backtalk.privacy.consent import OPTED_OUT, Consent
+from backtalk.privacy.marks import Marks
+from backtalk.privacy.scrubbing import Scrubber
+from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.rules import Rules
+from backtalk.text import cleaning
+from backtalk.text.naming import without_name
+
+REMEMBERED_AUTHORS = 20_000
+LONGEST_ID = 512
+LONGEST_NAME = 100
+
+Admitted = tuple[Message, Record]
+
+
+class Skip(StrEnum):
+    """Why a message was not learned."""
+
+    BOT = "from a bot"
+    DIRECT = "direct message"
+    PASTE = "over 4,000 characters"
+    BAD_ID = "unusable id"
+    COMMAND = "command"
+    EMPTY = "no text to learn"
+    BLOCKED = "blocked word"
+    IGNORED = "ignored author"
+    OPTED_OUT = "opted out"
+    ERASED = "erased earlier"
+    EXPIRED = "expired"
+    OFF = "learning was off"
+    FULL = "channel is full"
+    KNOWN = "already learned"
+    CONFLICT = "same id, other text"
+
+
+@dataclass(slots=True)
+class Intake:
+    """Where some messages are to be learned, and on what terms."""
+
+    book: Rulebook
+    clock: Clock
+    scrubber: Scrubber
+    max_messages: int
+    """The operator's limit."""
+    names: Sequence[str]
+    """What the bot is called."""
+    archive: bool
+
+    @property
+    def capacity(self) -> int:
+        return min(self.book.rules.settings.keep, self.max_messages)
+
+
+_known: WeakKeyDictionary[Rules, tuple[Marks, dict[str, float]]] = WeakKeyDictionary()
+"""For as long as some rules hold: their marks, and the time up to which each author seen lately is barred."""
+
+
+class Admission:
+    """A room's rules, as they stand for one batch of messages."""
+
+    def __init__(self, intake: Intake) -> None:
+        self.intake = intake
+        self.rules = rules = intake.book.rules
+        self.settings = rules.settings
+        self.revision = rules.revision
+        self.now = intake.clock.time()
+        self.expired = self.now - self.settings.expire.total_seconds() if self.settings.expire else -inf
+        if rules not in _known or len(_known[rules][1]) > REMEMBERED_AUTHORS:
+            _known[rules] = (Marks(rules), {})
+        self._marks, self._barred = _known[rules]
+
+    def judge(self, message: Message) -> Record | Skip:
+        """A message's record, or why it has none. A stranger's consent is assumed until `vouch`."""
+        text = self._refusal(message) or self.learnable(message)
+        return text if isinstance(text, Skip) else self._consented(message, text)
+
+    async def vouch(self, batch: Sequence[Admitted]) -> bool:
+        """Look up the authors not seen lately. If one has withdrawn consent, all must be judged again."""
+        strangers = list({record.author for _, record in batch if record.author not in self._barred} - {""})
+        if not strangers:
+            return True
+        book = self.intake.book
+        times = await Consent(book.connection, book.channel.platform).admit(strangers, book.id)
+        self._barred.update(zip(strangers, times, strict=True))
+        return max(times) == -inf
+
+    def learnable(self, message: Message) -> str | Skip:
+        """The part of a message's text that belongs in the chain."""
+        if cleaning.is_paste(message.text):
+            return Skip.PASTE
+        text = cleaning.own_words(message.text)
+        if names := self.intake.names:
+            said, text = text, cleaning.own_words(without_name(text, names, anywhere=message.addressed))
+            if (message.addressed or text != said) and spoken_command(text):
+                return Skip.COMMAND
+        if cleaning.is_command(text, self.settings.prefix):
+            return Skip.COMMAND
+        if self.rules.blocked.found_in(text):
+            return Skip.BLOCKED
+        return cleaning.learnable(text, prefix=self.settings.prefix, links=self.settings.links) or Skip.EMPTY
+
+    def addition(self, batch: Sequence[Admitted], replaces: str | None = None) -> Addition:
+        authors = {record.author: message.author.name for message, record in batch}
+        names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name and name != id}
+        return Addition(
+            [record for _, record in batch],
+            self.revision,
+            self.intake.capacity,
+            {id: cleaning.printable(name) for id, name in names.items()},
+            replaces,
+        )
+
+    def _refusal(self, message: Message) -> Skip | None:
+        rules, author, channel = self.rules, message.author, message.channel
+        if author.bot:
+            return Skip.BOT
+        if channel.direct:
+            return Skip.DIRECT
+        if author.id in rules.ignored:
+            return Skip.IGNORED
+        if channel.thread in self._marks.deleted_threads:
+            return Skip.ERASED
+        ids = message.id + author.id + channel.thread
+        if not message.id or len(ids) > LONGEST_ID or not ids.isprintable():
+            return Skip.BAD_ID
+        if not self.intake.archive:
+            posted = message.time.timestamp() if message.time else self.now
+            if not rules.learning or posted < rules.since:
+                return Skip.OFF
+            if posted <= rules.wiped:
+                return Skip.ERASED
+        return None
+
+    def _consented(self, message: Message, text: str) -> Record | Skip:
+        posted = message.time.timestamp() if message.time else self.now
+        author = message.author.id
+        barred = self._barred.get(author, -inf)
+        # An undated message could be from before its author asked to be forgotten.
+        if barred > -inf and (posted <= barred or not message.time):
+            return Skip.OPTED_OUT if barred == OPTED_OUT else Skip.ERASED
+        if self._marks.cover(author, posted):
+            return Skip.ERASED
+        if posted <= self.expired:
+            return Skip.EXPIRED
+        return Record.of(message, text, round(posted * 1000))

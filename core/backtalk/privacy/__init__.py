@@ -1,0 +1,1 @@
+"""How messages leave a chain, and what keeps them out afterwards. `erasure.py` is the door."""

@@ -1,0 +1,63 @@
+"""What people have asked of the bot across a platform, and where it has heard them.
+
+A learner notes the room first and reads consent second. An erasure writes consent first and reads the
+rooms second. So however they interleave, one of them sees the other.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from math import inf
+
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.redis.scanning import scan
+
+OPTED_OUT = inf
+DIGEST_SIZE = 8
+
+
+def digest(user_id: str) -> bytes:
+    """What stands for a person in the records that outlive their messages."""
+    return blake2b(user_id.encode(), digest_size=DIGEST_SIZE).digest()
+
+
+class Consent:
+    def __init__(self, connection: Connection, platform: str) -> None:
+        self._connection = connection
+        self._consent = keys.consent(platform)
+        self._whereabouts = keys.whereabouts(platform)
+
+    async def admit(self, user_ids: Sequence[str], room_id: str) -> list[float]:
+        """Note that a room hears these people. For each, the time up to which nothing may be learned."""
+        people, room = list(map(digest, user_ids)), room_id.encode()
+        noted = ("ZADD", self._whereabouts, *(part for one in people for part in (0, one + room)))
+        _, times = await self._connection.call_all([noted, ("ZMSCORE", self._consent, *people)])
+        return _times(times)
+
+    async def withdraw(self, user_id: str, until: float) -> None:
+        """Bar what a person said up to a time, or for good with `OPTED_OUT`."""
+        await self._connection.force("ZADD", self._consent, "GT", until, digest(user_id))
+
+    async def restore(self, user_id: str, now: float) -> None:
+        """End an opt-out. What was said before and during it stays out."""
+        await self._connection.force("ZADD", self._consent, now, digest(user_id))
+
+    async def barred_until(self, user_ids: Sequence[str]) -> list[float]:
+        return _times(await self._connection.call("ZMSCORE", self._consent, *map(digest, user_ids)))
+
+    async def has_opted_out(self, user_id: str) -> bool:
+        return bool(await self._connection.call("ZSCORE", self._consent, digest(user_id)) == OPTED_OUT)
+
+    async def rooms(self, user_id: str) -> list[str]:
+        """The ids of the rooms that have heard a person."""
+        person = b"[" + digest(user_id)
+        found = await self._connection.call("ZRANGE", self._whereabouts, person, person + b"\xff", "BYLEX")
+        return [entry[DIGEST_SIZE:].decode() for entry in found]
+
+    async def drop_room(self, room_id: str) -> None:
+        async for found in scan(self._connection, self._whereabouts, "ZSCAN", f"*{room_id}"):
+            await self._connection.call("ZREM", self._whereabouts, *found)
+
+
+def _times(scores: Sequence[bytes | float | None]) -> list[float]:
+    return [-inf if score is None else float(score) for score in scores]

@@ -1,0 +1,42 @@
+"""When erased text is to leave the server's disk too."""
+
+from backtalk.clock import Clock
+from backtalk.jobs import Job, Jobs
+from backtalk.redis.connection import Connection
+from backtalk.redis.scrubbing import rewrite_files
+
+# In seconds.
+AFTER_ERASURE = 2 * 60
+AFTER_DELETION = 12 * 60 * 60
+
+SCRUB = Job(kind="scrub")
+REWRITE = Job(kind="rewrite")
+"""A scrub that has begun. What is erased meanwhile needs a scrub of its own."""
+
+
+class Scrubber:
+    def __init__(self, connection: Connection, jobs: Jobs, clock: Clock, enabled: bool) -> None:
+        self.enabled = enabled
+        self._connection = connection
+        self._jobs = jobs
+        self._clock = clock
+        for job in (SCRUB, REWRITE):
+            jobs.register(job.kind, Job, lambda _: self.scrub())
+
+    async def soon(self) -> None:
+        await self._within(AFTER_ERASURE)
+
+    async def routinely(self) -> None:
+        await self._within(AFTER_DELETION)
+
+    async def scrub(self) -> None:
+        """If anything was erased, have the server rewrite its files without it."""
+        if self.enabled and (await self._jobs.holds(SCRUB) or await self._jobs.holds(REWRITE)):
+            await self._jobs.postpone(REWRITE, self._clock.time() + AFTER_ERASURE)
+            await self._jobs.finish(SCRUB)
+            await rewrite_files(self._connection)
+            await self._jobs.finish(REWRITE)
+
+    async def _within(self, seconds: float) -> None:
+        if self.enabled:
+            await self._jobs.plan(SCRUB, due=self._clock.time() + seconds)

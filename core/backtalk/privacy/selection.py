@@ -1,0 +1,73 @@
+"""Which of a chain's messages an erasure takes."""
+
+from collections.abc import AsyncIterator, Container, Sequence
+from functools import cached_property
+
+from backtalk.chain import timeline
+from backtalk.chain.chain import Chain, Stored
+from backtalk.chain.indexes import numbers_in
+from backtalk.chain.record import Record
+from backtalk.events import Frozen
+from backtalk.redis.scanning import scan
+from backtalk.text.wordlist import WordList
+
+BAGS_AT_ONCE = 500
+
+
+class Selection(Frozen):
+    """The messages of an author, of a thread, with a word (in its listed form), since a time, or by id."""
+
+    author: str = ""
+    thread: str = ""
+    word: str = ""
+    since: float | None = None
+    ids: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        """Its kind alone, never the word: this is logged."""
+        kinds = {"author": self.author, "thread": self.thread, "word": self.word, "id": self.ids}
+        return f"by {next((kind for kind, given in kinds.items() if given), 'time')}"
+
+    async def count(self, chain: Chain, spared: Container[int] = ()) -> int:
+        if not (self.word or spared):
+            return len(await self._suspects(chain))
+        return sum([len(some) async for some in self.messages(chain, spared)])
+
+    async def messages(self, chain: Chain, spared: Container[int] = ()) -> AsyncIterator[list[Stored]]:
+        """The messages, apart from any whose time, in milliseconds, is `spared`."""
+        async for some in chain.stream(await self._suspects(chain)):
+            yield [one for one in some if one.record.time not in spared and self._matches(one.record)]
+
+    async def _suspects(self, chain: Chain) -> Sequence[int]:
+        if self.author:
+            return await chain.numbers("authors", self.author.encode(errors="replace"))
+        if self.thread:
+            return await chain.numbers("threads", self.thread.encode())
+        if self.since is not None:
+            return await timeline.between(chain, since=self.since * 1000)
+        if self.word:
+            return await self._with_traces_of_word(chain)
+        return sorted({number for number, _ in (await chain.find(self.ids)).values()})
+
+    async def _with_traces_of_word(self, chain: Chain) -> Sequence[int]:
+        if self._words.needs_every_message:
+            return await timeline.everything(chain)
+        numbers: set[int] = set()
+        async for vocabulary in scan(chain.connection, chain.keys.words):
+            words = list(filter(self._words.may_be_in, vocabulary))
+            for start in range(0, len(words), BAGS_AT_ONCE):
+                for bag in (await chain.bags("words", words[start : start + BAGS_AT_ONCE]))[1]:
+                    numbers.update(numbers_in(bag.entries))
+        return sorted(numbers)
+
+    def _matches(self, record: Record) -> bool:
+        """A wipe may have given the suspects' numbers to other messages."""
+        if self.author or self.thread:
+            return record.author == self.author if self.author else record.thread == self.thread
+        if self.since is not None:
+            return record.time >= self.since * 1000
+        return self._words.found_in(record.text) if self.word else record.id in self.ids
+
+    @cached_property
+    def _words(self) -> WordList:
+        return WordList([self.word])

@@ -1,0 +1,91 @@
+"""Which messages each of the bot's sentences came from. The record holds ids, and no text or author."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from backtalk.chain import contents
+from backtalk.clock import Clock
+from backtalk.errors import StoreFullError
+from backtalk.events import Channel, Message
+from backtalk.jobs import Job, Jobs
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.rules.directory import Directory
+from backtalk.rules.rulebook import Rulebook
+from backtalk.speech.sentence import Source
+
+KEPT_SECONDS = 7 * 24 * 60 * 60
+PRUNE_EVERY = 60 * 60
+READ_AT_ONCE = 1_000
+
+
+class Trace(NamedTuple):
+    post: Channel
+    """Where the sentence was posted, with its thread."""
+    post_id: str
+    origin: Channel
+    """The channel whose chain it came from."""
+    messages: list[Message | None]
+    """In order of use. One that has since been erased or edited is None, so the others keep their numbers."""
+
+
+@dataclass
+class Tracer:
+    connection: Connection
+    directory: Directory
+    jobs: Jobs
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self.jobs.register("prune", Job, self._prune)
+
+    async def note(
+        self, book: Rulebook, thread: str, post_id: str, origin: Channel, sources: Iterable[Source]
+    ) -> None:
+        used = list({source.id: source.version for source in sources}.items())
+        elsewhere = "" if origin.key == book.channel.key else origin.key
+        entry, now = json.dumps([post_id, thread, elsewhere, used]), self.clock.time()
+        with suppress(StoreFullError):  # Talking goes on.
+            await asyncio.gather(
+                self.jobs.plan(Job(kind="prune", room=book.id), due=now + KEPT_SECONDS),
+                self.connection.call("ZADD", keys.replies(book.id), now, entry),
+            )
+
+    async def trace(self, book: Rulebook, thread: str, post_id: str) -> Trace | None:
+        """The sources of one post, or without an id of the latest in a thread."""
+        span = ("+inf", self.clock.time() - KEPT_SECONDS, "BYSCORE", "REV", "LIMIT")
+        for start in count(0, READ_AT_ONCE):
+            entries = await self.connection.call("ZRANGE", keys.replies(book.id), *span, start, READ_AT_ONCE)
+            for id, posted_in, elsewhere, used in map(json.loads, entries):
+                if id == post_id if post_id else posted_in == thread:
+                    origin = await self.directory.open(Channel(key=elsewhere)) if elsewhere else book
+                    post = book.channel.model_copy(update={"thread": posted_in})
+                    return Trace(post, id, origin.channel, await _still_held(origin, dict(used)))
+            if len(entries) < READ_AT_ONCE:
+                break
+        return None
+
+    async def _prune(self, job: Job) -> None:
+        key, now = keys.replies(job.room), self.clock.time()
+        await self.jobs.postpone(job, now + PRUNE_EVERY)
+        await self.connection.call("ZREMRANGEBYSCORE", key, "-inf", now - KEPT_SECONDS)
+        if not await self.connection.call("EXISTS", key):
+            await self.jobs.finish(job)
+            if await self.connection.call("EXISTS", key):  # The bot spoke meanwhile.
+                await self.jobs.plan(job, due=now + KEPT_SECONDS)
+
+
+async def _still_held(book: Rulebook, versions: dict[str, int]) -> list[Message | None]:
+    found = await book.chain.find(list(versions))
+    records = {id: record for id, (_, record) in found.items() if record.version == versions[id]}
+    authors = await contents.users(book.chain, list({record.author for record in records.values()}))
+    names = {author.id: author.name for author in authors}
+    return [
+        record.as_message(book.channel, names[record.author]) if (record := records.get(id)) else None
+        for id in versions
+    ]

@@ -1,0 +1,41 @@
+"""Taking messages out of a chain, in slices that never hold the server for long."""
+
+import logging
+from collections.abc import Container, Sequence
+
+from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, batches
+from backtalk.events import Channel
+from backtalk.privacy.selection import Selection
+from backtalk.text.counting import counted
+
+log = logging.getLogger(__name__)
+
+
+async def unlearn(chain: Chain, messages: Sequence[Stored], *, for_good: bool = False) -> int:
+    """Count what goes. What goes `for_good` leaves a mark under its id, and is never learned again."""
+    count = 0
+    for some in batches(messages, UNLEARNING_BYTES, lambda stored: len(stored.record.words)):
+        while some:
+            ids = [record.id for _, record in some]
+            try:
+                await chain.write(None, some, dict.fromkeys(ids, FOREVER) if for_good else None)
+            except StaleError:  # Someone else edited or erased one of them meanwhile.
+                some = list((await chain.find(ids)).values())
+            else:
+                count += len(some)
+                break
+    return count
+
+
+async def unlearn_selected(chain: Chain, selection: Selection, spared: Container[int] = ()) -> None:
+    async for some in selection.messages(chain, spared):
+        await unlearn(chain, some, for_good=True)
+
+
+def between(earlier: float, later: float) -> range:
+    """The milliseconds after one time, up to and including another."""
+    return range(round(min(earlier, later) * 1000) + 1, round(later * 1000) + 1)
+
+
+def log_erasure(by: str, count: int, how: str, channel: Channel) -> None:
+    log.info("%r erased %s %s in %r.", by or "The operator", counted(count, "message"), how, channel.key)

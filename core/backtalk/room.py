@@ -1,0 +1,260 @@
+"""A channel as plugins know it, `ctx.room`: a thin front on its rules, its chain and its erasures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from random import Random
+from typing import get_args
+from weakref import WeakKeyDictionary
+
+from backtalk.chain import contents
+from backtalk.chain.chain import Chain
+from backtalk.clock import Clock
+from backtalk.config import Config
+from backtalk.errors import BacktalkError
+from backtalk.events import Channel, Message, User
+from backtalk.learning import editing, learner
+from backtalk.learning.admission import Intake
+from backtalk.learning.batch import Report
+from backtalk.privacy.consent import Consent
+from backtalk.privacy.erasure import Erasure
+from backtalk.privacy.retention import Retention
+from backtalk.privacy.scrubbing import Scrubber
+from backtalk.privacy.selection import Selection
+from backtalk.redis import keys
+from backtalk.redis.notes import Notes
+from backtalk.rules import sharing
+from backtalk.rules.directory import Directory
+from backtalk.rules.rulebook import Changes, Rulebook
+from backtalk.rules.rules import word_list
+from backtalk.rules.settings import Mimic, Settings
+from backtalk.speech.memory import Memory
+from backtalk.speech.speaker import Speaker
+from backtalk.text.wordlist import WordList
+
+LONGEST_LIST = 1_000
+
+
+@dataclass
+class Services:
+    """What all the rooms of a store share."""
+
+    config: Config
+    clock: Clock
+    rng: Random
+    directory: Directory
+    erasure: Erasure
+    retention: Retention
+    scrubber: Scrubber
+    memories: WeakKeyDictionary[Rulebook, Memory] = field(default_factory=WeakKeyDictionary)
+
+
+class Room:
+    """Its rules are fresh when it is handed out, and every write checks that they still are."""
+
+    def __init__(self, book: Rulebook, services: Services) -> None:
+        self.book = book
+        self._services = services
+
+    async def refresh(self) -> None:
+        """Catch up with what other processes have changed, for work that keeps a room for long."""
+        if source := (await self.book.read()).settings.source:
+            await self._services.directory.open(Channel(key=source))
+
+    # What it is.
+
+    @property
+    def id(self) -> str:
+        """Empty until something of the channel is stored."""
+        return self.book.id
+
+    @property
+    def channel(self) -> Channel:
+        return self.book.channel
+
+    @property
+    def chain(self) -> Chain:
+        return self.book.chain
+
+    @property
+    def settings(self) -> Settings:
+        return self.book.rules.settings
+
+    @property
+    def learning(self) -> bool:
+        return self.book.rules.learning
+
+    @property
+    def blocked(self) -> WordList:
+        return self.book.rules.blocked
+
+    @property
+    def ignored(self) -> Mapping[str, str]:
+        """User id -> name."""
+        return self.book.rules.ignored
+
+    @property
+    def wiped(self) -> float:
+        return self.book.rules.wiped
+
+    @property
+    def lost(self) -> float | None:
+        return self.book.rules.lost
+
+    @property
+    def capacity(self) -> int:
+        return min(self.settings.keep, self._services.config.max_messages)
+
+    @property
+    def consent(self) -> Consent:
+        return Consent(self.book.connection, self.channel.platform)
+
+    def notes(self, owner: str) -> Notes:
+        async def locate(writing: bool) -> str:
+            if writing:
+                await self.book.create()
+                await self.book.connection.call("SADD", keys.plugin_rooms(self.channel.platform), self.id)
+            return keys.plugin_data(self.id or "none")
+
+        return Notes(self.book.connection, locate, owner)
+
+    async def size(self) -> int:
+        return await self.chain.size()
+
+    async def counts(self) -> contents.Counts:
+        return await contents.counts(self.chain)
+
+    async def top_words(self, count: int) -> list[tuple[str, int]]:
+        return await contents.top_words(self.chain, count, self.blocked)
+
+    async def typical_words(self, count: int) -> list[tuple[str, int]]:
+        return await contents.typical_words(self.chain, count, self.blocked)
+
+    # Talking.
+
+    @property
+    def source(self) -> "Room":
+        """The room whose chain it talks from: itself, unless its `source` setting holds."""
+        source = sharing.source_of(self._services.directory, self.book)
+        return Room(source, self._services) if source else self
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other channels may talk from this one."""
+        return bool(self.book.rules.shared_with)
+
+    @property
+    def mimic(self) -> Mimic:
+        """The stricter of its own setting and its source's."""
+        return min(self.settings.mimic, self.source.settings.mimic, key=get_args(Mimic).index)
+
+    @property
+    def speaker(self) -> Speaker:
+        """Its voice in chat. With talking off there is none, and this raises the refusal."""
+        if not self.settings.talk:
+            raise BacktalkError(
+                f"Talking is off here. A moderator can say {self.settings.prefix}set talk on."
+            )
+        return self.operators_speaker
+
+    @property
+    def operators_speaker(self) -> Speaker:
+        """The same voice, for the operator's eyes and not for posting."""
+        settings, source, memories = self.settings, self.source, self._services.memories
+        return Speaker(
+            source.chain,
+            length=settings.length,
+            order=settings.order,
+            prefix=settings.prefix,
+            links=settings.links and source.settings.links,
+            blocked=self.blocked if source is self else word_list(self.blocked.words | source.blocked.words),
+            rng=self._services.rng,
+            said=memories.get(self.book) or memories.setdefault(self.book, Memory()),
+        )
+
+    # Learning and erasing.
+
+    async def learn(
+        self,
+        messages: Iterable[Message],
+        *,
+        archive: bool = False,
+        names: Sequence[str] = (),
+        report: Report | None = None,
+    ) -> Report:
+        """Learn whatever may be learned of some messages, leaving out the bot's `names`.
+
+        Live messages need learning to be on, and push the oldest out of a full channel. An `archive` is
+        taught deliberately: it needs no switch, and stops with `LimitReachedError` at the limit.
+        A `report` of your own is kept up to date as it goes.
+        """
+        report = report or Report()
+        await learner.learn(self._intake(names, archive), messages, report)
+        if report.learned and self.settings.expire:
+            retention = self._services.retention
+            await (retention.watch if archive else retention.watch_once)(self.book)
+        return report
+
+    async def revise(self, message: Message, names: Sequence[str] = ()) -> bool:
+        """Apply an edit, and say whether the new text was learned. The old text goes in any case."""
+        return await editing.revise(self._intake(names, archive=False), message)
+
+    async def expect_foreign(self) -> None:
+        """Note that what is about to be learned may have been posted in another channel."""
+        await self.book.expect_foreign(self._services.clock.time())
+
+    async def delete(self, ids: Sequence[str]) -> None:
+        await self._services.erasure.delete(self.channel, ids)
+
+    async def erase(self, selection: Selection, at: datetime | None = None, by: str = "") -> int:
+        return (await self._services.erasure.erase([self.channel], selection, at=at, by=by)).messages
+
+    async def wipe(self, at: datetime | None = None, by: str = "") -> int:
+        return await self._services.erasure.wipe(self.channel, at, by)
+
+    # Changing its rules, or with `server` those that it shares with its server's other channels.
+
+    async def set_learning(self, on: bool, at: datetime | None = None) -> None:
+        begins = on and not (await self.book.read()).learning
+        since = {"since": self._services.clock.timestamp(at)} if begins else {}
+        await self.book.amend({"learning": "on" if on else "off", **since})
+
+    async def set(self, name: str, value: str, by: str = "", *, server: bool = False) -> None:
+        """Change a setting. A lower `keep` or `expire` is carried out before this returns."""
+        change = {f"set:{name}": self.settings.stored_form(name, value)}
+        if name not in ("keep", "expire"):
+            return await self._amend(change, server)
+        await self.book.create()
+        books = await self._services.directory.of_server(self.channel) if server else [self.book]
+        async with self._services.retention.changing_limits(books, by):
+            return await self._amend(change, server)
+
+    async def block(self, *words: str, server: bool = False) -> None:
+        """Each word is in its `listed_form`."""
+        _check_room(self.blocked.words | set(words))
+        await self._amend({f"block:{word}": "" for word in words}, server)
+
+    async def unblock(self, *words: str, server: bool = False) -> None:
+        await self._amend({f"block:{word}": None for word in words}, server)
+
+    async def ignore(self, *users: User, server: bool = False) -> None:
+        _check_room(self.ignored.keys() | {user.id for user in users})
+        await self._amend({f"ignore:{user.id}": str(user) for user in users}, server)
+
+    async def unignore(self, *users: User, server: bool = False) -> None:
+        await self._amend({f"ignore:{user.id}": None for user in users}, server)
+
+    async def _amend(self, changes: Changes, server: bool) -> None:
+        directory = self._services.directory
+        await (directory.amend_server(self.book, changes) if server else self.book.amend(changes))
+
+    def _intake(self, names: Sequence[str], archive: bool) -> Intake:
+        services = self._services
+        return Intake(
+            self.book, services.clock, services.scrubber, services.config.max_messages, names, archive
+        )
+
+
+def _check_room(entries: Iterable[str]) -> None:
+    if len(list(entries)) > LONGEST_LIST:
+        raise BacktalkError(f"That list is full: it holds up to {LONGEST_LIST:,} entries.")

@@ -1,0 +1,1 @@
+"""What moderators have decided for each channel, and the one place that keeps it fresh."""

@@ -1,0 +1,136 @@
+"""One channel's entry in the store: its id, its description, and its rules as they were last read."""
+
+from collections.abc import Iterable, Mapping
+from math import inf
+from secrets import token_hex
+
+from backtalk.chain import scripts
+from backtalk.chain.chain import Chain
+from backtalk.events import Channel
+from backtalk.redis import keys
+from backtalk.redis.connection import Connection
+from backtalk.rules.rules import Fields, Rules
+from backtalk.rules.settings import Settings
+
+Changes = Mapping[str, str | float | None]
+"""Field -> its new value, or None to delete it."""
+
+
+class Rulebook:
+    """A channel that nobody has configured or taught has one too, with no id and nothing stored."""
+
+    def __init__(self, connection: Connection, channel: Channel, blank: Settings, terminal: bool) -> None:
+        self.connection = connection
+        self.channel = channel.model_copy(update={"thread": ""})
+        self._blank = blank
+        self._terminal = terminal
+        self._stored_channel: Channel | None = None
+        self._description: tuple[str, str, bool] | None = None
+        self._seen_live = False
+        self._adopt("", {}, {})
+        self.outdated = True
+        """This process knows that `rules` need reading again."""
+
+    async def read(self) -> Rules:
+        """The rules as they are now. It costs one short round trip unless they have changed."""
+        call = self.connection.call
+        self.outdated = False
+        try:
+            if (
+                self.id
+                and await call("HGET", self.chain.keys.room, "revision") == self.rules.revision.encode()
+            ):
+                return self.rules
+            room_id = (await call("HGET", keys.CHANNELS, self.channel.key) or b"").decode()
+            fields = await call("HGETALL", keys.RoomKeys.of(room_id).room) if room_id else {}
+            if b"channel" in fields:
+                self._stored_channel = Channel.model_validate_json(fields[b"channel"])
+                self.channel = _updated(self.channel, self._stored_channel)
+            else:  # If there is an id, the room is being made or purged.
+                room_id, fields = "", {}
+            self._adopt(
+                room_id, fields, await call("HGETALL", self.server_key) if self.channel.server else {}
+            )
+        except BaseException:
+            self.outdated = True
+            raise
+        return self.rules
+
+    async def amend(self, changes: Changes | None = None, *, wipe: bool = False) -> None:
+        """Change the room's own fields, creating it if need be."""
+        await self.read()
+        connection, channel = self.connection, self.channel
+        await connection.force("HSETNX", keys.CHANNELS, channel.key, token_hex(6))
+        room_id = (await connection.call("HGET", keys.CHANNELS, channel.key)).decode()
+        if channel.server:
+            await connection.force("SADD", keys.server_rooms(channel.platform, channel.server), room_id)
+        fields = {"channel": channel.model_dump_json(exclude_defaults=True), **(changes or {})}
+        if self._terminal and not self.id:
+            fields["unvisited"] = ""
+        request = {
+            "revision": token_hex(8),
+            "set": {field: value for field, value in fields.items() if value is not None},
+            "unset": [field for field, value in fields.items() if value is None],
+            "wipe": wipe,
+        }
+        await Chain(connection, room_id).run(scripts.AMEND, request)
+        await self.read()
+
+    async def create(self) -> None:
+        if not self.id:
+            await self.amend()
+
+    async def describe(self, channel: Channel) -> None:
+        """Keep the channel's name, server and encryption up to date."""
+        description = (channel.name, channel.server, channel.encrypted)
+        if description == self._description:
+            return
+        server, self.channel = self.channel.server, _updated(self.channel, channel)
+        if self.id and self.channel != self._stored_channel:
+            await self.amend()
+        elif self.channel.server != server:
+            await self.read()
+        else:
+            self._description = description
+
+    @property
+    def visited(self) -> bool:
+        """Whether the bot has been in the channel. The operator can make a room for one that it never saw."""
+        return self._seen_live or not self.rules.unvisited
+
+    async def visit(self) -> None:
+        if not self._terminal:
+            self._seen_live = True
+            if self.rules.unvisited:
+                await self.amend({"unvisited": None})
+
+    async def expect_foreign(self, until: float) -> None:
+        """Note that messages from up to a time may have been posted in another channel. No rule changes."""
+        await self.create()
+        await self.connection.call("HSET", self.chain.keys.room, "foreign", until)
+
+    async def native(self, ids: Iterable[str]) -> list[str]:
+        """Those of some learned messages that are sure to have been posted in this channel."""
+        await self.read()
+        foreign = float(await self.connection.call("HGET", self.chain.keys.room, "foreign") or -inf)
+        found = await self.chain.find(list(ids))
+        return [id for id, (_, record) in found.items() if record.time / 1000 > foreign]
+
+    @property
+    def server_key(self) -> str:
+        return keys.server_rules(self.channel.platform, self.channel.server)
+
+    def _adopt(self, room_id: str, fields: Fields, server_fields: Fields) -> None:
+        self.id = room_id
+        self.chain = Chain(self.connection, room_id or "none", int(float(fields.get(b"next", 0))))
+        # The terminal's own channels have no members to be told, so they need no switch.
+        learns = self._terminal and self.channel.platform == "console"
+        self.rules = Rules(self._blank, learns, fields, server_fields)
+        self._description = None
+
+
+def _updated(channel: Channel, news: Channel) -> Channel:
+    """A channel with whatever another description of it knows."""
+    return channel.model_copy(
+        update=news.model_dump(include={"name", "server", "encrypted"}, exclude_defaults=True)
+    )

@@ -1,0 +1,50 @@
+"""A channel's rules at one revision, read from its own fields and its server's."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from math import inf
+
+from backtalk.rules.settings import Settings
+from backtalk.text.wordlist import WordList
+
+Fields = Mapping[bytes, bytes]
+
+
+class Rules:
+    """It never changes. A write that relies on it names its `revision`, and fails if that is outdated."""
+
+    def __init__(self, blank: Settings, learns: bool, fields: Fields, server_fields: Fields) -> None:
+        own, server = _grouped(fields), _grouped(server_fields)
+        facts = own[""]
+        self.revision = facts.get("revision", "")
+        self.settings = replace(blank, server=server["set"], own=own["set"])
+        self.learning = facts["learning"] == "on" if "learning" in facts else learns
+        self.since = float(facts.get("since", -inf))
+        """When learning last began. Live messages from before then are replays."""
+        self.wiped = float(facts.get("wiped", -inf))
+        self.lost = float(facts["lost"]) if "lost" in facts else None
+        self.unvisited = "unvisited" in facts
+        """The operator made the room, and the bot has never been in its channel."""
+        self.blocked = word_list(frozenset(own["block"].keys() | server["block"].keys()))
+        self.ignored = server["ignore"] | own["ignore"]
+        """User id -> name."""
+        self.shared_with = frozenset(own["shared"])
+        """The keys of the channels that may talk from this one."""
+        self.groups: Mapping[str, Mapping[str, str]] = own
+        """The channel's own fields named `group:name`, by group."""
+
+
+@lru_cache(maxsize=256)
+def word_list(words: frozenset[str]) -> WordList:
+    """A server's channels mostly have the same list, and so share one."""
+    return WordList(words)
+
+
+def _grouped(fields: Fields) -> dict[str, dict[str, str]]:
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for field, value in fields.items():
+        group, colon, name = field.decode().partition(":")
+        groups[group if colon else ""][name if colon else group] = value.decode()
+    return groups

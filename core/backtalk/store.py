@@ -1,0 +1,114 @@
+"""The store as a whole: opening it, putting its parts together, and handing out its rooms."""
+
+from contextlib import suppress
+from random import Random
+from typing import Self
+
+from backtalk.clock import Clock
+from backtalk.config import Config
+from backtalk.errors import BacktalkError, StoreUnavailableError
+from backtalk.events import Channel
+from backtalk.jobs import Jobs
+from backtalk.privacy.erasure import Erasure
+from backtalk.privacy.retention import Retention
+from backtalk.privacy.scrubbing import Scrubber
+from backtalk.privacy.tracing import Tracer
+from backtalk.redis.connection import Connection
+from backtalk.redis.format import check_format
+from backtalk.room import Room, Services
+from backtalk.rules import sharing
+from backtalk.rules.directory import Directory
+from backtalk.rules.rulebook import Rulebook
+
+ADAPTERS = "backtalk.adapters"
+"""The group of entry points that names the platforms."""
+OWN_PLATFORMS = ("console", "test")
+
+
+class Store:
+    def __init__(self, config: Config, terminal: bool) -> None:
+        self.config = config
+        self.connection = connection = Connection(config)
+        self.name = connection.name
+        self.clock = clock = Clock()
+        self.rng = Random()
+        """The source of every random choice. Seed it to repeat a run."""
+        self.directory = directory = Directory(connection, config, terminal)
+        self.jobs = jobs = Jobs(connection, clock)
+        self.scrubber = Scrubber(connection, jobs, clock, config.redis_scrub or bool(connection.embedded))
+        self.erasure = Erasure(connection, directory, jobs, self.scrubber, clock)
+        self.retention = Retention(directory, jobs, self.scrubber, clock)
+        self.tracer = Tracer(connection, directory, jobs, clock)
+        self._services = Services(
+            config, clock, self.rng, directory, self.erasure, self.retention, self.scrubber
+        )
+
+    @classmethod
+    async def open(cls, config: Config | None = None, *, terminal: bool = False) -> Self:
+        """Connect, starting the embedded server if need be.
+
+        In a `terminal` the only user is the operator, so its channels learn and mimic unless told not to.
+        """
+        store = cls(config or Config.load(), terminal)
+        try:
+            await store.connection.open()
+            await check_format(store.connection)
+        except BaseException:
+            await store.connection.close()
+            raise
+        return store
+
+    async def close(self) -> None:
+        try:
+            with suppress(StoreUnavailableError):
+                await self.scrubber.scrub()
+        finally:
+            await self.connection.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def room(self, channel: Channel) -> Room:
+        """A channel's room, with its rules as they are now."""
+        room = self.room_of(self.directory.last_seen(channel))
+        await room.refresh()
+        await room.book.describe(channel)
+        return room
+
+    def room_of(self, book: Rulebook) -> Room:
+        return Room(book, self._services)
+
+    async def room_named(self, typed: str) -> Room:
+        """The room of a key that the operator typed. A slip in its platform must not make a new channel."""
+        room = await self.room(Channel.named(typed))
+        platform = room.channel.platform
+        if not (room.id or platform in OWN_PLATFORMS):
+            from importlib.metadata import entry_points  # It is slow to load.
+
+            installed = sorted(entry.name for entry in entry_points(group=ADAPTERS))
+            if platform not in installed and not await self.channel_keys(platform):
+                raise BacktalkError(
+                    f"There is no platform called {platform}. A key begins with one of "
+                    f"{', '.join(installed)} or console."
+                )
+        return room
+
+    async def rooms_of_server(self, channel: Channel) -> list[Room]:
+        """The stored rooms of the server that a channel belongs to."""
+        return list(map(self.room_of, await self.directory.of_server(channel)))
+
+    async def channel_keys(self, platform: str = "") -> list[str]:
+        return await self.directory.channel_keys(platform)
+
+    async def move(self, old_key: str, channel: Channel) -> None:
+        """Give a channel all that another had, unless it has already learned something of its own."""
+        old, new = await self.directory.open(Channel(key=old_key)), await self.directory.open(channel)
+        if not old.id or old is new or (new.id != old.id and await new.chain.size()):
+            return
+        if new.id != old.id:
+            await self.erasure.purge(channel)
+        await self.directory.rename(old, channel)
+        await sharing.follow_move(self.directory, new, old_key)

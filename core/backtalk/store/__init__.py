@@ -1,1 +1,0 @@
-"""The Redis server, and what it holds around the chains: channels, consent and unfinished chores."""

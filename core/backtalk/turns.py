@@ -1,0 +1,144 @@
+"""The way of an event, once its lane's turn has come: a command or listeners hear it, and it is recorded."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from time import monotonic
+
+from backtalk.commands.context import Context, message_in
+from backtalk.commands.declaration import Listener
+from backtalk.commands.dispatcher import Dispatcher
+from backtalk.events import Channel, Event, Invoked, Message, User
+from backtalk.faults import contained, report
+from backtalk.grammar import parsing
+from backtalk.grammar.command import Command
+from backtalk.lanes import Ticket
+from backtalk.recorder import Recorder
+from backtalk.retrying import retry
+from backtalk.room import Room
+from backtalk.text.cleaning import own_words
+from backtalk.text.naming import without_name
+
+# In seconds.
+HOLD = 0.25
+"""A channel's next event waits this long for a handler, so that quick ones keep their order."""
+HOLD_FOR_RULES = 2.0
+"""The same for a handler that may change what is learned."""
+LATE = 1.0
+"""A lane that is this far behind stops waiting for ordinary handlers, so their holds cannot add up."""
+
+Call = tuple[Command, str]
+"""A command, and the text of its arguments."""
+
+
+class Turns:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._store = dispatcher.store
+        self._recorder = Recorder(dispatcher)
+
+    async def take(self, tickets: Sequence[Ticket]) -> None:
+        """Deal with some of one channel's events. Messages that need no answer are learned together."""
+        channel = tickets[0].event.channel
+        room = await retry(partial(self._room, channel))
+        unlearned: list[Ticket] = []
+        for ticket in tickets:
+            event = ticket.event
+            try:
+                if event.channel is not channel or room.book.outdated:
+                    room = await retry(partial(self._room, channel := event.channel))
+                ctx = self._context(room, event)
+                call = self._call(ctx)
+                listeners = [] if call or ticket.heard else self._dispatcher.listeners_for(ctx)
+                if call or listeners or not isinstance(event, Message):
+                    await self._recorder.learn(room, unlearned)
+                    unlearned = []
+                    await self._recorder.record(room, event)
+                    await self._hear(ticket, ctx, call, listeners)
+                ticket.heard = True
+                if isinstance(event, Message) and not call:
+                    self._dispatcher.conversations.hear(room, event)
+                    unlearned.append(ticket)
+            except Exception as fault:
+                report(fault, f"Handling a {type(event).__name__} event")
+                ticket.settle(False)
+        await self._recorder.learn(room, unlearned)
+
+    def overtake(self, ticket: Ticket) -> bool:
+        """While the store is away the lanes stand still, so hear at once whoever asks for something.
+
+        True if that was a command, which leaves nothing for the event's turn.
+        """
+        if ticket.heard or self._dispatcher.adapter.local:
+            return False
+        with contained("Answering during an outage"):
+            ctx = self._as_last_seen(ticket.event)
+            if call := self._call(ctx):
+                self._start_command(ticket, ctx, call)
+                return True
+            if ctx.addressed:
+                ticket.heard = True
+                self._dispatcher.start_listeners(ctx, self._dispatcher.listeners_for(ctx))
+        return False
+
+    def is_expendable(self, message: Message) -> bool:
+        """Whether a full queue may shed it. An edit erases the earlier text, so it is not."""
+        call = self._call(self._as_last_seen(message))
+        return not (message.edited or (call and _changes_rules(call[0])))
+
+    async def _room(self, channel: Channel) -> Room:
+        """It need not be fresh: the dispatcher reads the rules for each handler, and writes check them."""
+        return self._store.room_of(await self._store.directory.open(channel, fresh=False))
+
+    def _as_last_seen(self, event: Event) -> Context:
+        return self._context(self._store.room_of(self._store.directory.last_seen(event.channel)), event)
+
+    def _context(self, room: Room, event: Event) -> Context:
+        bot = self._dispatcher
+        if not isinstance(event, Message):
+            return Context(bot, room, event, message_in(event))
+        said = own_words(event.text)
+        text = without_name(said, bot.names(room, event.channel), anywhere=event.addressed)
+        if text != said and parsing.recognise(said, room.settings.prefix, bot.commands):
+            text = said  # The name is an argument, as in `!seed backtalk`.
+        return Context(bot, room, event, event, text, event.addressed or text != said)
+
+    def _call(self, ctx: Context) -> Call | None:
+        """What an event calls for, if its sender can be obeyed."""
+        match ctx.event:
+            case Message(edited=None, author=User(bot=False), replayed=replayed):
+                spoken = ctx.addressed and parsing.spoken_command(ctx.text)
+                call = parsing.recognise(
+                    ctx.prefix + spoken if spoken else ctx.text, ctx.prefix, ctx.commands
+                )
+                return call if call and (call[0].late or not replayed) else None
+            case Invoked(author=User(bot=False)) if command := ctx.bot.command_named(ctx.event.command):
+                return command, ""
+        return None
+
+    async def _hear(self, ticket: Ticket, ctx: Context, call: Call | None, listeners: list[Listener]) -> None:
+        """Start an event's handlers, and hold its lane for a moment."""
+        if ticket.heard:
+            return
+        waited = monotonic() - ticket.arrived
+        hold = min(HOLD, LATE - waited)
+        if call:
+            tasks = [self._start_command(ticket, ctx, call)]
+            hold = max(HOLD, HOLD_FOR_RULES - waited) if _changes_rules(call[0]) else hold
+        else:
+            ticket.heard = True
+            tasks = self._dispatcher.start_listeners(ctx, listeners)
+        is_local = self._dispatcher.adapter.local
+        if tasks and (hold > 0 or is_local):
+            await asyncio.wait(tasks, timeout=None if is_local else hold)
+
+    def _start_command(self, ticket: Ticket, ctx: Context, call: Call) -> asyncio.Task[bool]:
+        ticket.heard = True
+        task = self._dispatcher.start_command(ctx, *call)
+        if call[0].late:  # If it does not get done, the adapter must offer it again.
+            ticket.request = task
+        return task
+
+
+def _changes_rules(command: Command) -> bool:
+    return command.moderator or command.urgent
