@@ -11,6 +11,9 @@ from backtalk.text.reading import as_shown
 from backtalk.text.tokens import LINE
 from backtalk.text.withholding import Span, withheld, without
 
+CONTEXT = 400
+"""How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
+
 
 class Stretch(NamedTuple):
     """A part of a sentence, and where it lies in the message that it comes from."""
@@ -27,6 +30,10 @@ class Stretch(NamedTuple):
     def line_onwards(self) -> str:
         return self.message[self.message.rfind(LINE, 0, self.start) + 1 :]
 
+    def in_context(self) -> "Stretch":
+        skipped = max(self.start - CONTEXT, 0)
+        return Stretch(self.message[skipped : self.end + CONTEXT], self.start - skipped, self.end - skipped)
+
 
 def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str:
     """The sentence as it may be posted, or "" if none of it may be.
@@ -37,9 +44,10 @@ def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str
     text = ""
     cuts: list[Span] = []
     said_marks: list[marks.Mark] = []
-    for stretch in _stretches(excerpt, trail):
-        if is_command(stretch.line_onwards, prefix):
-            return ""
+    stretches = list(_stretches(excerpt, trail))
+    if any(is_command(stretch.line_onwards, prefix) for stretch in stretches):
+        return ""
+    for stretch in map(Stretch.in_context, stretches):
         shift = len(text) - stretch.start
         cuts += [(start + shift, end + shift) for start, end in _withheld_in(stretch, links)]
         said_marks += [mark.moved(shift) for mark in _marks_in(stretch)]

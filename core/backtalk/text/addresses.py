@@ -56,9 +56,11 @@ def may_hold_address(text: str) -> bool:
     """A quick look, which nearly every message fails."""
     if "://" in text or "magnet:" in text:
         return True
-    return "." in text and any(
-        label.lower() in DOMAINS or not label or after in ("/", ":") for label, after in DOTTED.findall(text)
-    )
+    if "." in text:
+        for label, path in DOTTED.findall(text):
+            if path or not label or label.lower() in DOMAINS:
+                return True
+    return False
 
 
 def addresses(text: str) -> Iterator[Address]:

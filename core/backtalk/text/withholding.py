@@ -30,12 +30,13 @@ def withheld(text: str, *, links: bool) -> list[Span]:
             if not (is_link and links) or holds_credentials(text[start:end]):
                 spans.append((start, end))
             text = text[:start] + "\0" * (end - start) + text[end:]  # Its ids are not keys or numbers.
-    encoded = text.encode("utf-8", "replace")
-    if _KEY in encoded.translate(_KEYLIKE):
+    encoded = text.encode("utf-8", "surrogatepass")
+    if encoded.translate(_KEYLIKE).count(_KEY):
         spans += credentials(text)
     if len(encoded.translate(None, _NO_DIGITS)) >= FEWEST_DIGITS:
         spans += private_numbers(text)
-    return sorted(spans)
+    spans.sort()
+    return spans
 
 
 def may_show(word: str) -> bool:

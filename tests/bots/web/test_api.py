@@ -212,6 +212,16 @@ async def test_a_very_common_word_is_sampled_the_same_way_each_time(store, ask):
     assert await ask("graph") == graph
 
 
+async def test_a_link_that_is_no_longer_allowed_never_shows(store, ask):
+    room = await teach(store, "see you")
+    await room.change(room.settings.changed("links", "on"))
+    await teach(store, "see example.org")
+    await room.change(room.settings.changed("links", "off"))
+
+    assert "example" not in str([await ask(question) for question in QUESTIONS])
+    assert (await ask("graph", word="see"))["after"]["others"]["count"] == 1
+
+
 async def test_blocked_words_and_phrases_never_show(store, ask):
     await teach(store, "darn", "oh darn's it", "oh well", "oh dear", name="Darn")
     room = await teach(store, "fine", by="bob", channel=GENERAL.model_copy(update={"name": "darn-talk"}))
