@@ -37,9 +37,9 @@ from backtalk.room import Room
 from backtalk.rules.setting import Setting
 from backtalk.speech.sentence import Sentence
 from backtalk.store import Store
-from backtalk.text.cleaning import is_command
 from backtalk.text.counting import counted
 from backtalk.text.durations import format_duration
+from backtalk.text.prefixes import is_command
 from backtalk.text.wordlist import listed_form
 
 __all__ = [  # noqa: RUF022 - by purpose

@@ -4,7 +4,8 @@ import pytest
 
 from backtalk.learning.admission import Admission
 from backtalk.testing import CHANNEL
-from tests.chatting import known, mod, teach
+from backtalk.text.wordlist import plain_form
+from tests.chatting import confirmed, known, mod, teach
 
 PRIVATE = "mail ada@example.org or +1 555 010 0199 about discord.gg/abc123 today"
 
@@ -80,3 +81,41 @@ async def test_faces_are_said_whole(bot, text):
 async def test_it_knows_when_it_is_called(bot, text, answered):
     await teach(bot, "the goose is loose")
     assert bool(await bot.say(text)) == answered
+
+
+async def test_a_greeting_does_not_hide_a_request(bot):
+    await teach(bot, "hello")
+    assert await bot.say("hey backtalk, help") == await bot.say("!help")
+
+
+async def test_a_blocked_phrase_that_cleaning_would_make_is_not_learned(bot):
+    await mod(bot, '!block "bad egg"')
+    await teach(bot, "a bad example.org egg", "a good egg")
+    assert await known(bot.engine.store) == ["a good egg"]
+
+
+@pytest.mark.parametrize(
+    ("word", "erased", "kept"),
+    [
+        ("a part", "a part of it", "we drifted apart slowly"),
+        ("a$$", "what an a$$", "what a cat"),
+        ("rye", "some r**y**e bread", "a fryer"),
+        ("lol*", "lolol", "trolol"),
+        ("$$", "pay up$$ now", "pay up"),
+    ],
+)
+async def test_erasing_and_blocking_match_the_same_messages(bot, word, erased, kept):
+    await teach(bot, erased, kept)
+    await confirmed(bot, f"!forget word {word}")
+    assert await known(bot.engine.store) == [kept]
+    await mod(bot, f'!block "{word}"')
+    await teach(bot, erased, kept)
+    assert await known(bot.engine.store) == [kept, kept]
+
+
+@pytest.mark.parametrize("word", ["f*ck", "子猫", "👨‍👩‍👧"])
+async def test_a_word_that_the_first_release_blocked_can_be_unblocked(bot, word):
+    room = await bot.engine.store.room(CHANNEL)
+    await room.block(plain_form(word))
+    assert await mod(bot, f"!unblock {word}") == "Unblocked here."
+    assert await mod(bot, "!block") == "No words are blocked here."

@@ -10,6 +10,7 @@ from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import TRAILING_MARKS, Parameter
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 from backtalk.text.durations import DURATION
+from backtalk.text.naming import without_greeting
 from backtalk.text.prefixes import after_prefix
 
 QUOTED = re.compile(r'["“„]([^"“”]+)["“”](?![^\s,，、])')
@@ -40,7 +41,7 @@ def recognise(text: str, prefix: str, commands: Mapping[str, Command]) -> tuple[
 
 def spoken_command(text: str) -> str:
     """The command that words to the bot amount to, if they are only one of the few that need no prefix."""
-    return SPOKEN.get(re.sub(r"[\W_]+", "", text.lower()), "") if len(text) < 20 else ""
+    return SPOKEN.get(re.sub(r"[\W_]+", "", without_greeting(text).lower()), "") if len(text) < 30 else ""
 
 
 async def read_arguments(command: Command, text: str, read_person: PersonReader) -> dict[str, Argument]:

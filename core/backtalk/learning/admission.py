@@ -18,6 +18,7 @@ from backtalk.rules.rulebook import Rulebook
 from backtalk.rules.rules import Rules
 from backtalk.text import cleaning
 from backtalk.text.naming import without_name
+from backtalk.text.prefixes import is_command
 
 REMEMBERED_AUTHORS = 20_000
 LONGEST_ID = 512
@@ -106,11 +107,12 @@ class Admission:
             said, text = text, cleaning.own_words(without_name(text, names, anywhere=message.addressed))
             if (message.addressed or text != said) and spoken_command(text):
                 return Skip.COMMAND
-        if cleaning.is_command(text, self.settings.prefix):
+        if is_command(text, self.settings.prefix):
             return Skip.COMMAND
-        if self.rules.blocked.found_in(text):
+        kept = cleaning.learnable(text, prefix=self.settings.prefix, links=self.settings.links)
+        if self.rules.blocked.found_in(text) or (kept != text and self.rules.blocked.found_in(kept)):
             return Skip.BLOCKED
-        return cleaning.learnable(text, prefix=self.settings.prefix, links=self.settings.links) or Skip.EMPTY
+        return kept or Skip.EMPTY
 
     def addition(self, batch: Sequence[Admitted], replaces: str | None = None) -> Addition:
         authors = {record.author: message.author.name for message, record in batch}

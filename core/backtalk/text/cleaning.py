@@ -2,7 +2,7 @@
 
 import re
 
-from backtalk.text.prefixes import is_command as is_command
+from backtalk.text.prefixes import is_command
 from backtalk.text.tokens import SENTENCE_END
 from backtalk.text.withholding import withheld, without
 

@@ -36,6 +36,12 @@ def without_name(text: str, names: Sequence[str], *, anywhere: bool) -> str:
     return text
 
 
+def without_greeting(text: str) -> str:
+    """What is left of a call such as `hey, forget me`, once its name is out."""
+    first, _, rest = text.partition(" ")
+    return rest if _shortened(first.rstrip(",!")) in _GREETINGS else text
+
+
 @lru_cache(maxsize=1024)
 def _pattern(name: str) -> regex.Pattern[str]:
     return regex.compile(

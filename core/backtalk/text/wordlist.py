@@ -38,6 +38,13 @@ class WordList:
         """The text, unless it holds a listed word."""
         return MASK if self.found_in(text) else text
 
+    def entry_for(self, listed: str) -> str:
+        """How the list spells an entry. The first release kept `f*ck` as `f ck`, and `子猫` as `子 猫`."""
+        if listed in self.words:
+            return listed
+        forms = (listed, plain_form(listed))
+        return min((entry for entry in self.words if listed_form(entry) in forms), default=listed)
+
     def may_be_in(self, word: bytes) -> bool:
         """True of some stored word of each message that holds an entry, unless `needs_every_message`."""
         bare = skeleton(word.decode())

@@ -214,12 +214,13 @@ async def test_a_very_common_word_is_sampled_the_same_way_each_time(store, ask):
 
 async def test_a_link_that_is_no_longer_allowed_never_shows(store, ask):
     room = await teach(store, "see you")
-    await room.change(room.settings.changed("links", "on"))
+    await room.set("links", "on")
     await teach(store, "see example.org")
-    await room.change(room.settings.changed("links", "off"))
+    await room.set("links", "off")
 
     assert "example" not in str([await ask(question) for question in QUESTIONS])
     assert (await ask("graph", word="see"))["after"]["others"]["count"] == 1
+    assert "not shown" in await ask("graph", 422, word="example.org")
 
 
 async def test_blocked_words_and_phrases_never_show(store, ask):
