@@ -187,3 +187,17 @@ async def test_an_edit_that_the_homeserver_fails_on_comes_again_at_the_next_star
     await chat.start()
     await chat.settle()
     assert await chat.learned() == ["I like dogs"]
+
+
+async def test_a_missed_request_to_be_forgotten_is_obeyed_and_answered_once(chat, synapse):
+    await chat.post("ann", "I like cats")
+    await chat.stop()
+    direct = synapse.ann.create_room(invite=[chat.account.id], is_direct=True, preset="trusted_private_chat")
+    request = synapse.ann.say(direct, "!forget me")
+    await chat.start()
+    await chat.handled(request)
+    assert await chat.learned() == []
+    await chat.stop()
+    await chat.start()
+    await chat.settle()
+    assert len(synapse.ann.events_from(direct, chat.account)) == 1
