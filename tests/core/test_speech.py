@@ -32,8 +32,8 @@ async def test_replies_are_walks_of_the_chain_and_neither_copies_nor_repeats(spe
     replies += [await speaker.answer(f"any news of the {thing}?") for thing in WHAT]
     assert len(set(replies)) == len(replies)
     assert not set(replies) & set(CHAT)
-    seen = set().union(*(runs(line, 2) for line in CHAT))
-    assert all(runs(reply, 2) <= seen for reply in replies)
+    seen = set().union(*(runs(line, 3) for line in CHAT))
+    assert all(runs(reply, 3) <= seen for reply in replies)
 
 
 @pytest.mark.parametrize("thing", WHAT)
@@ -98,7 +98,7 @@ async def test_a_word_takes_its_case_from_where_it_stands(store):
     ("seed", "author", "reason"),
     [
         ("zzz", None, "don't know the word “zzz”"),
-        ("bread rye", None, "don't know the phrase “bread rye”"),
+        ("zzz qqq", None, "don't know the phrase “zzz qqq”"),
         ("z" * 99, None, "the word that you gave"),
         ("z" * 65_536, None, "too long"),
         ("rye " * 31, None, "longer than my replies"),

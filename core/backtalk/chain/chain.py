@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from backtalk.chain import indexes, scripts
-from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.chain.excerpt import ROAMING, STEP_BYTES, WALK_BUDGET, Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
 from backtalk.chain.record import Record, spaced
 from backtalk.errors import ChannelFullError
@@ -22,7 +22,9 @@ FOREVER = 1e18
 LEARNING_BYTES = 100_000
 UNLEARNING_BYTES = 4_000
 FETCH_COUNT = 2_000
-WALK_STEPS = 2_000
+PHRASE_PAGES = 32
+MOST_REPEATS = 10
+MOST_SUSPECTS = 500
 
 Item = TypeVar("Item")
 
@@ -166,34 +168,64 @@ class Chain:
         _, [bag] = await self.bags(index, [name], pages)
         return indexes.numbers_in(bag.entries)
 
-    async def holding(self, phrase: Sequence[bytes], most: int, pages: int | None = None) -> list[Stored]:
-        """Messages that hold a phrase of several words. With `pages`, common phrases may be missed."""
-        places = [indexes.place(pair, PAIR_BAGS) for pair in set(map(b" ".join, pairwise(phrase)))]
-        _, bags = await self.bags("pairs", [SHORT.pack(name) for _, name in places], pages)
-        common: set[int] | None = None
-        for bag, (tag, _) in sorted(zip(bags, places, strict=True)):
-            if common is not None and (not common or bag.size * TAGGED.size > len(bag.entries)):
-                break
-            numbers = {number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag}
-            common = numbers if common is None else common & numbers
+    async def places(
+        self, states: Sequence[Sequence[bytes]], pages: int, rng: Random | None = None
+    ) -> list[Sequence[int]]:
+        """Messages for each of some words, or of some pairs. Now and then one only shares the pair's hash."""
+        if not states:
+            return []
+        if len(states[0]) == 1:
+            _, bags = await self.bags("words", [word for (word,) in states], pages, rng)
+            return [indexes.numbers_in(bag.entries) for bag in bags]
+        return [_tagged(bag, tag) for bag, tag in await self._pair_bags(states, pages, rng)]
+
+    async def holding(
+        self, phrase: Sequence[bytes], most: int, pages: int = PHRASE_PAGES, rng: Random | None = None
+    ) -> list[Stored]:
+        """Messages that hold a phrase of several words. If all its pairs are common, old ones are missed."""
+        (rarest, tag), *others = sorted(await self._pair_bags(list(set(pairwise(phrase))), pages))
+        common = set(_tagged(rarest, tag))
+        for bag, tag in others[:3]:
+            if common and bag.entries:
+                # A bag that was cut short can rule out only the messages since its cut.
+                since = (
+                    TAGGED.unpack_from(bag.entries)[0] if bag.size * TAGGED.size > len(bag.entries) else -1
+                )
+                common = common.intersection(_tagged(bag, tag)) | {n for n in common if n <= since}
+        suspects = sorted(common, reverse=True)
+        if rng:
+            rng.shuffle(suspects)
         needle = spaced(phrase)
-        found: list[Stored] = []
-        suspects = list(common or ())
-        while suspects and not found:
-            found = [stored for stored in await self.fetch(suspects[:most]) if needle in stored.record.words]
-            del suspects[:most]
-        return found
+        for start in range(0, min(len(suspects), MOST_SUSPECTS), most):
+            stored = await self.fetch(suspects[start : start + most])
+            if found := [one for one in stored if needle in one.record.words]:
+                return found
+        return []
+
+    async def _pair_bags(
+        self, pairs: Sequence[Sequence[bytes]], pages: int, rng: Random | None = None
+    ) -> list[tuple[Bag, int]]:
+        places = [indexes.place(b" ".join(pair), PAIR_BAGS) for pair in pairs]
+        _, bags = await self.bags("pairs", [SHORT.pack(name) for _, name in places], pages, rng)
+        return [(bag, tag) for bag, (tag, _) in zip(bags, places, strict=True)]
 
     async def walk(
         self, start: bytes, *, order: int, walks: int, rng: Random, among: Sequence[Stored] = ()
     ) -> tuple[Excerpt, list[Trail]]:
         """Random walks, in one round trip. `walk.lua` explains the arguments."""
+        holders = [
+            NUMBER.pack(number)
+            for number, record in among
+            for _ in range(min(record.words.count(spaced([start])), MOST_REPEATS))
+        ]
         request = {
             "start": start,
-            "among": [NUMBER.pack(number) for number, _ in among] or None,
+            "among": holders or None,
             "order": order,
             "walks": walks,
-            "steps": WALK_STEPS,
+            "budget": WALK_BUDGET,
+            "roaming": ROAMING,
+            "bytes": STEP_BYTES,
             "seed": rng.getrandbits(31),
         }
         records, trails = await self.run(scripts.WALK, request)
@@ -202,6 +234,16 @@ class Chain:
 
     async def run(self, script: Script, request: object) -> Any:
         return await self.connection.run(script, self.keys, request)
+
+
+def _tagged(bag: Bag, tag: int) -> list[int]:
+    return [number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag]
+
+
+def within(records: Iterable[Record], budget: int) -> list[Record]:
+    """The shortest of some records, up to about `budget` bytes of words."""
+    shortest = sorted(records, key=lambda record: len(record.words))
+    return next(batches(shortest, budget, lambda record: len(record.words)), [])
 
 
 def batches(items: Iterable[Item], budget: int, size: Callable[[Item], int]) -> Iterator[list[Item]]:

@@ -1,22 +1,29 @@
 """What a chain holds: its counts, its words and its authors."""
 
-import re
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from backtalk.chain.chain import Chain
+from backtalk.chain import searching, usage
+from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
 from backtalk.redis.scanning import scan
 from backtalk.text.tokens import fold
 from backtalk.text.withholding import may_show
-from backtalk.text.wordlist import WordList
+from backtalk.text.wordlist import WordList, plain_form
 
 AUTHOR_MESSAGES = 2_000
 """How many of a person's latest messages stand for them."""
+EXCERPT_BYTES = 200_000
+RUN = 63
+"""Messages in a row, in a sample."""
+RIVALS = 50
+TYPICAL_MESSAGES, TYPICAL_BYTES, TYPICAL_WORDS = 700, 50_000, 250
+READ_SLICE = 250
 YOUNG_VOCABULARY = 20_000
 """The most words to look through when few are common enough to be ranked."""
 
@@ -35,26 +42,50 @@ async def counts(chain: Chain) -> Counts:
 
 async def top_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[str, int]]:
     """The commonest words and their exact counts."""
-    wanted = 2 * count + len(blocked.words) + 1  # Some may not be shown.
-    ranked = await chain.connection.call("ZRANGE", chain.keys.top, wanted, wanted, "REV", "WITHSCORES")
-    tally: Counter[bytes] = Counter()
-    if ranked:  # A rank leaves out the word's newest page, so close rivals must be counted too.
-        rivals = await chain.connection.call(
-            "ZRANGE", chain.keys.top, float(ranked[1]) - PAGE, "inf", "BYSCORE"
-        )
-        _, bags = await chain.bags("words", rivals, pages=0)
-        tally.update({word: bag.size for word, bag in zip(rivals, bags, strict=True)})
-    else:
-        async for word, head in _scan(chain, chain.keys.words):
-            tally[word] = NUMBER.unpack_from(head)[0] + len(head) // NUMBER.size - 1
-            if len(tally) >= YOUNG_VOCABULARY:
-                break
+    looked_at = count + RIVALS
+    while True:
+        # A rank leaves out the word's newest page, so one that was not looked at may have a page more.
+        ranked = await chain.connection.call("ZRANGE", chain.keys.top, 0, looked_at, "REV", "WITHSCORES")
+        used = await usage.of_words(chain, ranked[::2], pages=0)
+        tally = Counter({word: used[word].count for word in used})
+        are_all = len(ranked) <= 2 * looked_at
+        top = commonest(tally, count, blocked)
+        if len(top) == count and (not top or top[-1][1] > PAGE + (0 if are_all else float(ranked[-1]))):
+            return top
+        if are_all:
+            break
+        looked_at *= 4
+    async for word, head in _scan(chain, chain.keys.words):
+        tally[word] = NUMBER.unpack_from(head)[0] + len(head) // NUMBER.size - 1
+        if len(tally) >= YOUNG_VOCABULARY:
+            break
     return commonest(tally, count, blocked)
 
 
 async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[str, int]]:
-    """The words that say most about the channel, and their exact counts."""
-    return await top_words(chain, count, blocked)
+    """The common words that are most often a subject here, and their exact counts, commonest first."""
+    records = [record for _, record in await sample(chain, TYPICAL_MESSAGES, TYPICAL_BYTES, Random(0))]
+    seen = Counter(b"".join([record.words for record in records]).split())
+    authors = await users(chain, list({record.author for record in records}))
+    names = {
+        word
+        for author in authors
+        for word in plain_form(f"{author.id[:100]} {author.name[:100]}").encode().split()
+    }
+    words = [
+        word
+        for word, _ in seen.most_common(TYPICAL_WORDS)
+        if word.decode()[0].isalpha() and word not in names
+    ]
+    used = await usage.of_words(chain, words, pages=1)
+
+    def typicality(word: bytes) -> float:
+        return float(used[word].count ** 0.6 * used[word].telling * min(len(word.decode()), 6))
+
+    typical = (
+        word for word in sorted(used, key=typicality, reverse=True) if not blocked.found_in(word.decode())
+    )
+    return commonest(Counter({word: used[word].count for word in islice(typical, count)}), count, blocked)
 
 
 def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tuple[str, int]]:
@@ -68,7 +99,7 @@ def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tupl
 
 
 async def words_containing(chain: Chain, fragment: str) -> list[bytes]:
-    return [word async for word, _ in _scan(chain, chain.keys.words, f"*{_escaped(fragment)}*")]
+    return [word async for word, _ in _scan(chain, chain.keys.words, f"*{searching.escaped(fragment)}*")]
 
 
 async def around(chain: Chain, word: bytes, pages: int, rng: Random | None = None) -> tuple[int, Excerpt]:
@@ -88,7 +119,33 @@ async def latest_by(chain: Chain, author: str) -> Sequence[int]:
 
 
 async def excerpt(chain: Chain, numbers: Iterable[int]) -> Excerpt:
-    return Excerpt([record for _, record in await chain.fetch(numbers)])
+    """Some messages, or the last of them if they are long."""
+    return Excerpt([record for _, record in reversed(await _read(chain, list(numbers)[::-1], EXCERPT_BYTES))])
+
+
+async def sample(chain: Chain, count: int, budget: int, rng: Random) -> list[Stored]:
+    """Runs of messages from all over the channel's history, with up to about `budget` bytes of words."""
+    _, [bag] = await chain.bags("words", [START], pages=4 * count // PAGE, rng=rng)
+    numbers = sorted(set(numbers_in(bag.entries)))
+    runs = [numbers[start : start + RUN] for start in range(0, len(numbers), RUN)]
+    return await _read(
+        chain, [number for run in rng.sample(runs, len(runs)) for number in run][:count], budget
+    )
+
+
+async def _read(chain: Chain, numbers: Sequence[int], budget: int) -> list[Stored]:
+    read: list[Stored] = []
+    for start in range(0, len(numbers), READ_SLICE):
+        for stored in await chain.fetch(numbers[start : start + READ_SLICE]):
+            read.append(stored)
+            if (budget := budget - len(stored.record.words)) <= 0:
+                return read
+    return read
+
+
+async def people(chain: Chain, ids: Iterable[str]) -> list[User]:
+    """These authors, and as many others as one look finds: in most channels, everyone."""
+    return await users(chain, sorted({*ids, *await searching.some_fields(chain, "authors")}))
 
 
 async def users(chain: Chain, ids: Sequence[str]) -> list[User]:
@@ -98,18 +155,8 @@ async def users(chain: Chain, ids: Sequence[str]) -> list[User]:
 
 
 async def authors_like(chain: Chain, word: str) -> list[User]:
-    """The authors whose id or name holds a typed word, in any case."""
-    word = fold(word.lstrip("@").rstrip(":,"))
-    letters = "".join(f"[{c}{c.upper()}]" if c.isalpha() else _escaped(c) for c in word)
-    ids = {id async for id, name in _scan(chain, chain.keys.names) if word in fold(name.decode())}
-    async for id, _ in _scan(chain, chain.keys.authors, f"*{letters}*" if word.isascii() else "*"):
-        if word in fold(id.decode()):
-            ids.add(id)
-    return await users(chain, [id.decode() for id in ids])
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([*?\[\]\\])", r"\\\1", text)
+    """The authors whose id or name holds a typed word, in any case. Of hundreds, the likeliest."""
+    return await users(chain, await searching.author_ids(chain, fold(word.lstrip("@").rstrip(":,"))))
 
 
 async def _scan(chain: Chain, key: str, match: str = "*") -> AsyncIterator[tuple[bytes, bytes]]:

@@ -9,7 +9,7 @@ from random import Random
 from struct import Struct
 
 from backtalk.chain.indexes import START
-from backtalk.chain.record import Record, spaced
+from backtalk.chain.record import Record
 
 Trail = list[int]
 """A sentence, as the position of each word and then of its end. What lies before each position in its own
@@ -17,6 +17,8 @@ message is the sentence's previous word, so the spelling and the gap found there
 
 STEP = Struct("<HI")
 LONGEST_WALK = 2_000
+# These bound the work of both walkers. `walk.lua` explains them.
+WALK_BUDGET, ROAMING, STEP_BYTES = 3_000, 600, 100
 
 
 class Excerpt:
@@ -44,14 +46,11 @@ class Excerpt:
         first = trail[0]
         for position, following in zip(trail, [*trail[1:], 0], strict=True):
             if following != position + 1:
-                last = position - (self.words[position] == START)
+                last = position - (not following)
                 at = bisect_right(self._starts, last) - 1
                 runs.append((self.records[at], min(first, last) - self._starts[at], last - self._starts[at]))
                 first = following
         return runs
-
-    def holds(self, phrase: Sequence[bytes]) -> bool:
-        return spaced(phrase) in self.text
 
     @cached_property
     def _positions(self) -> dict[bytes, list[int]]:
@@ -75,30 +74,41 @@ class Excerpt:
 
     def walk(self, start: bytes, *, order: int, walks: int, rng: Random) -> list[Trail]:
         """What `Chain.walk` would do if these were the channel's only messages."""
-        if start:
-            origins = self.occurrences(start.split(b" "))
-        else:
-            origins = [position for position, word in enumerate(self.words) if word != START]
-        trails = [self._grow(rng.choice(origins), start, order, rng) for _ in range(walks if origins else 0)]
-        return [trail for trail in trails if len(trail) <= LONGEST_WALK]
+        origins = self.occurrences(start.split(b" "))
+        trails, budget = [], float(WALK_BUDGET)
+        for _ in range(walks if origins else 0):
+            trail, spent = self._grow(rng.choice(origins), start, order, rng)
+            if len(trail) <= LONGEST_WALK:
+                trails.append(trail)
+            if (budget := budget - spent) <= 0:
+                break
+        return trails
 
-    def _grow(self, origin: int, start: bytes, order: int, rng: Random) -> Trail:
+    def _grow(self, origin: int, start: bytes, order: int, rng: Random) -> tuple[Trail, float]:
         origin += start == START
         trail = list(range(origin, origin + start.count(b" ") + 1))
         said = [self.words[position] for position in trail]
+        spent = 0.0
 
-        def draw(state: list[bytes]) -> int:
-            return rng.choice(self.occurrences(state)) if len(state) == order else trail[0]
+        def draw(state: list[bytes], at_hand: int) -> int:
+            nonlocal spent
+            spent += 1
+            if len(state) < order or spent > ROAMING:
+                return at_hand
+            position = rng.choice(self.occurrences(state))
+            spent += len(self.records[bisect_right(self._starts, position) - 1].words) / STEP_BYTES
+            return position
 
         while len(trail) <= LONGEST_WALK:
-            trail.append(draw(said[-order:]) + len(said[-order:]))
+            state = said[-order:]
+            trail.append(draw(state, trail[-1] - len(state) + 1) + len(state))
             if self.words[trail[-1]] == START:
                 break
             said.append(self.words[trail[-1]])
         while start != START and len(trail) <= LONGEST_WALK:
-            trail[0] = draw(said[:order])
+            trail[0] = draw(said[:order], trail[0])
             if self.words[trail[0] - 1] == START:
                 break
             trail.insert(0, trail[0] - 1)
             said.insert(0, self.words[trail[0]])
-        return trail
+        return trail, spent

@@ -88,8 +88,12 @@ class Record(NamedTuple):
             for place, written in enumerate(self.spellings.split(" ")):
                 if written:
                     words[place] = written
-        missing = len(words) - 1 - self.gaps.count(GAP_END) - self.gaps.count(SPACE_GAP)
-        return words, (self.gaps + SPACE_GAP * missing).replace(SPACE_GAP, " " + GAP_END).split(GAP_END)
+        return words, self.gap_list()
+
+    def gap_list(self) -> list[str]:
+        """The gap after each word."""
+        missing = self.words.count(b" ") - 1 - self.gaps.count(GAP_END) - self.gaps.count(SPACE_GAP)
+        return (self.gaps + SPACE_GAP * missing).replace(SPACE_GAP, " " + GAP_END).split(GAP_END)
 
     @property
     def text(self) -> str:

@@ -1,103 +1,136 @@
-"""The search for one reply among many walks."""
+"""Choosing among drafts: the best one that may be said, and that is neither a copy nor a repeat."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import islice
+from math import inf
+from random import Random
 
+from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.chain.record import Record
 from backtalk.speech import judge
+from backtalk.speech.aim import Aim
+from backtalk.speech.draft import Draft
+from backtalk.speech.habits import Habits
+from backtalk.speech.lines import Line, lines_in, lines_of
+from backtalk.speech.material import Material
+from backtalk.speech.memory import Memory
 from backtalk.speech.sentence import Sentence
-from backtalk.speech.sources import Source
 from backtalk.speech.spelling import postable
-from backtalk.speech.topic import Topic
+from backtalk.speech.splicing import splices
+from backtalk.speech.vocabulary import Words
+from backtalk.text.wordlist import WordList
 
-if TYPE_CHECKING:
-    from backtalk.speech.speaker import Speaker
+SOUND = 0.82
+"""The least chance of being whole that a splice has, unless nothing better is to be had."""
+CHECKS = 8
+"""How many drafts are looked up in the chain before a search is given up."""
+LAST_TRIES = 40
+PHRASE_AUTHORS = 3
+"""A phrase that this many people have each said is nobody's own."""
+PHRASE_SAMPLE = 50
 
-ROUNDS = ((2, 4), (2, 12), (1, 10))
-"""The order and the number of walks of each try. Order 1 is for when order 2 can only repeat people."""
-PERSISTENCE = ((2, 100), (1, 100))
-"""More tries, for when not even a repeat has been short enough and free of blocked words."""
-UNSPACED_WALKS = 40
 
-
-class Candidate(NamedTuple):
-    words: list[bytes]
-    excerpt: Excerpt
-    trail: Trail
+@dataclass
+class Options:
+    chain: Chain
+    length: int = 30
+    order: int = 2
+    prefix: str = "!"
+    blocked: WordList = field(default_factory=WordList)
+    rng: Random = field(default_factory=Random)
+    said: Memory = field(default_factory=Memory)
+    links: bool = False
 
 
 @dataclass
 class Choice:
-    """A fresh sentence ends the search; the least bad repeat is kept as a last resort."""
+    options: Options
+    material: Material
+    habits: Habits
+    prompt: Words = ()
 
-    speaker: Speaker
-    whole_chain: bool = True
-    prompt: bytes = b""
-    merit: Callable[[Sequence[bytes]], float] | None = None
-    repeats: dict[int, tuple[tuple[bool, bool], Candidate]] = field(default_factory=dict)
+    async def drafts(self, aim: Aim, leads: Sequence[Line], order: int) -> list[Draft]:
+        """Splices of some lines, with each other and with any that the material has for them."""
+        needs = aim.needs(leads, order)[: aim.needs_tried]
+        known = {line.record for line in leads}
+        partners = [
+            record for record in await self.material.partners(needs, aim.draws) if record not in known
+        ]
+        lines = [*leads, *lines_in(partners, self.habits.vocabulary)]
+        return splices(lines, [need.state for need in needs], aim.value)
 
-    async def among_walks(self, source: Source) -> Sentence | None:
-        for attempt, (order, walks) in enumerate(ROUNDS + PERSISTENCE):
-            if attempt >= len(ROUNDS) and self.repeats:
-                break
-            excerpt, trails = await source.walk(min(order, self.speaker.order), walks)
-            sample = excerpt.words_of(trails[0]) if trails and not attempt else []
-            sentence = await self._with_more_context(source, sample)
-            if sentence := sentence or await self.among(excerpt, trails, source.start):
-                return sentence
-        for _, candidate in sorted(self.repeats.values(), key=lambda repeat: repeat[0]):
-            if sentence := self._uttered(candidate):
-                return sentence
-        return None
-
-    async def _with_more_context(self, source: Source, sample: list[bytes]) -> Sentence | None:
-        """If a sample walk is unspaced, walk with longer states through messages that are like it."""
-        excerpt, like = source.theirs, source.start.split() or sample
-        for order in self.speaker.longer_orders(sample):
-            excerpt = excerpt or (await Topic.of(source.chain, like, source.rng)).related
-            trails = excerpt.walk(source.start, order=order, walks=UNSPACED_WALKS, rng=source.rng)
-            if sentence := await self.among(excerpt, trails, source.start):
+    async def best(
+        self, aim: Aim, drafts: Iterable[Draft], *, soundness: float = SOUND, merit: float = -inf
+    ) -> Sentence | None:
+        """The best draft that nobody has said, the bot included, if it reaches these standards."""
+        ranked = self._ranked(aim, [draft for draft in drafts if draft.soundness >= soundness], merit)
+        for draft in islice((one for one in ranked if not self.options.said.repeats(one.words)), CHECKS):
+            if not await self.material.has_copy(draft.words) and (sentence := self.utter(*draft.walk())):
                 return sentence
         return None
 
-    async def among(self, excerpt: Excerpt, trails: list[Trail], seed: bytes = b"") -> Sentence | None:
-        trails = [judge.without_cycles(excerpt, trail, keeping=seed) for trail in trails]
-        for candidate in self._ranked(excerpt, trails):
-            words = candidate.words
-            if self.speaker.blocked.found_in(b" ".join(words).decode()):
-                continue
-            identity = hash(tuple(words))
-            faults = (judge.copies(words, self.prompt), self.speaker.said.repeats(words))
-            if any(faults) or judge.copies(words, excerpt.text) or await self._said_elsewhere(words):
-                self.repeats.setdefault(identity, (faults, candidate))
-            elif sentence := self._uttered(candidate):
+    async def phrase(self, phrases: Iterable[Words], authors: int = PHRASE_AUTHORS) -> Sentence | None:
+        """The first of some phrases that enough people have each said, and someone has said by itself."""
+        said, length = self.options.said, self.options.length
+        rested = (
+            phrase for phrase in phrases if len(phrase) <= length and not said.wears_out(phrase, self.prompt)
+        )
+        for phrase in islice(rested, CHECKS):
+            records = await self.material.sample(phrase, PHRASE_SAMPLE)
+            if (draft := self._shared(phrase, records, authors)) and (sentence := self.utter(*draft.walk())):
                 return sentence
         return None
 
-    def _ranked(self, excerpt: Excerpt, trails: list[Trail]) -> Iterator[Candidate]:
-        scored = {}
-        for trail in trails:
-            words = excerpt.words_of(trail)
-            if len(words) <= self.speaker.length:
-                merit = self.merit(words) if self.merit else judge.naturalness(len(words))
-                scored[merit + 0.1 * self.speaker.rng.random()] = Candidate(words, excerpt, trail)
-        return map(scored.__getitem__, sorted(scored, reverse=True))
+    def repeat(self, aim: Aim, drafts: Iterable[Draft]) -> Sentence | None:
+        """A last resort: something that has been said before, and not lately by the bot if possible."""
+        ranked = sorted(
+            self._ranked(aim, drafts, -inf), key=lambda draft: self.options.said.repeats(draft.words)
+        )
+        return next(filter(None, (self.utter(*draft.walk()) for draft in ranked[:LAST_TRIES])), None)
 
-    async def _said_elsewhere(self, words: list[bytes]) -> bool:
-        """Whether a message that the walk did not visit says much the same."""
-        core = judge.core(words)
-        if len(core) < 2 or not self.whole_chain:
-            return False
-        suspects = await self.speaker.chain.holding(core, most=50, pages=2)
-        return any(judge.copies(words, record.words) for _, record in suspects)
+    async def any_walk(self, phrase: Words) -> Sentence | None:
+        """A last resort, for when every sentence that people wrote is too long."""
+        for order in range(self.options.order, 0, -1):
+            excerpt, trails = await self.material.walk(phrase, order, LAST_TRIES)
+            for walked in trails:
+                trail = judge.without_cycles(excerpt, walked, keeping=b" ".join(phrase))
+                if len(trail) - 1 <= self.options.length and (sentence := self.utter(excerpt, trail)):
+                    return sentence
+        return None
 
-    def _uttered(self, candidate: Candidate) -> Sentence | None:
-        speaker = self.speaker
-        text = postable(candidate.excerpt, candidate.trail, prefix=speaker.prefix, links=speaker.links)
-        if not 0 < len(text) <= judge.most_characters(speaker.length) or speaker.blocked.found_in(text):
+    def utter(self, excerpt: Excerpt, trail: Trail) -> Sentence | None:
+        options, words = self.options, excerpt.words_of(trail)
+        plain = b" ".join(words).decode()
+        if len(plain) > 2 * judge.most_characters(options.length) or options.blocked.found_in(plain):
             return None
-        speaker.said.note(candidate.words)
-        return Sentence.of(text, candidate.excerpt, candidate.trail)
+        text = postable(excerpt, trail, prefix=options.prefix, links=options.links)
+        if not text or len(text) > judge.most_characters(options.length) or options.blocked.found_in(text):
+            return None
+        options.said.note(words, self.prompt)
+        return Sentence.of(text, excerpt, trail)
+
+    def _shared(self, phrase: Words, records: Sequence[Record], authors: int) -> Draft | None:
+        """A phrase as someone sent it by itself, if enough people have it as a clause."""
+        if len({record.author for record in records}) < authors:
+            return None
+        speakers, alone = set(), None
+        for record in sorted(records, key=lambda record: len(record.words) + len(record.gaps) // 2):
+            for line in lines_of(record, self.habits.vocabulary):
+                if phrase in line.clauses:
+                    speakers.add(record.author)
+                if not alone and line.words == phrase and not Draft.whole(line).names:
+                    alone = Draft.whole(line)
+            if alone and len(speakers) >= authors:
+                return alone
+        return None
+
+    def _ranked(self, aim: Aim, drafts: Iterable[Draft], least: float) -> list[Draft]:
+        soundest = {draft.words: draft for draft in sorted(drafts, key=lambda draft: draft.soundness)}
+        scored = [
+            (merit + 0.2 * self.options.rng.random(), draft)
+            for words, draft in soundest.items()
+            if len(words) <= self.options.length and (merit := aim.merit(draft)) > least
+        ]
+        return [draft for _, draft in sorted(scored, key=lambda one: one[0], reverse=True)]

@@ -1,13 +1,11 @@
-"""What makes one walk a better reply than another."""
+"""Telling a sentence of the bot's own from a copy or an echo."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import log
 
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.record import spaced
 
-IDEAL_LENGTH = 12
 LONGEST_QUOTATION = 15
 
 
@@ -35,11 +33,6 @@ def core(words: Sequence[bytes]) -> Sequence[bytes]:
 def most_characters(words: int) -> int:
     """A reply of few words can still be a wall of text. This leaves room for links and custom emoji."""
     return min(200 + 20 * words, 1_800)
-
-
-def naturalness(length: int) -> float:
-    """From 0 for the ideal length, down to about -1 for a fragment or a ramble."""
-    return -0.5 * log(length / IDEAL_LENGTH) ** 2
 
 
 def without_cycles(excerpt: Excerpt, trail: Trail, keeping: bytes) -> Trail:

@@ -2,16 +2,45 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice
+from time import monotonic
+
+from backtalk.chain.chain import Chain
+from backtalk.speech.habits import Habits
 
 REMEMBERED = 32
+REST = 1
+HABITS_SECONDS = 600
+HABITS_DRIFT = 0.05
+"""Habits are judged afresh once the chain has grown or shrunk by this share."""
 
 
 class Memory:
     def __init__(self) -> None:
-        self._replies: deque[int] = deque(maxlen=REMEMBERED)
+        self._replies: deque[tuple[int, int]] = deque(maxlen=REMEMBERED)
+        self._habits: tuple[Habits, str, int, float] | None = None
 
-    def note(self, words: Sequence[bytes]) -> None:
-        self._replies.append(hash(tuple(words)))
+    def note(self, words: Sequence[bytes], prompt: Sequence[bytes]) -> None:
+        self._replies.appendleft((hash(tuple(words)), hash(tuple(prompt))))
 
     def repeats(self, words: Sequence[bytes]) -> bool:
-        return hash(tuple(words)) in self._replies
+        return hash(tuple(words)) in dict(self._replies)
+
+    def wears_out(self, phrase: Sequence[bytes], prompt: Sequence[bytes]) -> bool:
+        """A stock phrase may come again, but not at once and not for the same prompt."""
+        said = hash(tuple(phrase))
+        return said in dict(islice(self._replies, REST)) or (said, hash(tuple(prompt))) in self._replies
+
+    async def habits(self, chain: Chain) -> Habits:
+        size = await chain.size()
+        if self._habits:
+            habits, room, judged_at, expiry = self._habits
+            if (
+                room == chain.keys.room
+                and abs(size - judged_at) <= HABITS_DRIFT * size
+                and monotonic() < expiry
+            ):
+                return habits
+        habits = await Habits.of(chain)
+        self._habits = (habits, chain.keys.room, size, monotonic() + HABITS_SECONDS)
+        return habits

@@ -1,6 +1,7 @@
 """What the bot says, and the messages that it came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from backtalk.chain.excerpt import Excerpt, Trail
@@ -14,18 +15,26 @@ class Source(NamedTuple):
 
 
 class Sentence(str):
-    sources: tuple[Source, ...]
-    """In order of use."""
+    _sources: Iterable[Source]
 
     def __new__(cls, text: str, sources: Iterable[Source] = ()) -> Self:
         sentence = super().__new__(cls, text)
-        sentence.sources = tuple(sources)
+        sentence._sources = sources
         return sentence
 
     @classmethod
     def of(cls, text: str, excerpt: Excerpt, trail: Trail) -> Self:
-        sources = [
-            Source(record.id, record.version, record.span(first, last))
-            for record, first, last in excerpt.runs(trail)
-        ]
-        return cls(text, sources)
+        return cls(text, _sources(excerpt, trail))
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """In order of use."""
+        return tuple(self._sources)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, tuple[Source, ...]]]:
+        return type(self), (str(self), self.sources)
+
+
+def _sources(excerpt: Excerpt, trail: Trail) -> Iterator[Source]:
+    for record, first, last in excerpt.runs(trail):
+        yield Source(record.id, record.version, record.span(first, last))

@@ -1,5 +1,6 @@
 """From a walk to text that is fit to post, in the spelling and spacing of the people whose words it uses."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from backtalk.text.withholding import Span, withheld, without
 
 CONTEXT = 400
 """How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
+CLOSING = re.compile(r"^.*\s|^[^「『（]*")
+OPENING = re.compile(r"[,:、]*(\s.*|[@「『（]*)$")
 
 
 class Stretch(NamedTuple):
@@ -69,7 +72,13 @@ def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:
         count = words_left if is_final else last - first + 1
         words_left -= count
         start, end = 2 * (last - count) + 1, 2 * last + 1 + is_final
-        yield Stretch("".join(pieces), sum(map(len, pieces[:start])), sum(map(len, pieces[:end])))
+        before, through = sum(map(len, pieces[:start])), sum(map(len, pieces[:end]))
+        # In the middle of a line, the outer gaps are shared with the words that were left out.
+        if number == 1 and words[last - count] != LINE:
+            before += len(pieces[start]) - len(CLOSING.sub("", pieces[start]))
+        if is_final and words[last + 1 : last + 2] not in ([], [LINE]):
+            through -= len(gaps[last]) - len(OPENING.sub("", gaps[last]))
+        yield Stretch("".join(pieces), before, through)
 
 
 def _withheld_in(stretch: Stretch, links: bool) -> Iterator[Span]:

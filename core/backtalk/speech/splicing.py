@@ -1,78 +1,71 @@
-"""Walks aimed at a topic: the start of one related message, and the end of another that shares a state.
+"""Walks that change message just once: the start of one line, and the end of another that shares a state."""
 
-Blind walks soon wander off the subject, and every change of message is a chance to break the grammar.
-These change exactly once, where it gains the most.
-"""
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import accumulate, islice, repeat
-
-from backtalk.chain.excerpt import Trail
-from backtalk.chain.indexes import START
+from backtalk.speech.draft import Draft
 from backtalk.speech.judge import LONGEST_QUOTATION, copy_length
-from backtalk.speech.topic import Topic, wordiness
+from backtalk.speech.lines import PLAIN, Line
+from backtalk.speech.seams import Place, soundness
+from backtalk.speech.vocabulary import Words
 
-LEADING = 30
-"""Only the states of this many of the most related sentences are tried."""
-HALVES = 4
+HALVES = 7
 """How many starts, and how many ends, are tried at each state."""
-KEPT = 40
-STRAY_WEIGHT = -0.01
-
-Half = tuple[float, int, int]
-"""Its weight, its length, and the position of the shared state's last word."""
+MOST_PLACES = 60
+MOST_SPLICES = 400
 
 
-def splices(topic: Topic, order: int, longest: int) -> list[Trail]:
-    """The most promising splices that have a key word, and do not copy either message too closely."""
-    words = topic.related.words
-    ranked = sorted(
-        (
-            ((early + late) / wordiness(before + after), before, here, there, after)
-            for starts, ends in _halves(topic, order)
-            for early, before, here in starts
-            for late, after, there in ends
-            if words[here + 1] != words[there + 1] and before + after <= longest
-        ),
-        reverse=True,
+def states(words: Words, order: int) -> Iterator[Words]:
+    return zip(*[words[skip:] for skip in range(order)], strict=False)
+
+
+def splices(lines: Sequence[Line], wanted: Sequence[Words], value: Callable[[Words], float]) -> list[Draft]:
+    """At each wanted state in turn, the splices of the most valuable halves that copy neither line."""
+    drafts: list[Draft] = []
+    for state, spots in _spots(lines, wanted).items():
+        if len(spots) > 1 and len(drafts) < MOST_SPLICES:
+            drafts += _joined(*_halves(spots[:MOST_PLACES], len(state), value))
+    return drafts
+
+
+def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[tuple[Line, int]]]:
+    spots: dict[Words, list[tuple[Line, int]]] = {state: [] for state in wanted}
+    for line in lines if wanted else ():
+        for at, state in enumerate(states(line.words, len(wanted[0]))):
+            if state in spots:
+                spots[state].append((line, at))
+    return spots
+
+
+def _halves(
+    spots: Iterable[tuple[Line, int]], order: int, value: Callable[[Words], float]
+) -> tuple[list[Place], list[Place]]:
+    starts, ends = {}, {}
+    for line, at in spots:
+        opens = not at or line.gaps[at - 1] != PLAIN  # Such a seam is the safest.
+        if at and at + order <= LONGEST_QUOTATION:
+            start = line.words[: at + order]
+            starts[start] = (value(start) + opens, line, at)
+        if order < len(end := line.words[at:]) <= LONGEST_QUOTATION:
+            ends[end] = (value(end) + opens, line, at)
+    heads, tails = (
+        [
+            Place.of(line, at, at + order)
+            for _, line, at in sorted(halves.values(), key=lambda half: -half[0])[:HALVES]
+        ]
+        for halves in (starts, ends)
     )
-    trails = (
-        [*range(here - before + 1, here + 1), *range(there + 1, there + after + 2)]
-        for _, before, here, there, after in ranked
-        if max(before, after + order) < copy_length(before + after)
-    )
-    key_words = topic.key_words()
-    return [
-        trail for trail in islice(trails, KEPT) if not key_words.isdisjoint(topic.related.words_of(trail))
-    ]
+    return heads, tails
 
 
-def _halves(topic: Topic, order: int) -> Iterator[tuple[list[Half], list[Half]]]:
-    """For each shared state, the weightiest ways to reach it and to leave it."""
-    words = topic.related.words
-    bounds = [position for position, word in enumerate(words) if word == START]
-    weights = dict.fromkeys(topic.strays, STRAY_WEIGHT) | topic.weights
-    weight_through = list(accumulate(map(weights.get, words, repeat(0.0))))
-    for positions in _meetings(words, order, lead=bounds[: LEADING + 1][-1]):
-        starts, ends = [], []
-        for position in positions:
-            sentence = bisect_left(bounds, position)
-            start, end = bounds[sentence - 1], bounds[sentence]
-            if order < position - start <= LONGEST_QUOTATION:
-                starts.append((weight_through[position] - weight_through[start], position - start, position))
-            if 0 < end - position - 1 <= LONGEST_QUOTATION - order:
-                ends.append((weight_through[end] - weight_through[position], end - position - 1, position))
-        yield sorted(starts, reverse=True)[:HALVES], sorted(ends, reverse=True)[:HALVES]
-
-
-def _meetings(words: list[bytes], order: int, lead: int) -> list[list[int]]:
-    """For each state before position `lead` that occurs again, the positions at which it ends."""
-    states: list[tuple[bytes, ...]] = list(zip(*(words[skip:] for skip in range(order)), strict=False))
-    positions: dict[tuple[bytes, ...], list[int]] = {
-        state: [] for state in states[:lead] if START not in state
-    }
-    for position, state in enumerate(states, order - 1):
-        if state in positions:
-            positions[state].append(position)
-    return [found for found in positions.values() if len(found) > 1]
+def _joined(heads: Sequence[Place], tails: Sequence[Place]) -> Iterator[Draft]:
+    for head, tail in product(heads, tails):
+        start, other = head.line.words[: head.end], tail.line.words
+        if head.line.words[head.end : head.end + 1] == other[tail.end : tail.end + 1]:
+            continue  # The same splice is found where the two part.
+        shared = len(head.shape)
+        while shared < min(head.end, tail.end) and start[-shared - 1] == other[tail.end - shared - 1]:
+            shared += 1
+        words = start + other[tail.end :]
+        if max(head.end, len(words) - head.end + shared) < min(copy_length(len(words)), len(words)):
+            yield Draft(words, head.line, head.end, tail.line, tail.end, soundness(head, tail, shared))

@@ -1,67 +1,78 @@
-"""What a prompt is about: its telling words, and the messages that share them."""
+"""What some words are about: how much each one tells, and the messages that share them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from heapq import nlargest
-from math import log
-from random import Random
+from itertools import pairwise
+from math import sqrt
 from typing import Self
 
-from backtalk.chain import contents
-from backtalk.chain.chain import Chain
-from backtalk.chain.excerpt import Excerpt
-from backtalk.chain.indexes import numbers_in
+from backtalk.chain import usage
+from backtalk.chain.chain import Chain, Stored
+from backtalk.speech.habits import Habits
+from backtalk.speech.prompt import Prompt
 
-LOOKED_UP = 48
+LOOKED_UP = 24
 """Of a long prompt, only the longest words are considered."""
-TELLING = 8
-PAGES = 2
-"""How much of a common word's bag is sampled."""
-RELATED = 200
-STRAY_COST = 0.08
+TELLING = 6
+PAGES = 3
+"""How much of a common word's or pair's bag is read."""
+PAIR_SHARE = 0.4
 
 
 @dataclass
 class Topic:
+    words: Sequence[bytes]
     weights: dict[bytes, float]
-    """Each known word's share of the topic, by its rarity in the channel. The most telling come first."""
-    related: Excerpt
-    """The messages with the most of that weight, best first."""
-    strays: set[bytes]
-    """Words that just one of those messages has. They are the ones that change the subject."""
+    """How much each known word tells."""
+    numbers: dict[bytes, Sequence[int]]
+    """The latest messages that hold each word."""
+    is_borrowed: bool = False
 
     @classmethod
-    async def of(cls, chain: Chain, prompt: Sequence[bytes], rng: Random) -> Self:
-        words = nlargest(LOOKED_UP, dict.fromkeys(prompt), key=len)
-        messages, bags = await chain.bags("words", words, PAGES, rng)
-        known = sorted((bag, word) for bag, word in zip(bags, words, strict=True) if bag.size)
-        rarities = {word: log(1 + messages / bag.size) ** 2 for bag, word in known}
-        total = sum(rarities.values())
-        weights = {word: rarity / total for word, rarity in rarities.items()}
+    async def of(cls, chain: Chain, words: Sequence[bytes]) -> Self:
+        known = await usage.of_words(chain, nlargest(LOOKED_UP, dict.fromkeys(words), key=len), PAGES)
+        weights = {
+            word: used.telling * sqrt(used.rarity * min(len(word), 8)) / 5 for word, used in known.items()
+        }
+        return cls(words, weights, {word: used.numbers for word, used in known.items()})
 
+    @classmethod
+    async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
+        """The prompt's own topic, unless that is thin beside the words that recur around it."""
+        own = await cls.of(chain, habits.without_pleasantries(prompt.words))
+        stress = Counter(
+            word for line in around for word in dict.fromkeys(habits.without_pleasantries(line.words))
+        )
+        other = await cls.of(chain, nlargest(LOOKED_UP, stress, key=lambda word: (stress[word], len(word))))
+        borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
+        if max(borrowed.values(), default=0) > prompt.independence * max(own.weights.values(), default=0):
+            return cls((), borrowed, other.numbers, is_borrowed=True)
+        return own
+
+    async def related(self, chain: Chain, count: int) -> list[Stored]:
+        """The messages that have the most of the weight, best first. Words in a row count for more."""
+        weights = self.weights
+        pairs = {
+            pair: PAIR_SHARE * (weights[pair[0]] + weights[pair[1]])
+            for pair in pairwise(self.words)
+            if pair[0] in weights and pair[1] in weights
+        }
+        telling = nlargest(TELLING, pairs, key=pairs.__getitem__)
+        terms = [
+            (weights[word], self.numbers[word])
+            for word in nlargest(TELLING, weights, key=weights.__getitem__)
+        ]
+        terms += zip(map(pairs.__getitem__, telling), await chain.places(telling, PAGES), strict=True)
         relevance: dict[int, float] = defaultdict(float)
-        for bag, word in known[:TELLING]:
-            weight = weights[word]
-            for number in set(numbers_in(bag.entries)):
+        for weight, numbers in terms:
+            for number in set(numbers):
                 relevance[number] += weight
-        related = sorted(relevance, key=relevance.__getitem__, reverse=True)[:RELATED]
-        excerpt = await contents.excerpt(chain, related)
-        strays = {word for word, count in Counter(excerpt.words).items() if count == 1} - weights.keys()
-        return cls(weights, excerpt, strays)
-
-    def key_words(self) -> set[bytes]:
-        """A sentence without any of these has missed the point."""
-        heaviest = max(self.weights.values(), default=0)
-        return {word for word, weight in self.weights.items() if weight >= heaviest / 2}
-
-    def aptness(self, words: Sequence[bytes]) -> float:
-        """How much of the topic a sentence covers, less a little for its length and for straying."""
-        covered = sum([self.weights[word] for word in self.weights.keys() & words])
-        return covered / wordiness(len(words)) / (1 + STRAY_COST * len(self.strays.intersection(words)))
+        return await chain.fetch(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
 
 
-@cache
-def wordiness(length: int) -> float:
-    return float(max(length, 8) ** 0.3)
+def shares(weights: Mapping[bytes, float]) -> dict[bytes, float]:
+    """Weights that add up to 1, heaviest first."""
+    total = sum(weights.values())
+    return {word: weights[word] / total for word in sorted(weights, key=weights.__getitem__, reverse=True)}

@@ -23,7 +23,7 @@ async def test_mentions_are_learned_as_plain_names(learning):
 async def test_nothing_that_the_bot_sends_may_ping(learning):
     stage = learning
     await stage.say(stage.ann, "wake up @everyone")
-    assert await stage.say(stage.ann, "!seed wake") == ["wake up @everyone"]
+    assert await stage.say(stage.ann, "!seed everyone") == ["wake up @everyone"]
     await stage.say(stage.ann, "!seed @here")
     await stage.slash(stage.ann, "seed", words="wake")
     bodies = [request.json for request in stage.env.http_requests if request.method == "POST"]

@@ -1,16 +1,19 @@
 -- Walk the chain. Returns the records that were visited, and a trail through them for each walk.
 --
--- start   "\n" to walk on from a sentence's start, "" to grow both ways from any word, or a word or phrase
+-- start   "\n" to walk on from a sentence's start, or a word or phrase to grow both ways from
 -- among   for a phrase, the packed numbers of messages that hold it
 -- order   words of context, 1 or 2
--- walks   how many to make; fewer come back once `steps` is spent
+-- walks   how many to make; fewer come back once they have cost `budget`
+-- roaming what one walk may cost before it keeps to the message that it is in
+-- bytes   a step costs 1, and 1 more for each so many bytes of its message
 -- seed    for every random choice
 --
 -- A trail lists (record, offset) for each word and then for the sentence's end. Each of them was seen
 -- right after the word before it, so its spelling and the gap before it fit.
 
 local LONGEST = 2001 -- No message holds more words, so a longer walk is caught in a cycle.
-local order, steps = request.order, request.steps
+local SEARCHED = 24 -- The most pages of a bag that are searched for a pair.
+local order, budget = request.order, request.budget
 math.randomseed(request.seed)
 
 local records, visited = {}, {}
@@ -49,6 +52,7 @@ local function draw_word(word)
   return message, locate(message, word)
 end
 
+-- This may find nothing, if the pair is rare and shares its bag with a very common one.
 local function draw_pair(pair)
   local bag = pair_bags[pair]
   if not bag then
@@ -67,10 +71,11 @@ local function draw_pair(pair)
     if at then return message, at end
   end
   if not bag.found then
-    bag.entries = entries_of(bag)
+    local stride = math.ceil(#bag.directory / LABEL / SEARCHED)
+    bag.entries = stride > 1 and entries_of(bag, random(stride), stride) or entries_of(bag)
     bag.found = tagged(bag.entries, bag.tag)
   end
-  while true do
+  while bag.found[1] do
     local choice = random(#bag.found)
     local message = visit(bag.entries:sub(bag.found[choice], bag.found[choice] + 3))
     local at = locate(message, pair)
@@ -96,14 +101,9 @@ local function begin()
     local message = visit(request.among[random(#request.among)])
     return phrase, message, locate(message, phrase)
   end
-  local message, at = draw_word(phrase == "" and "\n" or phrase)
-  if not message or (phrase ~= "" and phrase ~= "\n") then return phrase, message, at end
-  local offsets = {}
-  for offset in message.words:match("^[^\n]+", at + 1):gmatch("()[^ ]+") do
-    offsets[#offsets + 1] = at + offset
-  end
-  at = offsets[phrase == "" and random(#offsets) or 1]
-  return word_at(message, at), message, at
+  local message, at = draw_word(phrase)
+  if not message or phrase ~= "\n" then return phrase, message, at end
+  return word_at(message, at + 2), message, at + 2
 end
 
 local function walk()
@@ -115,28 +115,39 @@ local function walk()
     words[last], sources[last], offsets[last] = word, origin, origin_at + at - 1
   end
 
-  -- A random occurrence of the state that begins at word i. Until there is a whole state, the origin.
-  local function draw(i)
-    steps = steps - 1
-    if last - first + 1 < order then return origin, origin_at end
-    if order == 1 then return draw_word(words[i]) end
-    return draw_pair(words[i] .. " " .. words[i + 1])
+  -- A random occurrence of the state that begins at word i, or else the one at hand.
+  local spent = 0
+  local function draw(i, message, at)
+    spent = spent + 1
+    if last - first + 1 < order or spent > request.roaming then return message, at end
+    local other, other_at
+    if order == 1 then
+      other, other_at = draw_word(words[i])
+    else
+      other, other_at = draw_pair(words[i] .. " " .. words[i + 1])
+    end
+    spent = spent + #(other or message).words / request.bytes
+    return other or message, other_at or at
   end
 
   while last < LONGEST do
     local from = math.max(first, last - order + 1)
-    local message, at = draw(from)
-    for i = from, last do at = at + #words[i] + 1 end
+    local width = from < last and #words[from] + 1 or 0
+    local message, at = draw(from, sources[last], offsets[last] - width)
+    at = at + width + #words[last] + 1
     words[last + 1], sources[last + 1], offsets[last + 1] = word_at(message, at), message, at
     if not words[last + 1] then break end
     last = last + 1
   end
   while request.start ~= "\n" and last - first < LONGEST do
-    sources[first], offsets[first] = draw(first)
-    words[first - 1] = word_before(sources[first], offsets[first])
-    if not words[first - 1] then break end
+    local message, at = draw(first, sources[first], offsets[first])
+    local word = word_before(message, at)
+    sources[first], offsets[first] = message, at
+    if not word then break end
     first = first - 1
+    words[first], sources[first], offsets[first] = word, message, at - #word - 1
   end
+  budget = budget - spent
   if last - first + 1 >= LONGEST then return end
 
   local trail = {}
@@ -153,6 +164,6 @@ end
 local trails = {}
 for _ = 1, request.walks do
   trails[#trails + 1] = walk()
-  if steps <= 0 then break end
+  if budget <= 0 then break end
 end
 return { records, trails }

@@ -1,0 +1,61 @@
+"""How words are used in a channel, as far as the index alone can tell."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import exp, log, sqrt
+
+from backtalk.chain.chain import Chain
+from backtalk.chain.indexes import numbers_in
+
+BURST = 15
+"""A word that comes again within this many messages is being talked about."""
+BURST_SAMPLE = 60
+SOON = 4
+
+
+@dataclass
+class Usage:
+    count: int
+    share: float
+    """Occurrences per message."""
+    numbers: Sequence[int]
+    """The latest messages that hold the word."""
+
+    @property
+    def rarity(self) -> float:
+        return log(1 + 1 / self.share)
+
+    @property
+    def telling(self) -> float:
+        """A word tells more the rarer it is, and the more it comes in bursts, as subjects do."""
+        latest = pairwise(self.numbers[-BURST_SAMPLE:])
+        gaps = [later - earlier for earlier, later in latest if later != earlier]
+        by_chance = (1 - exp(-BURST * self.share)) * len(gaps)
+        burstiness = max(sum([gap <= BURST for gap in gaps]) + 0.6 - by_chance, 0) / (len(gaps) + 2)
+        return self.rarity * (0.05 + burstiness)
+
+    def draws_out(self, other: "Usage") -> float:
+        """By how many standard deviations another word beats chance at coming soon after this one."""
+        since = self.numbers[0] if len(self.numbers) < self.count else 0
+        chances = set(other.numbers[bisect_left(other.numbers, since) :])
+        by_chance = (1 - exp(-SOON * self.share)) * len(chances)
+        return (len(chances & self._soon_after) - by_chance) / sqrt(by_chance + 1)
+
+    @cached_property
+    def _soon_after(self) -> set[int]:
+        return {number + step for number in self.numbers for step in range(1, SOON + 1)}
+
+
+async def of_words(chain: Chain, words: Sequence[bytes], pages: int) -> dict[bytes, Usage]:
+    """The usage of those of some words that are known, from the newest `pages` of their bags."""
+    if not words:
+        return {}
+    messages, bags = await chain.bags("words", words, pages)
+    return {
+        word: Usage(bag.size, bag.size / messages, numbers_in(bag.entries))
+        for word, bag in zip(words, bags, strict=True)
+        if bag.size
+    }

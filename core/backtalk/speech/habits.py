@@ -1,0 +1,131 @@
+"""How a channel writes, judged from a sample. It stands in for a grammar, in any language."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import log
+from random import Random
+from statistics import median
+from typing import Self
+
+from backtalk.chain import contents, usage
+from backtalk.chain.chain import Chain
+from backtalk.chain.record import Record
+from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.vocabulary import Vocabulary, Words, edges
+
+SAMPLE_MESSAGES = 1_000
+SAMPLE_BYTES = 60_000
+YOUNG = 500
+"""With fewer messages than this, few phrases have been said by several people."""
+RECENT_LINES = 12
+"""Someone who wrote none of this many lines is starting a conversation."""
+SUBJECTS = 300
+REACTIONS = 8
+SHORT_MESSAGE = 30
+
+
+@dataclass
+class Habits:
+    """Like the vocabulary, it holds words as hashes only."""
+
+    vocabulary: Vocabulary
+    is_young: bool
+    length: float
+    """The usual number of words in a sentence."""
+    dangling: set[int]
+    """Common words that do not end sentences."""
+    telling: dict[int, float]
+    """For common words, how much they say about a message's subject."""
+    starting: dict[int, float]
+    """For common first words, the log of how much likelier they are to start a conversation than most."""
+    openers: dict[int, float]
+    """How usual each short opening clause is, such as "oh nice", up to 1."""
+    social: set[int]
+    """Words that are mostly said by themselves, as thanks and greetings are."""
+    reactions: dict[int, float]
+    """The openers that are most often sent alone: a message's number for each, and how usual it is."""
+
+    @classmethod
+    async def of(cls, chain: Chain) -> Self:
+        stored = await contents.sample(chain, SAMPLE_MESSAGES, SAMPLE_BYTES, Random(0))
+        sample = {record: number for number, record in stored}
+        counts = Counter(b"".join([record.words for record in sample]).split())
+        spoken = Counter(record.author for record in sample)
+        vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
+        lines = lines_in(sample, vocabulary)
+        common = await usage.of_words(chain, [word for word, _ in counts.most_common(SUBJECTS)], pages=1)
+
+        sentences = [line for line in lines if len(line.words) > 2]
+        vocabulary.asking = _asking(sentences)
+        last = Counter(line.words[-1] for line in lines)
+        starting, openers = _starting(lines), _openers(lines)
+        alone = Counter(word for opener in openers.elements() for word in opener)
+        most = max(openers.values(), default=1)
+        return cls(
+            vocabulary,
+            is_young=await chain.size() < YOUNG,
+            length=median([len(line.words) for line in sentences] or [8]),
+            dangling={
+                hash(word) for word, count in counts.items() if count >= 12 and last[word] < 0.03 * count
+            },
+            telling={hash(word): used.telling for word, used in common.items()},
+            starting=starting,
+            openers={hash(opener): log(1 + count) / log(1 + most) for opener, count in openers.items()},
+            social={hash(word) for word, count in alone.items() if count >= 0.2 * counts[word]},
+            reactions={
+                sample[record]: usual for record, usual in _reactions(lines, openers, starting).items()
+            },
+        )
+
+    def without_pleasantries(self, words: Words) -> list[bytes]:
+        return [word for word in words if hash(word) not in self.social]
+
+    def starts_talk(self, words: Words) -> float:
+        return self.starting.get(hash(words[0]), 0)
+
+
+def _asking(sentences: Sequence[Line]) -> set[int]:
+    seen = Counter(edge for line in sentences for edge in edges(line.words))
+    asked = Counter(edge for line in sentences if line.asks for edge in edges(line.words))
+    return {edge for edge, count in asked.items() if count > 1 and count >= 0.45 * seen[edge]}
+
+
+def _starting(lines: Sequence[Line]) -> dict[int, float]:
+    latest: dict[str, int] = {}
+    seen: Counter[bytes] = Counter()
+    starts: Counter[bytes] = Counter()
+    for at, line in enumerate(lines, RECENT_LINES):
+        seen[line.words[0]] += 1
+        starts[line.words[0]] += not line.addressed and at - latest.get(line.record.author, 0) >= RECENT_LINES
+        latest[line.record.author] = at
+    usual = (starts.total() + 1) / (len(lines) + 1)
+    return {
+        hash(word): log((starts[word] + 1) / (usual * count + 1)) for word, count in seen.items() if count > 1
+    }
+
+
+def _openers(lines: Sequence[Line]) -> Counter[Words]:
+    """How many people have opened with each short clause, where there are several."""
+    said = dict.fromkeys((line.opener, line.record.author) for line in lines if line.opener)
+    return Counter(
+        {opener: count for opener, count in Counter(opener for opener, _ in said).items() if count > 1}
+    )
+
+
+def _reactions(
+    lines: Sequence[Line], openers: Counter[Words], starting: Mapping[int, float]
+) -> dict[Record, float]:
+    examples = {
+        line.words: line.record
+        for line in lines
+        if line.words in openers
+        and len(line.record.words) < SHORT_MESSAGE
+        and starting.get(hash(line.words[0]), 0) < 0.1
+    }
+    alone = Counter(
+        line.words for before, line in pairwise(lines) if line.words in examples and not before.asks
+    )
+    usual = Counter({phrase: openers[phrase] * alone[phrase] for phrase in alone}).most_common(REACTIONS)
+    return {examples[phrase]: (count / usual[0][1]) ** 0.2 for phrase, count in usual}

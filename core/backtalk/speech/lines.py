@@ -1,0 +1,139 @@
+"""What people wrote, one sentence at a time and without the name of whomever it was addressed to."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from backtalk.chain.indexes import START
+from backtalk.chain.record import Record
+from backtalk.speech.vocabulary import Vocabulary, Words, edges
+
+# What the gap after a word is, as one character.
+PLAIN, PAUSE, COLON, STOP, QUESTION, BRACKET = " ,:.?("
+GAPS = (
+    (QUESTION, re.compile(r"[?؟]\S*(\s|$)|？")),
+    (BRACKET, re.compile(r"[][(){}<>`\"“”=/\\|$「」（）]")),
+    (STOP, re.compile(r"^(\.|!+)(\s|$)|[。！।]")),
+    (COLON, re.compile(r":")),
+    (PAUSE, re.compile(r"[,.!;…–—、，،]|-\s")),
+)
+
+# These are matched against a line's gaps.
+SENTENCE = re.compile(r".{3,}?[.?]|.+")
+"""A very short sentence stays with the next one."""
+CLAUSE = re.compile(f"{PLAIN}*.")
+PART = re.compile(r".*?[,.?]|.+")
+
+SHORTEST_PART = 4
+LONGEST_ABBREVIATION = 3
+LONGEST_OPENER = 20
+LONGEST_PHRASE = 40
+"""In bytes, which suits every script about equally."""
+
+
+class Line(NamedTuple):
+    record: Record
+    first: int
+    """Its first word's place in the record."""
+    words: Words
+    gaps: str
+    shape: str
+    """Each word's letter in the vocabulary."""
+    asks: bool
+    addressed: bytes
+    """The name that was left out, if any."""
+    names: frozenset[int]
+    """The places in the record of the words that name someone."""
+
+    @property
+    def clauses(self) -> list[Words]:
+        """Each without the faces and signs that follow its words."""
+        clauses = [self.words[clause.start() : clause.end()] for clause in CLAUSE.finditer(self.gaps)]
+        return [
+            tuple(takewhile(lambda word: word.decode()[0].isalnum(), words)) or words for words in clauses
+        ]
+
+    @property
+    def phrase(self) -> Words:
+        """Its first clause, if that is short and is more than one word of a longer sentence."""
+        first, *others = self.clauses
+        stands = not others or len(first) > 1 or self.gaps[0] in (STOP, QUESTION)
+        return first if stands and len(b" ".join(first)) <= LONGEST_PHRASE else ()
+
+    @property
+    def opener(self) -> Words:
+        """Its first clause, if that is very short."""
+        words = self.words[: len(self.gaps) - len(self.gaps[:-1].lstrip(PLAIN))]
+        return words if len(b" ".join(words)) <= LONGEST_OPENER else ()
+
+    def parts(self) -> Iterator["Line"]:
+        """Those of its clauses that are long enough to pass for sentences."""
+        for part in PART.finditer(self.gaps):
+            start, end = part.span()
+            if SHORTEST_PART <= end - start < len(self.words):
+                gaps = part[0].removesuffix(PAUSE).ljust(end - start)
+                yield self._replace(
+                    first=self.first + start,
+                    words=self.words[start:end],
+                    gaps=gaps,
+                    shape=self.shape[start:end],
+                )
+
+
+def lines_in(records: Iterable[Record], vocabulary: Vocabulary) -> list[Line]:
+    return [line for record in records for line in lines_of(record, vocabulary)]
+
+
+def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
+    words = tuple(record.words.split(b" ")[:-1])
+    gaps = _gaps(record, words)
+    names = _names(record, words, vocabulary)
+    starts = [at for at, word in enumerate(words) if word == START] if START in record.words[1:] else [0]
+    for start, end in pairwise([*starts, len(words)]):
+        first, last = _without_address(words, gaps, names, start + 1, end, vocabulary)
+        addressed = words[start + 1] if first > start + 1 else words[last] if last < end else b""
+        for sentence in SENTENCE.finditer(gaps, first, last):
+            said, marks = words[sentence.start() : sentence.end()], sentence[0]
+            asks = QUESTION in marks or said[-1].startswith(b"?")
+            asks = asks or (marks[-1] != STOP and not vocabulary.asking.isdisjoint(edges(said)))
+            yield Line(record, sentence.start(), said, marks, vocabulary.shape(said), asks, addressed, names)
+
+
+def _gaps(record: Record, words: Words) -> str:
+    gaps = "".join(map(_kind, record.gap_list())) if record.gaps else PLAIN * len(words)
+    at = -1
+    while (at := gaps.find(STOP, at + 1, -1)) >= 0:
+        if words[at].isascii() and (len(words[at]) <= LONGEST_ABBREVIATION or b"." in words[at]):
+            gaps = gaps[:at] + PAUSE + gaps[at + 1 :]
+    return gaps
+
+
+@lru_cache(1024)
+def _kind(gap: str) -> str:
+    return next((kind for kind, pattern in GAPS if pattern.search(gap)), PLAIN)
+
+
+def _names(record: Record, words: Words, vocabulary: Vocabulary) -> frozenset[int]:
+    """The places of the words that are an author's name, or that follow an @."""
+    names = vocabulary.names_in(words)
+    if "@" in record.gaps:
+        names += [at for at, gap in enumerate(record.gap_list(), 1) if gap.endswith("@")]
+    return frozenset(names)
+
+
+def _without_address(
+    words: Words, gaps: str, names: frozenset[int], start: int, end: int, vocabulary: Vocabulary
+) -> tuple[int, int]:
+    """What is left of `ann: text`, `ann text`, `text, ann` or `thanks ann`."""
+    first, last = start, end
+    while first < end and (first in names or (first > start and words[first] in b",:-")):
+        first += 1
+    if first == start < end - 1 and gaps[start] != PLAIN:
+        is_stranger = words[start].isascii() and hash(words[start]) not in vocabulary.shares
+        first += gaps[start] == COLON or (gaps[start] == PAUSE and is_stranger)
+    while last > first and last - 1 in names:
+        last -= 1
+    is_part_of_sentence = last - first > 2 and gaps[last - 1] == PLAIN
+    return first, end if is_part_of_sentence else last

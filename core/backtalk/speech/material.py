@@ -1,0 +1,102 @@
+"""Where a sentence's pieces come from: the whole chain, or one author's latest messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from backtalk.chain.chain import Chain, within
+from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.chain.indexes import START
+from backtalk.chain.record import Record, spaced
+from backtalk.speech import judge
+from backtalk.speech.vocabulary import Words
+
+# These are in bytes of words.
+READ_BYTES = 8_000
+"""The most that one step of a search takes apart."""
+SHORT_HALF = 36
+LONGEST_PARTNER = 400
+
+MOST_DRAWS = 40
+"""For one need."""
+PHRASE_SAMPLE = 100
+
+
+class Need(NamedTuple):
+    """The half that a splice lacks: a start that leads to a state, or an end that goes on from it."""
+
+    state: Words
+    is_start: bool
+
+    def is_met_by(self, record: Record) -> bool:
+        before, found, after = record.words.partition(spaced(self.state))
+        half = before.rpartition(START)[2] if self.is_start else after.partition(START)[0]
+        return bool(found) and 0 < len(half) <= SHORT_HALF and len(record.words) < LONGEST_PARTNER
+
+
+@dataclass
+class Everyone:
+    chain: Chain
+    rng: Random
+
+    async def sample(self, phrase: Words, count: int) -> list[Record]:
+        """Some messages that hold a phrase, which may be empty."""
+        if len(phrase) > 1:
+            stored = await self.chain.holding(phrase, count, rng=self.rng)
+        else:
+            [numbers] = await self.chain.places([phrase or (START,)], 2, self.rng)
+            stored = await self.chain.fetch(set(self.rng.sample(numbers, min(count, len(numbers)))))
+        return within([record for _, record in stored], READ_BYTES)
+
+    async def partners(self, needs: Sequence[Need], draws: int) -> list[Record]:
+        """Messages that meet the needs. The draws are spent on the first ones."""
+        drawn: dict[int, Need] = {}
+        places = await self.chain.places([need.state for need in needs], 1, self.rng)
+        for need, numbers in zip(needs, places, strict=True):
+            if (most := min(MOST_DRAWS, draws - len(drawn))) > 0:
+                drawn |= dict.fromkeys(
+                    self.rng.sample(numbers, most) if len(numbers) > most else numbers, need
+                )
+        stored = await self.chain.fetch(drawn)
+        return within([record for number, record in stored if drawn[number].is_met_by(record)], READ_BYTES)
+
+    async def has_copy(self, words: Words) -> bool:
+        core = judge.core(words)
+        suspects = await self.chain.holding(core, most=50, pages=3) if len(core) > 1 else []
+        return any(judge.copies(words, record.words) for _, record in suspects)
+
+    async def walk(self, phrase: Words, order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
+        stored = await self.chain.holding(phrase, PHRASE_SAMPLE) if len(phrase) > 1 else []
+        return await self.chain.walk(
+            b" ".join(phrase) or START, order=order, walks=walks, rng=self.rng, among=stored
+        )
+
+
+@dataclass
+class OneAuthor:
+    theirs: Excerpt
+    rng: Random
+
+    async def sample(self, phrase: Words, count: int) -> list[Record]:
+        needle = spaced(phrase) if phrase else START
+        found = [record for record in self.theirs.records if needle in record.words]
+        return within(self.rng.sample(found, min(count, len(found))), READ_BYTES)
+
+    async def partners(self, needs: Sequence[Need], draws: int) -> list[Record]:
+        drawn: list[Record] = []
+        for need in needs:
+            if len(drawn) < draws:
+                drawn += filter(need.is_met_by, await self.sample(need.state, MOST_DRAWS))
+        return within(dict.fromkeys(drawn), READ_BYTES)
+
+    async def has_copy(self, words: Words) -> bool:
+        return judge.copies(words, self.theirs.text)
+
+    async def walk(self, phrase: Words, order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
+        return self.theirs, self.theirs.walk(
+            b" ".join(phrase) or START, order=order, walks=walks, rng=self.rng
+        )
+
+
+Material = Everyone | OneAuthor

@@ -1,0 +1,96 @@
+"""Messages that are like a prompt, and what people said next."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import nlargest
+from math import log
+from typing import NamedTuple
+
+from backtalk.chain import contents
+from backtalk.chain.chain import Chain
+from backtalk.chain.record import Record
+from backtalk.speech.lines import Line, lines_of
+from backtalk.speech.prompt import Prompt
+from backtalk.speech.topic import Topic, shares
+from backtalk.speech.vocabulary import Vocabulary
+
+SEARCHED = 400
+ALIKE = 140
+FOLLOWING = 4
+PATIENCE = 60 * 60_000
+"""Milliseconds after which a message is no response."""
+LONGEST_READ = 160
+"""Bytes of words. Longer messages are neither small talk nor reactions."""
+
+
+class Precedent(NamedTuple):
+    likeness: float
+    number: int
+    line: Line
+
+
+class Response(NamedTuple):
+    weight: float
+    """How like the prompt the message before it was, times the chance that it responds to that message."""
+    line: Line
+
+
+async def precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> list[Precedent]:
+    """The messages most like the prompt in manner, best first. Its opening counts more than its subject."""
+    words = prompt.gist
+    weights = shares({word: min(-log(vocabulary.share(word)), 6) ** 1.5 for word in words})
+    topic = await Topic.of(chain, words)
+    topic.weights = {word: weights[word] for word in topic.weights}
+
+    def likeness(said: Sequence[bytes]) -> float:
+        shared = weights.keys() & said
+        return float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
+
+    short = [one for one in await topic.related(chain, SEARCHED) if len(one.record.words) < LONGEST_READ]
+    if prompt.asks:  # "how are you?" is not like "are you?"
+        short = [one for one in short if words[0] in one.record.words]
+    alike = []
+    for number, record in nlargest(ALIKE, short, key=lambda one: likeness(one.record.words.split())):
+        for line in lines_of(record, vocabulary):
+            opens_alike = line.words[0] == words[0]
+            manner = (1 if opens_alike else 0 if prompt.asks else 0.6) * (
+                1 if line.asks == prompt.asks else 0.3
+            )
+            if degree := manner * likeness(line.words):
+                alike.append(Precedent(degree, number, line))
+    return nlargest(ALIKE, alike, key=lambda one: one.likeness)
+
+
+async def responses(chain: Chain, alike: Sequence[Precedent], vocabulary: Vocabulary) -> list[Response]:
+    numbers = {one.number + step for one in alike for step in range(-1, FOLLOWING + 1)}
+    near = dict(await chain.fetch(numbers - {-1}))
+    authors = await contents.users(chain, list({record.author for record in near.values()}))
+    names = {user.id: f"{user.id} {user.name}".casefold().encode() for user in authors}
+    found: dict[Record, Response] = {}
+    for precedent in alike:
+        for link, line in _followers(precedent, near, names, vocabulary):
+            found.setdefault(line.record, Response(precedent.likeness * link, line))
+    return list(found.values())
+
+
+def _followers(
+    precedent: Precedent, near: Mapping[int, Record], names: Mapping[str, bytes], vocabulary: Vocabulary
+) -> Iterator[tuple[float, Line]]:
+    """Each other person's next message, and the chance that it responds to the precedent."""
+    _, number, line = precedent
+    said, before = line.record, near.get(number - 1)
+    heard, chance = {said.author}, 1.8
+    for record in filter(None, map(near.get, range(number + 1, number + FOLLOWING + 1))):
+        if record.author in heard or record.thread != said.thread or abs(record.time - said.time) > PATIENCE:
+            continue
+        heard.add(record.author)
+        chance /= 3
+        if len(record.words) > LONGEST_READ or not (response := next(lines_of(record, vocabulary), None)):
+            continue
+        if response.addressed:
+            link = float(response.addressed in names.get(said.author, b""))
+        elif line.addressed:
+            link = 0.8 * (line.addressed in names[record.author])
+        else:
+            link = chance * (1 if before and before.author == record.author else 0.6)
+        if link > 0.1:
+            yield link, response

@@ -1,0 +1,58 @@
+"""What the bot was told, read in the same way as what it has learned."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from backtalk.chain.record import GAP_END, Record, spaced
+from backtalk.speech.habits import Habits
+from backtalk.speech.judge import copies
+from backtalk.speech.lines import lines_of
+from backtalk.speech.vocabulary import Words
+from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
+from backtalk.text.tokens import LINE, fold_words, split
+
+MOST_WORDS = 200
+SHORT = 28
+"""Bytes of words, up to which a prompt may be small talk."""
+
+
+class Prompt(NamedTuple):
+    words: Words
+    """Without the name of anyone whom it addresses."""
+    gist: Words
+    """The start of what a response would take up: its last question, or else its first sentence."""
+    asks: bool
+    nameable: frozenset[bytes] = frozenset()
+    """The words of the names that an answer may hold."""
+
+    @classmethod
+    def of(cls, text: str, habits: Habits) -> Self:
+        text = text[:LONGEST_MESSAGE]
+        words, gaps = split(LINE + (own_words(text) or printable(text)))
+        folded = f"{fold_words(words[:MOST_WORDS])} ".encode()
+        record = Record(folded, "", "", 0, GAP_END.join(gaps[1 : MOST_WORDS + 1]), "")
+        lines = list(lines_of(record, habits.vocabulary))
+        said = tuple(word for line in lines for word in line.words) or tuple(folded.split())
+        questions = [line.words for line in lines if line.asks]
+        return cls(said, [said, *questions][-1][: int(0.7 * habits.length) + 1], bool(questions))
+
+    @property
+    def is_short(self) -> bool:
+        return len(b" ".join(self.words)) <= SHORT
+
+    @property
+    def independence(self) -> float:
+        """How many times as telling the words around it must be, to set the topic."""
+        return 0.1 if self.asks and len(self.words) < 4 else 2
+
+    def is_echoed_by(self, words: Sequence[bytes], asks: bool) -> bool:
+        """Whether a sentence does little but say the prompt back, or meets its question with another."""
+        if (asks and (self.asks or not set(self.gist[:1]).isdisjoint(words[:3]))) or tuple(
+            words
+        ) == self.words:
+            return True
+        if len(words) > 1 and sum([word not in self.words for word in words]) < 0.35 * len(words):
+            return True
+        return len(self.words) > 2 and (
+            copies(self.words, spaced(words)) or copies(words, spaced(self.words))
+        )

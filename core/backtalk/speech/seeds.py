@@ -1,0 +1,66 @@
+"""From a typed seed to words that the channel knows."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from backtalk.chain import searching, usage
+from backtalk.chain.chain import Chain
+
+SHORTEST_MISSPELT = 5
+LONGEST_WORD = 30
+LONGEST_ENDING = 3
+LETTERS = 40
+
+
+async def nearest(chain: Chain, typed: bytes) -> list[bytes]:
+    """Known forms of a word, nearest first: with other marks, in a compound, inflected, or misspelt."""
+    word = typed.decode()
+    bare = _bare(word)
+    if not len(bare.encode()) > 2 or len(word) > LONGEST_WORD:
+        return []
+    similar = await searching.words_spelled_with(chain, bare)
+    letters = Counter("".join(await searching.some_fields(chain, "words")))
+    guesses = {bare, *_parts(word), *_stems(word)}
+    if len(word) >= SHORTEST_MISSPELT:
+        guesses.update(_slips(word, [letter for letter, _ in letters.most_common(LETTERS)]))
+    distances = {form.encode(): _distance(bare, _bare(form)) for form in similar}
+    distances = {form: distance for form, distance in distances.items() if distance < 3}
+    distances |= {form.encode(): _distance(bare, _bare(form)) for form in guesses}
+    known = await usage.of_words(chain, list(distances), pages=0)
+    return sorted(known, key=lambda form: (distances[form], -known[form].count, form))
+
+
+def _bare(word: str) -> str:
+    """A word without its accents and vowel marks."""
+    letters = [letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter)]
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+def _distance(word: str, other: str) -> int:
+    if word == other:
+        return 0
+    if word in _parts(other) or other in _parts(word):
+        return 1
+    return 2 if word in _stems(other) or other in _stems(word) else 3
+
+
+def _parts(word: str) -> list[str]:
+    return [part for part in re.split(r"['./:_&+=@-]", word) if len(part.encode()) > 2]
+
+
+def _stems(word: str) -> list[str]:
+    stems = (word[:-cut] for cut in range(1, LONGEST_ENDING + 1))
+    return [stem for stem in stems if len(stem.encode()) > 2 and len(stem) >= 0.6 * len(word)]
+
+
+def _slips(word: str, letters: Iterable[str]) -> Iterator[str]:
+    """Whatever is one keystroke away."""
+    for at in range(len(word) + 1):
+        start, rest = word[:at], word[at:]
+        yield start + rest[1:]
+        yield start + rest[1:2] + rest[:1] + rest[2:]
+        for letter in letters:
+            yield start + letter + rest
+            yield start + letter + rest[1:]

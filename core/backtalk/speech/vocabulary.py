@@ -1,0 +1,78 @@
+"""Which of a channel's words are common, and which are people's names. Words are held as hashes only."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Self
+
+from backtalk.events import User
+from backtalk.text.tokens import is_unspaced
+from backtalk.text.wordlist import plain_form
+
+Words = tuple[bytes, ...]
+
+FRAME_WORDS = 160
+"""This many of the commonest words carry the grammar."""
+FAMILIAR_WORDS = 700
+BLANK = "_"
+"""The letter of every word that does not carry the grammar."""
+LONGEST_NAME = 6
+
+
+@dataclass
+class Vocabulary:
+    letters: dict[int, str]
+    """A letter of its own for each word that carries the grammar."""
+    shares: dict[int, float]
+    """How often each familiar word occurs, per message."""
+    names: set[int]
+    """Each as its folded words, with spaces between."""
+    name_starts: set[int]
+    asking: set[int] = field(default_factory=set)
+    """How questions begin and end, for those that are typed without their mark."""
+
+    @classmethod
+    def of(cls, counts: Counter[bytes], spoken: Counter[str], people: Sequence[User]) -> Self:
+        """From a sample's counts of each word, and of each author's messages."""
+        names = {
+            name
+            for person in people
+            for name in _names_of(person)
+            if counts[name] <= 3 + 2 * spoken[person.id]  # Or else it is an ordinary word too.
+        }
+        ranked = [(word, count) for word, count in counts.most_common(FAMILIAR_WORDS) if word not in names]
+        return cls(
+            {hash(word): chr(256 + at) for at, (word, count) in enumerate(ranked[:FRAME_WORDS]) if count > 2},
+            {hash(word): count / spoken.total() for word, count in ranked},
+            set(map(hash, names)),
+            {hash(name.partition(b" ")[0]) for name in names},
+        )
+
+    def share(self, word: bytes) -> float:
+        return min(self.shares.get(hash(word), 0.001), 0.9)
+
+    def shape(self, words: Words) -> str:
+        return "".join(map(self.letters.get, map(hash, words), repeat(BLANK)))
+
+    def names_in(self, words: Words) -> list[int]:
+        """The places of the words that make up someone's name."""
+        if self.name_starts.isdisjoint(map(hash, words)):
+            return []
+        return [
+            place
+            for start, word in enumerate(words)
+            if hash(word) in self.name_starts
+            for end in range(start + 1, min(start + LONGEST_NAME, len(words)) + 1)
+            if hash(b" ".join(words[start:end])) in self.names
+            for place in range(start, end)
+        ]
+
+
+def edges(words: Words) -> tuple[int, ...]:
+    return hash(words[:1]), hash(words[:2]), hash((None, *words[-2:]))
+
+
+def _names_of(person: User) -> set[bytes]:
+    names = {plain_form(label[:100]) for label in {person.id, person.name}}
+    return {name.encode() for name in names if len(name) > 2 or (len(name) > 1 and is_unspaced(name))}
