@@ -125,6 +125,7 @@ def test_what_is_exported_is_learned_unchanged(text):
         ("https://x/y > text", "text"),
         ("# big\n-# small\n### ## both\n#general is fine", "big\nsmall\nboth\n#general is fine"),
         ("# !play song", ""),
+        ("example.<https://x/y>com now", "now"),
         ("|<https://x/y>|the butler|| did", "did"),
         ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf"),
     ],
