@@ -8,7 +8,7 @@ import discord
 
 from backtalk.adapter import Adapter, Host, Page, Reply
 from backtalk.events import Channel, Message, User
-from backtalk_adapters.discord import channels, history, ids, login, slash
+from backtalk_adapters.discord import audience, channels, history, ids, login, slash
 from backtalk_adapters.discord.failures import DeniedError, GoneError, explained, quieten_library
 from backtalk_adapters.discord.gateway import Gateway
 from backtalk_adapters.discord.ids import snowflake
@@ -48,15 +48,15 @@ class DiscordAdapter(Adapter):
         async with self.client:
             with login.refusals_explained():
                 await login.verify(self.client, self._token.get_secret_value())
-        return (
-            f"Signed in as {self.client.user}, with the Message Content intent. "
-            f"To add the bot to a server, open {login.invitation(self.client)}"
-        )
+        return login.summary(self.client)
 
     async def send(self, reply: Reply) -> str:
         if not reply.to:
             await self.client.wait_for_server(reply.channel)
         return await self.client.outbox.send(reply)
+
+    async def announce(self, reply: Reply) -> None:
+        await self.client.outbox.announce(reply)
 
     async def edit(self, message_id: str, reply: Reply) -> None:
         await self.client.outbox.edit(message_id, reply)
@@ -86,15 +86,16 @@ class DiscordAdapter(Adapter):
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         """Roles are asked for each time, since only a privileged intent would report their changes."""
-        try:
-            found = await channels.locate(self.client, channel)
-            with explained():
-                member = await found.guild.fetch_member(int(user.id))
-        except GoneError:
-            return False
         if server:
-            return member.guild_permissions.manage_guild
-        return channels.permissions(found, member).manage_messages
+            member = await self._member(channel, user)
+            return bool(member and member.guild_permissions.manage_guild)
+        with suppress(GoneError, DeniedError):
+            if channels.is_visible(found := await channels.locate(self.client, channel)):
+                member = await self._member(channel_of(found), user)
+                return bool(member and channels.permissions(found, member).manage_messages)
+        # Discord hides the permissions of a hidden channel, but an interaction brings its user's along.
+        interaction = self.client.outbox.latest_interaction(channel, user)
+        return bool(interaction and interaction.permissions.manage_messages)
 
     def names(self, channel: Channel) -> Sequence[str]:
         guild, user = self._guild(channel.server), self.client.user
@@ -126,14 +127,19 @@ class DiscordAdapter(Adapter):
 
     async def public_channels(self, server: str) -> list[Channel]:
         guild = self._guild(server)
-        if guild is None:
+        return list(map(channel_of, audience.open_to(guild.default_role))) if guild else []
+
+    async def channels_as_open_as(self, channel: Channel) -> list[Channel]:
+        found = self.client.get_channel(snowflake(channel.id) or 0)
+        if not isinstance(found, discord.abc.GuildChannel):
             return []
-        return [
-            channel_of(one)
-            for one in guild.channels
-            if isinstance(one, discord.TextChannel | discord.ForumChannel)
-            and one.permissions_for(guild.default_role).view_channel
-        ]
+        return list(map(channel_of, await audience.as_open_as(found)))
+
+    async def _member(self, channel: Channel, user: User) -> discord.Member | None:
+        if guild := self._guild(channel.server):
+            with suppress(GoneError), explained():
+                return await guild.fetch_member(int(user.id))
+        return None
 
     def _guild(self, server: str) -> discord.Guild | None:
         return self.client.get_guild(snowflake(server) or 0)

@@ -15,7 +15,7 @@ from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Deleted, Edited, Event, Message, ThreadDeleted
 from backtalk.retrying import retry
-from backtalk_adapters.discord import channels, history
+from backtalk_adapters.discord import channels, history, pacing
 from backtalk_adapters.discord.channels import ServerChannel
 from backtalk_adapters.discord.failures import DeniedError, GoneError, retry_outages
 from backtalk_adapters.discord.ids import snowflake
@@ -136,7 +136,8 @@ class CatchUp:
         self, channel: Channel, known: Sequence[Message], floor: int, absence: Absence
     ) -> list[Event]:
         try:
-            source = await retry_outages(partial(channels.locate, self._client, channel))
+            with pacing.background():
+                source = await retry_outages(partial(channels.locate, self._client, channel))
             if channel_of(source).key != channel.key:  # An import named another channel's thread.
                 return []
             stretch = await _read(source, floor)

@@ -13,8 +13,7 @@ from backtalk_adapters.markup.names import plain_name
 
 ServerChannel = discord.abc.GuildChannel | discord.Thread
 
-OBFUSCATED = 1 << 17
-"""The flag of a channel that the bot cannot view. Its name and permissions are then stand-ins."""
+CANNOT_VIEW = "I cannot see this channel: give me the View Channel permission here, or add me if it is a private thread."
 
 _ID_OR_LINK = re.compile(
     r"<?(?:#|discord:|https?://(?:\w+\.)?discord(?:app)?\.com/channels/[0-9]+/)?([0-9]{15,})(?:/[0-9]*)?>?"
@@ -28,8 +27,11 @@ async def find(client: discord.Client, channel_id: int) -> ServerChannel:
 
 
 async def fetch(client: discord.Client, channel_id: int) -> ServerChannel:
-    with explained():
-        found = await client.fetch_channel(channel_id)
+    try:
+        with explained():
+            found = await client.fetch_channel(channel_id)
+    except DeniedError:
+        raise DeniedError(CANNOT_VIEW) from None
     if not isinstance(found, ServerChannel):
         raise GoneError("That is not a channel of a server.")
     return found
@@ -54,13 +56,16 @@ def permissions(
 
 
 def is_visible(channel: ServerChannel) -> bool:
+    """If it is not, Discord sends stand-ins for its name and for everyone's permissions in it."""
     return permissions(channel).view_channel
 
 
 def require(channel: ServerChannel, *needed: str) -> None:
     """Discord bans an address for too many refused requests, so none is made that is sure to fail."""
     allowed = permissions(channel)
-    for permission in ("view_channel", *needed):
+    if not allowed.view_channel:
+        raise DeniedError(CANNOT_VIEW)
+    for permission in needed:
         if not getattr(allowed, permission):
             name = permission.replace("_", " ").title().replace(" In ", " in ")
             raise DeniedError(f"I need the {name} permission in this channel.")

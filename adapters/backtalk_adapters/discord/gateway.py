@@ -12,9 +12,9 @@ import discord
 
 from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Deleted, Edited, Event, Lost, Message, Reacted, ThreadDeleted, User
+from backtalk.events import Channel, Deleted, Edited, Lost, Message, Reacted, ThreadDeleted, User
 from backtalk.faults import contained, report
-from backtalk_adapters.discord import channels, interactions
+from backtalk_adapters.discord import channels, interactions, pacing
 from backtalk_adapters.discord.exchange import Exchange
 from backtalk_adapters.discord.failures import OutageError, explained, retry_outages
 from backtalk_adapters.discord.ids import key_of, shard_of, snowflake
@@ -47,6 +47,7 @@ class Gateway(discord.AutoShardedClient):
             intents=INTENTS,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
+            http_trace=pacing.tracer(settings.share),
             shard_count=settings.shard_count,
         )
         self.shard_ids = settings.shard_ids
@@ -127,14 +128,12 @@ class Gateway(discord.AutoShardedClient):
         )
 
     async def on_raw_thread_delete(self, deletion: discord.RawThreadDeleteEvent) -> None:
-        event: Event
+        # discord.py makes this event up for the threads of a deleted channel. They go when its data does.
         if deletion.thread_type is discord.ChannelType.private_thread:
-            event = Lost(channel=Channel(key=key_of(deletion.thread_id)))
-        else:
-            event = ThreadDeleted(
-                channel=Channel(key=key_of(deletion.parent_id), thread=str(deletion.thread_id))
-            )
-        self._host.submit(event)
+            self._host.submit(Lost(channel=Channel(key=key_of(deletion.thread_id))))
+        elif self.get_channel(deletion.parent_id):
+            channel = Channel(key=key_of(deletion.parent_id), thread=str(deletion.thread_id))
+            self._host.submit(ThreadDeleted(channel=channel))
 
     async def _submit_deleted(
         self, deletion: discord.RawMessageDeleteEvent | discord.RawBulkMessageDeleteEvent, ids: Iterable[int]
@@ -167,6 +166,9 @@ class Gateway(discord.AutoShardedClient):
             await interaction.response.send_message(NO_SUCH_COMMAND, ephemeral=True)
             return
         command, invoked = called
+        if obstacle := interactions.obstacle(interaction, command):
+            await interaction.response.send_message(obstacle, ephemeral=True, suppress_embeds=True)
+            return
         self.outbox.expect(exchange := Exchange(interaction, private=command.private))
         if _was_shed(self._host.submit(invoked)):
             await exchange.send(TOO_BUSY, private=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 import discord
 
-from backtalk_adapters.discord import channels
+from backtalk_adapters.discord import channels, pacing
 from backtalk_adapters.discord.channels import ServerChannel
 from backtalk_adapters.discord.failures import GoneError, explained, retry_outages
 from backtalk_adapters.discord.ids import snowflake
@@ -42,5 +42,5 @@ async def pages(channel: ServerChannel, before: int | None = None) -> AsyncItera
 
 async def _page(channel: discord.abc.Messageable, before: int | None) -> list[discord.Message]:
     start = discord.Object(before) if before else None
-    with explained():
+    with pacing.background(), explained():
         return [message async for message in channel.history(limit=PAGE, before=start)]

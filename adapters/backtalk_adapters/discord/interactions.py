@@ -9,14 +9,18 @@ from discord.app_commands import Choice
 
 from backtalk.events import Invoked, User
 from backtalk.grammar.command import Command
-from backtalk_adapters.discord import slash
-from backtalk_adapters.discord.channels import ServerChannel
+from backtalk_adapters.discord import login, slash
+from backtalk_adapters.discord.channels import CANNOT_VIEW, ServerChannel
 from backtalk_adapters.discord.slash import Json
 from backtalk_adapters.discord.translation import channel_of, direct_channel, text_of, user_of
 from backtalk_adapters.markup.names import plain_name
 
 CONFIRM = "confirm:"
 """A button's id is this and the id of what asked for it, so that it outlives the process."""
+NO_BOT_USER = (
+    "My commands were added to this server without my bot user, so I can read nothing here. "
+    "Someone who manages the server can add me with"
+)
 
 Value = User | list[User] | str | int | float
 
@@ -42,6 +46,17 @@ def invocation(
         reply_to=data.get("target_id", ""),
         private=True,
     )
+
+
+def obstacle(interaction: discord.Interaction, command: Command) -> str:
+    """Why a command cannot work here, if it cannot. Discord offers them even where the bot has no access."""
+    if interaction.guild_id is None or command.direct:
+        return ""
+    if interaction.client.get_guild(interaction.guild_id) is None:
+        return f"{NO_BOT_USER} {login.invitation(interaction.client)}"
+    # A moderator must still be able to stop and erase.
+    is_moderation = command.moderator or command.name in ("confirm", "cancel")
+    return "" if interaction.app_permissions.view_channel or is_moderation else CANNOT_VIEW
 
 
 def suggestions(interaction: discord.Interaction, commands: Sequence[Command]) -> list[Choice[str]]:

@@ -26,7 +26,15 @@ SPARE_STARTS = 20
 
 PORTAL = "the Bot page of your application at https://discord.com/developers/applications"
 BAD_TOKEN = f"Discord refused BACKTALK_DISCORD_TOKEN: make a new one with Reset Token on {PORTAL}."
-NO_INTENT = f"The bot may not read messages: turn on Message Content Intent on {PORTAL}."
+NO_INTENT = (
+    f"The bot may not read messages: turn on Message Content Intent on {PORTAL}, "
+    "or apply for it there, as a bot with over 10,000 users must each year."
+)
+PUBLIC = (
+    "Anyone can add it to their own server and fill your store: "
+    f"unless you want that, turn off Public Bot on {PORTAL}."
+)
+PRIVATE = "Public Bot is off, so only you can add it."
 CLOSE_CODES = {
     4004: BAD_TOKEN,
     4010: "Discord refused the shards: check BACKTALK_DISCORD_SHARDS and BACKTALK_DISCORD_SHARD_COUNT.",
@@ -64,7 +72,7 @@ async def verify(client: discord.Client, token: str) -> None:
 async def sign_in(client: discord.AutoShardedClient, token: str) -> None:
     """Return once it is safe to open the gateway."""
     await verify(client, token)
-    log.info("Signed in as %s. To add the bot to a server, open %s", client.user, invitation(client))
+    log.info("%s", summary(client))
     recommended, _, logins = await client.http.get_bot_gateway()
     shards = len(client.shard_ids or range(client.shard_count or recommended))
     if pause := pause_before_start(
@@ -84,6 +92,14 @@ def pause_before_start(total: int, remaining: int, seconds_to_reset: float, shar
     if remaining - shards >= total / 2:
         return 0
     return seconds_to_reset / max(remaining // shards - SPARE_STARTS, 1)
+
+
+def summary(client: discord.Client) -> str:
+    is_public = client.application and client.application.bot_public
+    return (
+        f"Signed in as {client.user}, with the Message Content intent. {PUBLIC if is_public else PRIVATE} "
+        f"To add the bot to a server, open {invitation(client)}"
+    )
 
 
 def invitation(client: discord.Client) -> str:

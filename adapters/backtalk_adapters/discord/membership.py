@@ -12,7 +12,7 @@ from backtalk.adapter import Host
 from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.events import Channel, Joined, Lost
 from backtalk.retrying import retry
-from backtalk_adapters.discord import channels, greeting
+from backtalk_adapters.discord import channels, greeting, pacing
 from backtalk_adapters.discord.channels import ServerChannel
 from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError
 from backtalk_adapters.discord.ids import key_of, shard_of, snowflake
@@ -136,7 +136,8 @@ class Membership:
             raise DeniedError("The bot has left the server.")
         # The cache does not say whether the bot is still a member of a thread.
         cached = guild.get_channel(channel_id) if server in self.listed_servers else None
-        channel = cached or await channels.fetch(self._client, channel_id)
+        with pacing.background():
+            channel = cached or await channels.fetch(self._client, channel_id)
         if self._is_unknown(server):
             raise OutageError("The server is in an outage.")
         if isinstance(channel, discord.Thread) and channel.parent is None:

@@ -9,13 +9,19 @@ import discord
 
 from backtalk.adapter import Reply
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel
+from backtalk.events import Channel, User
 from backtalk_adapters.discord import channels
 from backtalk_adapters.discord.exchange import Exchange
-from backtalk_adapters.discord.failures import GoneError, explained
+from backtalk_adapters.discord.failures import DeniedError, GoneError, explained
 from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.discord.interactions import CONFIRM
 from backtalk_adapters.discord.rendering import notified, render
+
+PARENT_NOT_TOLD = (
+    "That concerns this thread's whole channel, so I must say it there too: "
+    "give me the Send Messages permission in it, which a forum calls Create Posts."
+)
+LONGEST_TITLE = 100
 
 
 class Outbox:
@@ -47,6 +53,23 @@ class Outbox:
         if exchange and private and ids:
             self._exchanges[ids[0]] = exchange
         return ids[0] if ids else ""
+
+    async def announce(self, reply: Reply) -> None:
+        """The channel is told before its thread, so that no thread is told of what then fails."""
+        target = await self._locate(reply.channel)
+        channels.require(target)  # An interaction could be answered even so.
+        if isinstance(target, discord.ForumChannel):
+            await _start_post(target, reply)
+            return
+        if reply.channel.thread:
+            if not self._open(reply.to):
+                await self._permissions_to_post(reply.channel)
+            parent = reply.channel.model_copy(update={"thread": ""})
+            try:
+                await self.announce(reply.model_copy(update={"channel": parent, "to": ""}))
+            except DeniedError:
+                raise DeniedError(PARENT_NOT_TOLD) from None
+        await self.send(reply)
 
     async def edit(self, message_id: str, reply: Reply) -> None:
         """A public message is edited as the bot's own, which goes on working when a token has lapsed."""
@@ -92,6 +115,16 @@ class Outbox:
     async def _locate(self, channel: Channel) -> channels.ServerChannel:
         return await channels.locate(self._client, channel)
 
+    def latest_interaction(self, channel: Channel, user: User) -> discord.Interaction | None:
+        wanted = (channel.thread or channel.id, user.id)
+        calls = (exchange.interaction for exchange in self._exchanges.values())
+        own = [
+            call
+            for call in calls
+            if (str(call.channel_id), str(call.user.id)) == wanted and not call.is_expired()
+        ]
+        return max(own, key=lambda call: call.id, default=None)
+
     def _open(self, id: str) -> Exchange | None:
         exchange = self._exchanges.get(id)
         return exchange if exchange and not exchange.interaction.is_expired() else None
@@ -118,6 +151,16 @@ class Outbox:
             target, "send_messages_in_threads" if isinstance(target, discord.Thread) else "send_messages"
         )
         return channels.permissions(target)
+
+
+async def _start_post(forum: discord.ForumChannel, reply: Reply) -> None:
+    """A forum holds no messages, so the reply gets a post, with its first sentence as the title."""
+    channels.require(forum, "send_messages")
+    title = f"{forum.guild.me.display_name}: {reply.text.partition('. ')[0]}"[:LONGEST_TITLE]
+    tags = sorted(forum.available_tags, key=lambda tag: tag.moderated)[:1] if forum.flags.require_tag else []
+    content = render(reply, private=False)[0]
+    with explained():
+        await forum.create_thread(name=title, content=content, applied_tags=tags, suppress_embeds=True)
 
 
 async def _custom_emoji(guild: discord.Guild, name: str) -> str:

@@ -44,6 +44,11 @@ class DiscordSettings(EnvSettings):
     def shard_ids(self) -> list[int] | None:
         return list(_span(self.shards)) if self.shards else None
 
+    @property
+    def share(self) -> float:
+        """This process's part of the whole bot."""
+        return len(self.shard_ids) / self.shard_count if self.shard_ids and self.shard_count else 1
+
 
 def _span(shards: str) -> range:
     first, _, last = shards.partition("-")

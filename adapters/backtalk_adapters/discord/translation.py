@@ -25,7 +25,7 @@ def channel_of(channel: ServerChannel) -> Channel:
 
 
 def _name(channel: ServerChannel | None) -> str:
-    return channel.name if channel else ""
+    return channel.name if channel and channels.is_visible(channel) else ""
 
 
 def direct_channel(channel_id: int) -> Channel:

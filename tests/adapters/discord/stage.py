@@ -14,6 +14,7 @@ from simcord.enums import ChannelType, OverwriteType
 from backtalk.engine import Engine
 from backtalk.events import Channel
 from backtalk_adapters.discord import DiscordAdapter, login
+from tests.adapters.discord import realism
 from tests.adapters.discord.local_gateway import TOKEN, old_guild, start_at_present
 
 DISCORD_TASKS = ("_run_event", "_delay_shard_ready", "_delay_ready")
@@ -60,6 +61,7 @@ class DiscordStage:
             self.env._bot_scope = self.env.time_context
             self.env.backend.bot_user.name = "backtalk"
             start_at_present(self.env)
+            self.tagged_forums = realism.teach(self.env.backend, self._monkeypatch)
 
         async def sign_in(*_):
             await (self.env.start() if is_first else self.env.restart_bot(client))
