@@ -13,7 +13,10 @@ from backtalk_adapters.markup.names import plain_name
 
 ServerChannel = discord.abc.GuildChannel | discord.Thread
 
-CANNOT_VIEW = "I cannot see this channel: give me the View Channel permission here, or add me if it is a private thread."
+CANNOT_VIEW = (
+    "I cannot see this channel: give me the View Channel permission here, "
+    "or mention me if it is a private thread."
+)
 
 _ID_OR_LINK = re.compile(
     r"<?(?:#|discord:|https?://(?:\w+\.)?discord(?:app)?\.com/channels/[0-9]+/)?([0-9]{15,})(?:/[0-9]*)?>?"

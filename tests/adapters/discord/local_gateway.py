@@ -4,10 +4,12 @@ import asyncio
 import json
 import os
 import sys
+from bisect import bisect
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from time import monotonic
 
 import discord
 import simcord
@@ -20,6 +22,7 @@ from tests.servers import free_port
 
 TOKEN = "made.up.token"
 MESSAGE_CONTENT_FLAG = 1 << 19
+GLOBAL_LIMIT = 50
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, HEARTBEAT_ACK = 0, 1, 2, 6, 9, 10, 11
 
 # It runs the real command line, with discord.py's two addresses changed.
@@ -53,7 +56,12 @@ class LocalDiscord:
         self.identified = []
         self.resumes = 0
         self.application_flags = MESSAGE_CONTENT_FLAG
+        self.is_public = False
         self.logins_left = 1000
+        self.requests = []
+        """The method and path of each that counts towards the global rate limit."""
+        self.busiest_second = 0
+        self._request_times = []
         self.close_code = None
         """If set, every login is refused with it."""
         self.reachable = asyncio.Event()
@@ -94,6 +102,10 @@ class LocalDiscord:
         has_own_token = path.startswith(("/interactions/", "/webhooks/"))
         if not has_own_token and request.headers.get("Authorization") != f"Bot {TOKEN}":
             return _json({"message": "401: Unauthorized", "code": 0}, 401)
+        if not has_own_token and self._count(request.method, path) > GLOBAL_LIMIT:
+            refusal = _json({"message": "You are being rate limited.", "retry_after": 1, "global": True}, 429)
+            refusal.headers["Via"] = "1.1 google"  # Without it, discord.py assumes a ban.
+            return refusal
         if path == "/users/@me":
             return _json(serializers.user_payload(self.backend.bot_user))
         if path == "/gateway/bot":
@@ -107,8 +119,16 @@ class LocalDiscord:
         except BackendError as refusal:
             return _json(refusal.to_json(), refusal.status)
         if path == "/oauth2/applications/@me":
-            answer["flags"] = self.application_flags
+            answer |= {"flags": self.application_flags, "bot_public": self.is_public}
         return web.Response(status=204) if answer is None else _json(answer)
+
+    def _count(self, method, path):
+        """Note a request, and say how many the last second has had."""
+        self.requests.append((method, path))
+        self._request_times.append(now := monotonic())
+        count = len(self._request_times) - bisect(self._request_times, now - 1)
+        self.busiest_second = max(self.busiest_second, count)
+        return count
 
     async def _gateway(self, request):
         await self.reachable.wait()

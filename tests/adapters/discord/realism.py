@@ -8,48 +8,50 @@ VIEW_CHANNEL, CONNECT = 1 << 10, 1 << 20
 OBFUSCATED, REQUIRE_TAG = 1 << 17, 1 << 4
 
 
-def teach(backend, monkeypatch):
-    """Return the set of the forums that require a tag, to add to."""
-    emit, dispatch, tagged_forums = backend.emit, router.dispatch, set()
+class Realism:
+    def __init__(self, backend, monkeypatch):
+        self.tagged_forums = set()
+        """The ids of those that require a tag on each post."""
+        self._backend = backend
+        self._emit, self._dispatch = backend.emit, router.dispatch
+        self._guild_payload = serializers.guild_create_payload
+        monkeypatch.setattr(backend, "emit", self.emit)
+        monkeypatch.setattr(router, "dispatch", self.dispatch)
+        monkeypatch.setattr(serializers, "guild_create_payload", self.guild_payload)
 
-    def may(channel, permission):
-        return backend.compute_permissions(channel.guild_id, backend.bot_user.id, channel.id) & permission
+    def emit(self, event, payload):
+        self._emit(
+            event, self._as_sent(payload) if event in ("CHANNEL_CREATE", "CHANNEL_UPDATE") else payload
+        )
 
-    def as_sent(payload):
-        """The gateway obfuscates a channel that the bot cannot view."""
-        channel = backend.channels[int(payload["id"])]
-        if may(channel, VIEW_CHANNEL):
-            return payload | {"flags": REQUIRE_TAG * (channel.id in tagged_forums)}
-        denial = {"id": str(channel.guild_id), "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)}
-        hidden = {"name": "___hidden___", "flags": OBFUSCATED, "last_message_id": None}
-        return payload | hidden | {"permission_overwrites": [denial]}
-
-    def guild_create_payload(backend, guild, original=serializers.guild_create_payload):
-        payload = original(backend, guild)
-        threads = [backend.channels[int(thread["id"])] for thread in payload["threads"]]
+    def guild_payload(self, backend, guild):
+        payload = self._guild_payload(backend, guild)
         return payload | {
-            "channels": list(map(as_sent, payload["channels"])),
-            "threads": [
-                sent
-                for sent, thread in zip(payload["threads"], threads, strict=True)
-                if thread.parent_id in backend.channels and may(thread, VIEW_CHANNEL)
-            ],
+            "channels": list(map(self._as_sent, payload["channels"])),
+            "threads": [one for one in payload["threads"] if self._may(one["parent_id"], VIEW_CHANNEL)],
         }
 
-    def obfuscating(event, payload):
-        emit(event, as_sent(payload) if event in ("CHANNEL_CREATE", "CHANNEL_UPDATE") else payload)
-
-    def stricter(backend, method, path, **request):
+    def dispatch(self, backend, method, path, **request):
         match method, path.strip("/").split("/"):
             case "GET", ["channels", id, "messages"] if channel := backend.channels.get(int(id)):
-                if channel.type == ChannelType.VOICE and not may(channel, CONNECT):
+                if channel.type == ChannelType.VOICE and not self._may(id, CONNECT):
                     raise errors.missing_access()
-            case "POST", ["channels", id, "threads"] if int(id) in tagged_forums:
+            case "POST", ["channels", id, "threads"] if int(id) in self.tagged_forums:
                 if not request["json"].get("applied_tags"):
                     raise errors.invalid_form_body("A tag is required")
-        return dispatch(backend, method, path, **request)
+        return self._dispatch(backend, method, path, **request)
 
-    monkeypatch.setattr(backend, "emit", obfuscating)
-    monkeypatch.setattr(serializers, "guild_create_payload", guild_create_payload)
-    monkeypatch.setattr(router, "dispatch", stricter)
-    return tagged_forums
+    def _as_sent(self, channel):
+        """The gateway obfuscates a channel that the bot cannot view."""
+        if self._may(channel["id"], VIEW_CHANNEL):
+            return channel | {"flags": REQUIRE_TAG * (int(channel["id"]) in self.tagged_forums)}
+        denial = {"id": channel["guild_id"], "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)}
+        hidden = {"name": "___hidden___", "flags": OBFUSCATED, "last_message_id": None}
+        return channel | hidden | {"permission_overwrites": [denial]}
+
+    def _may(self, channel_id, permission):
+        backend, channel = self._backend, self._backend.channels.get(int(channel_id))
+        return (
+            channel
+            and backend.compute_permissions(channel.guild_id, backend.bot_user.id, channel.id) & permission
+        )

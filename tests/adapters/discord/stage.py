@@ -14,8 +14,8 @@ from simcord.enums import ChannelType, OverwriteType
 from backtalk.engine import Engine
 from backtalk.events import Channel
 from backtalk_adapters.discord import DiscordAdapter, login
-from tests.adapters.discord import realism
 from tests.adapters.discord.local_gateway import TOKEN, old_guild, start_at_present
+from tests.adapters.discord.realism import Realism
 
 DISCORD_TASKS = ("_run_event", "_delay_shard_ready", "_delay_ready")
 
@@ -61,7 +61,7 @@ class DiscordStage:
             self.env._bot_scope = self.env.time_context
             self.env.backend.bot_user.name = "backtalk"
             start_at_present(self.env)
-            self.tagged_forums = realism.teach(self.env.backend, self._monkeypatch)
+            self.realism = Realism(self.env.backend, self._monkeypatch)
 
         async def sign_in(*_):
             await (self.env.start() if is_first else self.env.restart_bot(client))
@@ -135,9 +135,11 @@ class DiscordStage:
         return next(one for one in parent.threads if one.id == thread.id)
 
     def overwrite(self, channel, target, **permissions):
-        """Allow or deny something in a channel, to a member or, by the server's id, to everyone."""
+        """Allow or deny something in a channel, to a member or a role. Everyone's has the server's id."""
         allow, deny = discord.PermissionOverwrite(**permissions).pair()
-        kind = OverwriteType.ROLE if target == self.guild.id else OverwriteType.MEMBER
+        kind = (
+            OverwriteType.ROLE if target in self.backend.guilds[self.guild.id].roles else OverwriteType.MEMBER
+        )
         self.backend.set_overwrite(channel.id, Overwrite(target, kind, allow.value, deny.value))
 
     def fill(self, channel, count):

@@ -78,3 +78,11 @@ async def test_it_names_the_permission_that_it_lacks(learning):
     learning.overwrite(learning.general, learning.backend.bot_user.id, read_message_history=False)
     await learning.say(learning.mod, "!backfill")
     assert "Read Message History" in await finished(learning)
+
+
+async def test_a_voice_channels_history_needs_connect(stage):
+    voice = stage.guild.create_voice_channel("lounge")
+    stage.overwrite(voice, stage.backend.bot_user.id, connect=False)
+    await stage.say(stage.mod, "!learn on", voice)
+    await stage.say(stage.mod, "!backfill", voice)
+    assert "the Connect permission" in await finished(stage)

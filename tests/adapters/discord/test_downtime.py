@@ -1,5 +1,6 @@
 """Catching up after downtime, and telling a loss from an outage."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -168,6 +169,33 @@ async def test_what_was_deleted_during_downtime_is_lost(learning):
     async with learning.downtime():
         learning.backend.delete_channel(other.id)
     assert await lost(learning, learning.general, other, private) == [False, True, True]
+
+
+@pytest.mark.parametrize("while_down", [False, True])
+async def test_a_deleted_channels_threads_are_kept_as_long_as_it_is(learning, while_down):
+    stage = learning
+    await stage.say(stage.ann, "said in a thread", stage.thread(stage.general))
+    async with stage.downtime() if while_down else nullcontext():
+        stage.backend.delete_channel(stage.general.id)
+    assert await lost(stage, stage.general) == [True]
+    assert await stage.learned() == ["said in a thread"]
+
+
+async def test_a_change_in_one_server_looks_at_no_other(learning, monkeypatch):
+    stage, looked_at = learning, []
+    elsewhere = Channel(key="discord:5", server="6")
+    await (await stage.store.room(elsewhere)).set_learning(True)
+    channels = stage.engine.channels
+
+    async def watched(*arguments):
+        looked_at.extend(found := await channels(*arguments))
+        return found
+
+    monkeypatch.setattr(stage.engine, "channels", watched)
+    add_bot(stage, stage.backend.guilds[stage.guild.id])
+    stage.backend.delete_channel(stage.general.id)
+    assert await lost(stage, stage.general) == [True]
+    assert {channel.key for channel in looked_at} == {stage.key}
 
 
 async def test_a_deleted_private_thread_is_lost(learning):

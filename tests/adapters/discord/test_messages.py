@@ -147,14 +147,6 @@ async def test_a_deletion_in_an_archived_thread_is_unlearned(learning):
     assert await stage.learned() == []
 
 
-async def test_a_forums_posts_share_one_chain(stage):
-    forum = stage.guild.create_forum_channel("recipes")
-    first, second = stage.thread(forum), stage.thread(forum)
-    await stage.say(stage.mod, "!learn on", first)
-    await stage.say(stage.ann, "we bake rye bread", first)
-    assert await stage.say(stage.ann, "!seed rye", second) == ["we bake rye bread"]
-
-
 async def test_a_private_thread_is_a_channel_of_its_own(learning):
     stage = learning
     thread = stage.thread(stage.general, private=True)
@@ -187,16 +179,6 @@ async def test_moderators_are_those_who_manage_messages_here_and_now(stage):
     stage.backend.remove_member_role(stage.guild.id, stage.mod.id, stage.moderators.id)
     assert "Only a moderator" in (await stage.say(stage.mod, "!confirm"))[0]
     assert await stage.learned() == ["we bake rye bread"]
-
-
-async def test_learning_server_wide_covers_what_everyone_reads_and_was_told(stage):
-    staff, muted = stage.guild.create_text_channel("staff"), stage.guild.create_text_channel("muted")
-    stage.overwrite(staff, stage.guild.id, view_channel=False)
-    stage.overwrite(muted, stage.backend.bot_user.id, send_messages=False)
-    notice, summary = await stage.say(stage.mod, "!learn on server")
-    assert "Learning is on" in notice
-    assert "1 channel" in summary
-    assert [(await stage.room(one)).learning for one in (stage.general, staff, muted)] == [True, False, False]
 
 
 async def test_a_missing_permission_harms_no_other_channel(stage):

@@ -12,7 +12,7 @@ from yarl import URL
 from backtalk import BacktalkError, Channel, Engine
 from backtalk_adapters.discord import DiscordAdapter
 from backtalk_adapters.discord.login import pause_before_start
-from tests.adapters.discord.local_gateway import TOKEN, local_discord, old_guild
+from tests.adapters.discord.local_gateway import GLOBAL_LIMIT, TOKEN, local_discord, old_guild
 from tests.servers import free_port
 from tests.waiting import until
 
@@ -132,6 +132,34 @@ async def test_a_process_serves_only_its_own_shards(world, store):
     assert room.lost is None
 
 
+async def test_catching_up_keeps_to_the_rate_limit_and_lets_answers_and_news_go_first(world, store):
+    guild, general, mod = teahouse(world)
+    stored = [guild.create_text_channel(f"room-{number}") for number in range(120)]
+    for channel in stored:
+        room = await store.room(Channel(key=f"discord:{channel.id}", server=str(guild.id)))
+        await room.set_learning(True)
+        world.backend.create_message(channel.id, mod.id, "old news")
+    for number in range(50):
+        guild.create_text_channel(f"silent-{number}")
+    world.backend.create_message(stored[60].id, mod.id, "the latest news")
+
+    def read():
+        return [
+            int(path.split("/")[2])
+            for method, path in world.requests
+            if (method, path[-9:]) == ("GET", "/messages")
+        ]
+
+    await world.run("discord")
+    await until(read)
+    assert "Learning is off" in await ask(world, mod, general, "!stats")
+    assert len(read()) < len(stored)
+    await until(lambda: len(read()) >= len(stored))
+    assert stored[60].id in read()[:4]
+    assert set(read()) - {general.id} == {channel.id for channel in stored}
+    assert world.busiest_second <= GLOBAL_LIMIT
+
+
 async def test_a_wrong_token_is_one_sentence(world):
     process = await world.run("discord", BACKTALK_DISCORD_TOKEN="another.made.up.token")
     assert await process.wait() == 1
@@ -183,8 +211,12 @@ async def test_the_gateways_refusals_name_their_fix(world, adapter, store, code,
         await Engine(adapter, store, []).run()
 
 
-async def test_the_check_gives_the_invitation(world, adapter):
-    assert f"client_id={world.backend.application_id}" in await adapter.check()
+@pytest.mark.parametrize(("is_public", "verdict"), [(True, "turn off Public Bot"), (False, "only you")])
+async def test_the_check_gives_the_invitation_and_says_who_can_use_it(world, adapter, is_public, verdict):
+    world.is_public = is_public
+    found = await adapter.check()
+    assert f"client_id={world.backend.application_id}" in found
+    assert verdict in found
     assert not world.identified
 
 
