@@ -8,7 +8,7 @@ from pathlib import Path
 from backtalk_bots.cli.running import run
 from benchmarks.measuring import read_corpus
 
-PARTS = ("quality", "speed", "scale", "load")
+PARTS = ("quality", "speed", "scale", "load", "discord_servers")
 
 
 async def main() -> None:

@@ -87,6 +87,10 @@ async def until_quiet(world: LocalDiscord) -> tuple[int, float]:
 
 
 async def run(lines: Sequence[Line]) -> str:
+    return await asyncio.to_thread(asyncio.run, measure(lines))  # simcord cannot run on uvloop.
+
+
+async def measure(lines: Sequence[Line]) -> str:
     async with driver() as bot, local_discord() as world:
         servers = await populate(world, bot.store, lines)
         wanted = {}
