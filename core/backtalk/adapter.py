@@ -69,8 +69,8 @@ class Host(Protocol):
     async def idle(self) -> None:
         """Wait until every event so far is dealt with and answered."""
 
-    async def channels(self) -> list[Channel]:
-        """This platform's channels that the store knows, apart from lost ones."""
+    async def channels(self, server: str = "") -> list[Channel]:
+        """The channels that the store knows, of this platform or of one server, apart from lost ones."""
 
     async def recent(self, channel: Channel, count: int) -> list[Message]:
         """The newest messages learned in a channel and its public threads, newest first."""
@@ -108,6 +108,10 @@ class Adapter(ABC):
         """Change a message that the bot sent."""
         await self.send(reply)
 
+    async def announce(self, reply: Reply) -> None:
+        """Post a notice for everyone in a channel. Raise `BacktalkError` if the bot cannot read or post."""
+        await self.send(reply)
+
     def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
         """Read a channel or thread backwards, from `cursor` or else from now."""
         raise BacktalkError("I cannot read history on this platform.")
@@ -142,6 +146,10 @@ class Adapter(ABC):
 
     async def public_channels(self, server: str) -> list[Channel]:
         """The channels of a server that all its members can read."""
+        return []
+
+    async def channels_as_open_as(self, channel: Channel) -> list[Channel]:
+        """The channels of its server that are meant for the same people, where reading takes a role."""
         return []
 
     async def check(self) -> str:

@@ -107,8 +107,8 @@ class Engine:
         while tasks := self._starting | self._lanes.workers | self.dispatcher.running:
             await asyncio.wait(tasks)
 
-    async def channels(self) -> list[Channel]:
-        return await self.dispatcher.channels()
+    async def channels(self, server: str = "") -> list[Channel]:
+        return await self.dispatcher.channels(server)
 
     async def recent(self, channel: Channel, count: int) -> list[Message]:
         room = await self.store.room(channel)

@@ -55,7 +55,16 @@ async def test_no_notice_means_no_learning(bot, store):
 
 async def test_from_a_thread_the_parent_is_told_too(bot):
     await bot.say("!learn on", "mod", channel=THREAD)
-    assert [reply.channel for reply in bot.replies] == [THREAD, CHANNEL]
+    assert [reply.channel for reply in bot.replies] == [CHANNEL, THREAD]
+
+
+async def test_a_thread_starts_nothing_if_its_parent_cannot_be_told(bot, store):
+    async def refuse(reply):
+        raise BacktalkError("I may not post there.")
+
+    bot.announce = refuse
+    assert "nothing has changed" in await mod(bot, "!learn on", channel=THREAD)
+    assert await store.channel_keys() == []
 
 
 async def test_stopping_keeps_what_was_learned(bot, store):
@@ -80,6 +89,13 @@ async def test_a_server_learns_where_the_notice_could_be_posted(bot, store):
     for channel in (CHANNEL, OTHER, MUTED, secret):
         await bot.say("hello there", channel=channel)
         assert bool(await known(store, channel)) == (channel in (CHANNEL, OTHER))
+
+
+async def test_a_channel_that_is_learning_is_not_told_again(bot):
+    offer(bot, CHANNEL, OTHER)
+    await teach(bot, channel=OTHER)
+    *notices, summary = await bot.say("!learn on server", "mod")
+    assert (len(notices), summary) == (1, "Learning is on in 2 channels.")
 
 
 async def test_a_server_stops_everywhere_and_no_further(bot, store):

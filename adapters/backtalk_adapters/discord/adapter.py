@@ -9,7 +9,7 @@ import discord
 from backtalk.adapter import Adapter, Host, Page, Reply
 from backtalk.events import Channel, Message, User
 from backtalk_adapters.discord import audience, channels, history, ids, login, slash
-from backtalk_adapters.discord.failures import DeniedError, GoneError, explained, quieten_library
+from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError, explained, quieten_library
 from backtalk_adapters.discord.gateway import Gateway
 from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.discord.settings import DiscordSettings
@@ -51,8 +51,8 @@ class DiscordAdapter(Adapter):
         return login.summary(self.client)
 
     async def send(self, reply: Reply) -> str:
-        if not reply.to:
-            await self.client.wait_for_server(reply.channel)
+        if self.client.user is None:
+            raise OutageError("I am not connected to Discord yet.")
         return await self.client.outbox.send(reply)
 
     async def announce(self, reply: Reply) -> None:
@@ -82,7 +82,9 @@ class DiscordAdapter(Adapter):
         return ids.message_link(channel, message_id)
 
     def serves(self, channel: Channel) -> bool:
-        return self.client.serves(channel)
+        """Direct messages come to the first shard."""
+        shard = ids.shard_of(snowflake(channel.server) or 0, self.client.shard_count)
+        return self.client.shard_ids is None or shard in self.client.shard_ids
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         """Roles are asked for each time, since only a privileged intent would report their changes."""

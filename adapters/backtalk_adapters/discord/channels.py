@@ -7,7 +7,7 @@ import discord
 
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
-from backtalk_adapters.discord.failures import DeniedError, GoneError, explained
+from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError, explained
 from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.markup.names import plain_name
 
@@ -65,6 +65,8 @@ def is_visible(channel: ServerChannel) -> bool:
 
 def require(channel: ServerChannel, *needed: str) -> None:
     """Discord bans an address for too many refused requests, so none is made that is sure to fail."""
+    if channel.guild.unavailable:
+        raise OutageError("Discord does not give me that server just now.")
     allowed = permissions(channel)
     if not allowed.view_channel:
         raise DeniedError(CANNOT_VIEW)

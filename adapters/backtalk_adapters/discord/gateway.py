@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sys
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import partial
 from typing import Any, cast
@@ -16,8 +15,8 @@ from backtalk.events import Channel, Deleted, Edited, Lost, Message, Reacted, Th
 from backtalk.faults import contained, report
 from backtalk_adapters.discord import channels, interactions, pacing
 from backtalk_adapters.discord.exchange import Exchange
-from backtalk_adapters.discord.failures import OutageError, explained, retry_outages
-from backtalk_adapters.discord.ids import key_of, shard_of, snowflake
+from backtalk_adapters.discord.failures import explained, retry_outages
+from backtalk_adapters.discord.ids import key_of
 from backtalk_adapters.discord.login import INTENTS
 from backtalk_adapters.discord.outbox import Outbox
 from backtalk_adapters.discord.servers import Servers
@@ -36,7 +35,6 @@ log = logging.getLogger(__name__)
 REVIEW_SECONDS = 3_600
 """Roles and thread memberships also hide and reveal channels. A loss has days of grace, so this will do."""
 PROGRESS_SECONDS = 60
-CONNECT_SECONDS = 60
 NO_SUCH_COMMAND = "I no longer have that command."
 TOO_BUSY = "I am too busy just now. Please try again in a minute."
 
@@ -55,7 +53,6 @@ class Gateway(discord.AutoShardedClient):
         self._on_health = on_health
         self._listening = False
         self._live_shards: set[int] = set()
-        self._ready_shards: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._tasks: set[asyncio.Task[None]] = set()
 
     def listen(self, host: Host) -> None:
@@ -70,23 +67,6 @@ class Gateway(discord.AutoShardedClient):
         self._listening = False
         for task in self._tasks:
             task.cancel()
-
-    def serves(self, channel: Channel) -> bool:
-        return self.shard_ids is None or self._shard_of(channel) in self.shard_ids
-
-    async def wait_for_server(self, channel: Channel) -> None:
-        """Just after a start, the bot does not yet know its channels or what it may do in them."""
-        try:
-            async with asyncio.timeout(CONNECT_SECONDS):
-                # The number of shards, and so the channel's, may be known only once the first is ready.
-                while not (ready := self._ready_shards[self._shard_of(channel)]).is_set():
-                    await ready.wait()
-        except TimeoutError:
-            raise OutageError("I am not connected to that server just now.") from None
-
-    def _shard_of(self, channel: Channel) -> int:
-        """Direct messages come to the first shard."""
-        return shard_of(snowflake(channel.server) or 0, self.shard_count)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if self._listening:
@@ -183,7 +163,6 @@ class Gateway(discord.AutoShardedClient):
     async def on_shard_ready(self, shard: int) -> None:
         log.info("Shard %d is connected.", shard)
         self._note_health(shard, live=True)
-        self._ready_shards[shard].set()
         self._servers.membership.loaded_shards.add(shard)
         self._start(self._servers.load_shard(shard))
 

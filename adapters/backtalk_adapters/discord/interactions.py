@@ -55,8 +55,7 @@ def obstacle(interaction: discord.Interaction, command: Command) -> str:
     if interaction.client.get_guild(interaction.guild_id) is None:
         return f"{NO_BOT_USER} {login.invitation(interaction.client)}"
     # A moderator must still be able to stop and erase.
-    is_moderation = command.moderator or command.name in ("confirm", "cancel")
-    return "" if interaction.app_permissions.view_channel or is_moderation else CANNOT_VIEW
+    return "" if interaction.app_permissions.view_channel or command.moderator else CANNOT_VIEW
 
 
 def suggestions(interaction: discord.Interaction, commands: Sequence[Command]) -> list[Choice[str]]:

@@ -35,6 +35,7 @@ class Membership:
         self._client = client
         self._host = host
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._queued: set[int] = set()
         self.loaded_shards: set[int] = set()
         """Those whose present session has listed its servers."""
         self.listed_servers: set[int] = set()
@@ -58,7 +59,8 @@ class Membership:
         back = []
         for server in noted | self.listed_servers:
             if self.shard_of(server) == shard:
-                back += await self._check(server, stored[server], afresh)
+                async with self._turns[server]:
+                    back += await self._check(server, stored[server], afresh)
         return back
 
     async def check_server(self, server: int, *, afresh: bool = False) -> list[ServerChannel]:
@@ -66,36 +68,40 @@ class Membership:
 
         `afresh` is for when the bot has not been listening, and so is back in all that it still has.
         """
-        return await self._check(server, (await self._stored())[server], afresh)
+        if server in self._queued and not afresh:  # One change can set off an event for each channel.
+            return []
+        self._queued.add(server)
+        async with self._turns[server]:
+            self._queued.discard(server)
+            return await self._check(server, (await self._stored(str(server)))[server], afresh)
 
     async def _check(self, server: int, stored: set[int], afresh: bool) -> list[ServerChannel]:
         assert self._client.user
         notes, name = self._host.notes, self._note_name(server)
-        async with self._turns[server]:
-            noted = await retry(partial(notes.get, name))
-            missing: Missing = dict(noted or {})
-            found, lost = await self._look_for_all(server, stored, missing, afresh)
-            # A channel is in the note for as long as it is lost, whenever the process may die.
-            await self._host.deliver([Joined(channel=channel_of(one)) for one in found])
-            with suppress(StoreFullError):
-                if not (missing or server in self.listed_servers or self._is_unknown(server)):
-                    for stale in (greeting.note_name(self._client.user.id, server), name):
-                        await retry(partial(notes.delete, stale))
-                elif missing != noted:
-                    await retry(partial(notes.set, name, missing))
-                await self._host.deliver(lost)
-                if (guild := self._client.get_guild(server)) and self.is_present(guild):
-                    await greeting.greet_if_new(self._host, guild)
-            return found
+        noted = await retry(partial(notes.get, name))
+        missing: Missing = dict(noted or {})
+        found, lost = await self._look_for_all(server, stored, missing, afresh)
+        # A channel is in the note for as long as it is lost, whenever the process may die.
+        await self._host.deliver([Joined(channel=channel_of(one)) for one in found])
+        with suppress(StoreFullError):
+            if not (missing or server in self.listed_servers or self._is_unknown(server)):
+                for stale in (greeting.note_name(self._client.user.id, server), name):
+                    await retry(partial(notes.delete, stale))
+            elif missing != noted:
+                await retry(partial(notes.set, name, missing))
+            await self._host.deliver(lost)
+            if (guild := self._client.get_guild(server)) and self.is_present(guild):
+                await greeting.greet_if_new(self._host, guild)
+        return found
 
     def _note_name(self, server: int | str) -> str:
         assert self._client.user
         return f"{self._client.user.id} in {server}"
 
-    async def _stored(self) -> dict[int, set[int]]:
+    async def _stored(self, only: str = "") -> dict[int, set[int]]:
         """The ids of the stored channels, by server. An imported channel may not name its server."""
         stored: dict[int, set[int]] = defaultdict(set)
-        for channel in await retry(self._host.channels):
+        for channel in await retry(partial(self._host.channels, only)):
             channel_id = snowflake(channel.id)
             if channel_id and (server := snowflake(channel.server) or self._server_of(channel_id)):
                 stored[server].add(channel_id)

@@ -12,15 +12,11 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Channel, User
 from backtalk_adapters.discord import channels
 from backtalk_adapters.discord.exchange import Exchange
-from backtalk_adapters.discord.failures import DeniedError, GoneError, explained
+from backtalk_adapters.discord.failures import GoneError, explained
 from backtalk_adapters.discord.ids import snowflake
 from backtalk_adapters.discord.interactions import CONFIRM
 from backtalk_adapters.discord.rendering import notified, render
 
-PARENT_NOT_TOLD = (
-    "That concerns this thread's whole channel, so I must say it there too: "
-    "give me the Send Messages permission in it, which a forum calls Create Posts."
-)
 LONGEST_TITLE = 100
 
 
@@ -55,21 +51,12 @@ class Outbox:
         return ids[0] if ids else ""
 
     async def announce(self, reply: Reply) -> None:
-        """The channel is told before its thread, so that no thread is told of what then fails."""
         target = await self._locate(reply.channel)
         channels.require(target)  # An interaction could be answered even so.
         if isinstance(target, discord.ForumChannel):
             await _start_post(target, reply)
-            return
-        if reply.channel.thread:
-            if not self._open(reply.to):
-                await self._permissions_to_post(reply.channel)
-            parent = reply.channel.model_copy(update={"thread": ""})
-            try:
-                await self.announce(reply.model_copy(update={"channel": parent, "to": ""}))
-            except DeniedError:
-                raise DeniedError(PARENT_NOT_TOLD) from None
-        await self.send(reply)
+        else:
+            await self.send(reply)
 
     async def edit(self, message_id: str, reply: Reply) -> None:
         """A public message is edited as the bot's own, which goes on working when a token has lapsed."""

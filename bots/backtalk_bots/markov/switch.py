@@ -1,16 +1,17 @@
 """Turning learning on and off. Nobody is learned from without being told."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Literal
 
-from backtalk import BacktalkError, Channel, Context, Reply, Room, Scope, command, counted, ways_out
+from backtalk import BacktalkError, Channel, Context, Invoked, Reply, Room, Scope, command, counted, ways_out
 
 
 @command(moderator=True, private=True, erases=False, timeout=None)
 async def learn(ctx: Context, state: Literal["on", "off"], scope: Scope = None) -> str:
     """Start or stop learning here. Stopping keeps what I know.
 
-    With server, on covers the channels that everyone can read now, and off covers them all.
+    With server, on covers the channels that everyone can read now, or else offers those that are as open
+    as this one. Off covers them all.
     """
     if state == "on" and ctx.channel.platform != ctx.adapter.platform:
         raise BacktalkError("Say that in the channel itself, so that the people there see my notice.")
@@ -24,30 +25,64 @@ async def learn(ctx: Context, state: Literal["on", "off"], scope: Scope = None) 
 
 
 async def _start_here(ctx: Context) -> None:
-    room, was_on = ctx.room, ctx.room.learning
-    await room.set_learning(True, ctx.time)
+    room = ctx.room
+    # A thread's switch is its parent's, so that is where the notice counts.
+    asked = ctx.event.id if isinstance(ctx.event, Invoked) and not ctx.channel.thread else ""
     try:
+        await _announce(ctx, room, asked)
+    except BacktalkError as problem:
+        where = "this thread's channel" if ctx.channel.thread else "this channel"
+        raise BacktalkError(
+            f"Learning needs a notice in {where}, so nothing has changed. {problem}"
+        ) from None
+    await room.set_learning(True, ctx.time)
+    if ctx.channel.thread:
         await ctx.reply(_notice(room), private=False)
-    except BaseException:
-        await room.set_learning(was_on)
-        raise
-    if ctx.channel.thread:  # The switch is the parent's, so people there are told too.
-        await _post_notice(ctx, room)
 
 
 async def _start_everywhere(ctx: Context) -> str:
-    started = [await _start(ctx, one) for one in await ctx.adapter.public_channels(ctx.channel.server)]
-    summary = f"Learning is on in {counted(sum(started), 'channel')}."
-    if all(started):
-        return summary
-    return f"{summary} I left out {started.count(False):,} where I could not post the notice."
+    """Public channels need no question. On some servers members read nothing without a role, though."""
+    public = await ctx.adapter.public_channels(ctx.channel.server)
+    rooms, restricted = [await ctx.bot.room(one) for one in public], await _restricted(ctx, public)
+    if not (rooms or restricted):
+        raise BacktalkError("I see no channel that everyone can read, so say that in one that members can.")
+    has_started, hint = await _start_all(ctx, rooms), ""
+    offered = [room for room in restricted if not room.learning]
+    if offered and has_started and not ctx.asked:
+        hint = f" Say it again to add {counted(len(offered), 'channel')} that only some people can read."
+    else:
+        if offered:
+            await ctx.confirm(
+                f"Not everyone can read {_listed(ctx, offered)}. This starts learning there, with a notice."
+            )
+        await _start_all(ctx, offered)
+        rooms += restricted
+    learning = sum(room.learning for room in rooms)
+    left_out = f" I left out {len(rooms) - learning:,} where I could not post the notice."
+    return f"Learning is on in {counted(learning, 'channel')}.{left_out * (learning < len(rooms))}{hint}"
 
 
-async def _start(ctx: Context, channel: Channel) -> bool:
-    room = await ctx.bot.room(channel)
-    if await _post_notice(ctx, room):
+async def _restricted(ctx: Context, public: Sequence[Channel]) -> list[Room]:
+    """If this channel is not public, the rooms that are meant for the same people."""
+    public_keys = {channel.key for channel in public}
+    channels = [] if ctx.channel.key in public_keys else await ctx.adapter.channels_as_open_as(ctx.channel)
+    return [await ctx.bot.room(channel) for channel in channels if channel.key not in public_keys]
+
+
+async def _start_all(ctx: Context, rooms: Sequence[Room]) -> bool:
+    """Start wherever the notice can be posted, and say whether that changed anything."""
+    waiting = [room for room in rooms if not room.learning]
+    for room in waiting:
+        try:
+            await _announce(ctx, room)
+        except BacktalkError:
+            continue
         await room.set_learning(True, ctx.time)
-    return room.learning
+    return any(room.learning for room in waiting)
+
+
+async def _announce(ctx: Context, room: Room, asked: str = "") -> None:
+    await ctx.adapter.announce(Reply(channel=room.channel, text=_notice(room), to=asked))
 
 
 async def _stop_everywhere(ctx: Context) -> str:
@@ -56,11 +91,8 @@ async def _stop_everywhere(ctx: Context) -> str:
     return "Learning is off across the server. I keep what I know."
 
 
-async def _post_notice(ctx: Context, room: Room) -> bool:
-    with suppress(BacktalkError):
-        await ctx.adapter.send(Reply(channel=room.channel, text=_notice(room)))
-        return True
-    return False
+def _listed(ctx: Context, rooms: Sequence[Room]) -> str:
+    return ctx.room.blocked.mask(", ".join(f"#{room.channel.name}" for room in rooms))
 
 
 def _notice(room: Room) -> str:

@@ -65,10 +65,14 @@ class Bot:
     async def rooms_of_server(self, channel: Channel) -> list[Room]:
         return await self.store.rooms_of_server(channel)
 
-    async def channels(self) -> list[Channel]:
-        """This platform's channels that the store knows, apart from lost ones."""
-        keys = await self.store.channel_keys(self.adapter.platform)
-        books = [await self.store.directory.open(Channel(key=key), fresh=False) for key in keys]
+    async def channels(self, server: str = "") -> list[Channel]:
+        """The channels that the store knows, of this platform or of one server, apart from lost ones."""
+        directory, platform = self.store.directory, self.adapter.platform
+        if server:
+            books = await directory.of_server(Channel(key=f"{platform}:", server=server))
+        else:
+            keys = await directory.channel_keys(platform)
+            books = [await directory.open(Channel(key=key), fresh=False) for key in keys]
         return [book.channel for book in books if book.rules.lost is None]
 
     def names(self, room: Room, channel: Channel | None = None) -> list[str]:

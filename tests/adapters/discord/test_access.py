@@ -119,3 +119,11 @@ async def test_a_closed_server_learns_in_its_members_channels(stage, has_lobby):
     await stage.say(stage.mod, "!confirm")
     assert await learning_in(stage, stage.general, art, staff) == [True, True, False]
     assert told(stage)[-2:] == [stage.general.id, art.id]
+    assert await stage.say(stage.mod, "!learn on server") == [f"Learning is on in {2 + has_lobby} channels."]
+
+
+async def test_a_closed_server_is_told_where_to_ask(stage):
+    stage.overwrite(stage.general, stage.guild.id, view_channel=False)
+    for member in (stage.mod, stage.backend.bot_user):
+        stage.overwrite(stage.general, member.id, view_channel=True)
+    assert "one that members can" in (await stage.say(stage.mod, "!learn on server"))[0]

@@ -80,6 +80,7 @@ async def test_every_command_is_registered_with_typed_options(stage):
     assert [option["name"] for option in commands["forget"]["options"]] == [
         "all",
         "me",
+        "that",
         "user",
         "word",
         "last",

@@ -38,7 +38,7 @@ async def set_source(ctx: Context, typed: str) -> str:
         f"{ways_out(prefix)} A moderator here can end it with {prefix}unshare."
     )
     try:
-        await ctx.adapter.send(Reply(channel=source.channel, text=notice))
+        await ctx.adapter.announce(Reply(channel=source.channel, text=notice))
     except BacktalkError as problem:
         raise BacktalkError(
             f"I could not post the notice in {there}, so nothing has changed. {problem}"
