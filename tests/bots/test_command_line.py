@@ -1,9 +1,11 @@
 """say, stats, export and forget, run as processes. All chat here is made up."""
 
 import json
+from importlib.metadata import version
 
 import pytest
 
+from tests.chatting import teach
 from tests.servers import free_port
 
 CHAT = [
@@ -75,3 +77,47 @@ def test_forget_asks_first_and_takes_only_an_exact_id(taught):
     assert exported(taught) == [CHAT[0], CHAT[2]]
     assert "Erased 2 messages" in taught("forget", "--channel", "main", "--yes").stdout
     assert exported(taught) == []
+
+
+def test_version(backtalk):
+    assert backtalk("--version").stdout == f"backtalk {version('backtalk')}\n"
+
+
+def test_one_person_is_exported_and_erased_everywhere(backtalk):
+    lines = '{"author": "ann", "text": "owls hunt late"}\n{"author": "bob", "text": "we bake bread"}\n'
+    for channel in ("discord:1", "matrix:!a:example.org"):
+        backtalk("import", "-", "--channel", channel, stdin=lines)
+    exported = map(json.loads, backtalk("export", "--all", "--user", "ann").stdout.splitlines())
+    assert [(one["channel"][0], one["text"]) for one in exported] == [(key, "owls hunt late") for key in "dm"]
+    for arguments in (
+        ["--all"],
+        [],
+        ["--all", "--user", "Ann"],
+        ["--all", "--user", "ann", "--channel", "x"],
+    ):
+        assert backtalk("forget", *arguments, "--yes", check=False).returncode == 1
+    erased = backtalk("forget", "--all", "--user", "ann", "--yes").stdout
+    assert erased.startswith("Erased 2 messages by ann from 2 channels")
+    assert backtalk("export", "--all", "--user", "ann").stdout == ""
+    assert len(backtalk("export", "--all", "--user", "bob").stdout.splitlines()) == 2
+
+
+def test_the_terminal_teaches_no_room_whose_people_were_not_told(backtalk):
+    room = ("--channel", "matrix:!a:example.org")
+    backtalk("import", "-", *room, stdin="owls hunt late\n")
+    assert "in the channel itself" in backtalk("chat", *room, stdin="!learn on\nwe bake bread\n").stdout
+    assert "1 message," in backtalk("stats", *room).stdout
+
+
+@pytest.mark.parametrize("command", [["chat"], ["import", "-"], ["say"], ["stats"]], ids=lambda one: one[0])
+def test_a_mistyped_platform_makes_no_channel(backtalk, command):
+    done = backtalk(*command, "--channel", "discrod:1", stdin="owls hunt late\n", check=False)
+    assert "no platform called discrod" in done.stderr
+
+
+async def test_stats_names_channels(bot, store, backtalk):
+    await teach(bot, "owls hunt late")
+    assert (
+        "test:general (general): 1 message"
+        in backtalk("stats", BACKTALK_DATA_DIR=store.config.data_dir).stdout
+    )

@@ -140,6 +140,30 @@ class TestConfirm:
         await mod(bot, "!forget")
         assert await confirmed(bot, "!forget word owls") == "Erased 1 message."
 
+    @pytest.mark.parametrize(
+        "text",
+        [
+            "!forget word zzz",
+            "!forget user",
+            "!forget me",
+            "!optout",
+            "!set keep lots",
+            "!forget that",
+            "!cancel",
+        ],
+    )
+    async def test_any_later_erasure_drops_the_question(self, bot, store, text):
+        await mod(bot, "!forget")
+        await mod(bot, text)
+        assert "nothing to confirm" in await mod(bot, "!confirm")
+        assert await known(store) == ALL
+
+    async def test_other_commands_leave_it_open(self, bot):
+        await mod(bot, "!forget user bob")
+        for text in ("!stats", "!ignore bob", "!block coins", "!privacy"):
+            await mod(bot, text)
+        assert await mod(bot, "!confirm") == "Erased 1 message."
+
     async def test_it_outlasts_a_restart(self, bot, store):
         await mod(bot, "!forget")
         async with another(store.config) as restarted:
@@ -152,3 +176,20 @@ class TestConfirm:
         assert await bot.say("!confirm", "mod", replayed=True) == []
         assert await bot.change(chat, "!confirm") == []
         assert await known(store) == ALL
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown", "matching", "other"),
+    [
+        ("a part", "a part", "play a part", "we drifted apart slowly"),
+        ("A$$", "a$$", "what an a$$ he is", "a fine day"),
+        ("rye!", "rye", "some r**y**e bread", "a dryer"),
+        ("*oose", "*oose", "the goose", "loosely"),
+    ],
+)
+async def test_a_word_is_matched_as_the_question_shows_it(bot, store, typed, shown, matching, other):
+    await teach(bot, matching, other)
+    await mod(bot, f"!forget word {typed}")
+    assert bot.replies[-1].spoiler == f"I match: {shown}"
+    await mod(bot, "!confirm")
+    assert await known(store) == [other]

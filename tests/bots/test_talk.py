@@ -4,6 +4,7 @@ import pytest
 
 from backtalk import User
 from backtalk.commands.ratelimit import RateLimit
+from backtalk.speech.speaker import Speaker
 from tests.chatting import ABROAD, DIRECT, OTHER, THREAD, another, known, mod, teach
 
 
@@ -197,3 +198,52 @@ class TestMimic:
     async def test_a_blocked_name_is_not_said(self, bot):
         await mod(bot, "!block ann")
         assert await bot.say("!mimic me") == ["Imitating ▇▇▇: we bake rye bread"]
+
+
+class TestContext:
+    """What the speaker is given beside the prompt."""
+
+    @pytest.fixture
+    async def given(self, bot, monkeypatch):
+        async def answer(speaker, prompt, **more):
+            calls.append(more)
+            return "hm"
+
+        calls = []
+        await teach(bot, "we bake rye bread")
+        monkeypatch.setattr(Speaker, "answer", answer)
+        await bot.say("!optout", "bob")
+        await mod(bot, "!ignore cat")
+        return calls
+
+    async def test_the_last_lines_of_people_who_take_part(self, bot, given):
+        for by in ("ann", "bob", "cat", "dan"):
+            await bot.say(f"{by} has a beagle", by)
+        await bot.delete(bot.posted[-1])
+        await bot.say("in a thread", channel=THREAD)
+        await bot.say("backtalk, thoughts?")
+        await bot.advance("16m")
+        await bot.say("backtalk, thoughts?")
+        assert [call["context"] for call in given] == [["ann has a beagle"], []]
+
+    @pytest.mark.parametrize(("by", "used"), [("ann", "a beagle"), ("bob", ""), ("cat", "")])
+    async def test_the_message_replied_to(self, bot, given, by, used):
+        await bot.say("a beagle", by)
+        await bot.advance("1h")
+        await bot.say("backtalk is this true?", reply_to=bot.posted[-1].id)
+        assert given == [{"context": [], "replied_to": used, "asker": "Ann"}]
+
+
+async def test_it_speaks_by_itself_on_time_but_never_twice_in_a_row(bot):
+    await teach(bot, "we bake rye bread")
+    await mod(bot, "!set every 1h")
+    assert await bot.advance("1h") == ["we bake rye bread"]
+    assert await bot.advance("150m") == []
+    await bot.say("we bake rye bread")
+    assert await bot.advance("29m") == []
+    assert await bot.advance("2m") == ["we bake rye bread"]
+    for hush in ("!set talk off", "!set every never"):
+        await mod(bot, "!set talk on")
+        await bot.say("we bake rye bread")
+        await mod(bot, hush)
+        assert await bot.advance("1d") == []

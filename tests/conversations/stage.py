@@ -6,6 +6,8 @@ that gives a `Stage`. Its bot runs the plugins in `request.getfixturevalue("bot_
 
 from typing import Protocol
 
+from backtalk import Engine
+
 
 class Stage(Protocol):
     """A fresh channel that holds the running Markov bot, called `backtalk`, and three made-up people.
@@ -16,18 +18,34 @@ class Stage(Protocol):
 
     key: str
     """The channel's key in the store."""
+    mention: str
+    """What someone types to name the channel."""
+    engine: Engine
 
-    async def post(self, person: str, text: str) -> str:
+    async def open_channel(self, name: str) -> "Stage":
+        """A second channel with the same people, on the same server if the platform has servers."""
+
+    async def post(self, person: str, text: str, reply_to: str | None = None) -> str:
         """Post a message and return its id. `@ann`, `@bob` and `@backtalk` are sent as real mentions."""
 
     async def edit(self, person: str, message_id: str, text: str) -> None: ...
 
     async def delete(self, person: str, message_id: str) -> None: ...
 
-    async def heard(self) -> list[str]:
+    async def react(self, person: str, message_id: str, emoji: str) -> None: ...
+
+    async def reactions(self, message_id: str) -> list[str]:
+        """The bot's own."""
+
+    async def last_post(self) -> str:
+        """The id of the bot's latest post."""
+
+    async def exists(self, message_id: str) -> bool: ...
+
+    async def heard(self, notifying: str | None = None) -> list[str]:
         """What the bot has said since the last call, as a reader sees it (no escapes).
 
-        It fails the test if any of that would notify someone.
+        It fails the test unless that notifies nobody, or exactly the person given.
         """
 
     def user_id(self, person: str) -> str: ...

@@ -4,58 +4,9 @@ Nobody in them asks for more than five answers, so the real rate limit stays on.
 """
 
 import re
-from importlib import import_module
 
-import pytest
-
-from backtalk import Channel
-from backtalk.chain import timeline
+from tests.conversations.chat import everywhere, on_networks
 from tests.waiting import until
-
-NETWORKS = ["discord", "matrix", "xmpp"]
-
-everywhere = pytest.mark.parametrize("chat", ["console", *NETWORKS], indirect=True)
-# The terminal has no edits, deletions or history, and everyone in it is a moderator.
-on_networks = pytest.mark.parametrize("chat", NETWORKS, indirect=True)
-
-
-class Chat:
-    def __init__(self, stage, store):
-        self.stage, self.store = stage, store
-
-    async def ask(self, person, text):
-        """The one answer to a message."""
-        await self.stage.post(person, text)
-        [answer] = await self.stage.heard()
-        return answer
-
-    async def tell(self, person, text):
-        """Post a message that gets no answer."""
-        message_id = await self.stage.post(person, text)
-        assert await self.stage.heard() == []
-        return message_id
-
-    async def start_learning(self):
-        assert "!optout" in await self.ask("mod", "!learn on")
-
-    async def records(self):
-        room = await self.store.room(Channel(key=self.stage.key))
-        await room.refresh()
-        return [record for _, record in await room.chain.fetch(await timeline.everything(room.chain))]
-
-    async def learned(self):
-        return sorted(record.text for record in await self.records())
-
-
-@pytest.fixture
-def bot_plugins():
-    return ["backtalk_bots.markov", "examples.dice"]
-
-
-@pytest.fixture
-async def chat(request, store):
-    async with import_module(f"tests.adapters.{request.param}.stage").open_stage(store, request) as stage:
-        yield Chat(stage, store)
 
 
 @everywhere
@@ -87,8 +38,8 @@ async def test_it_answers_its_name_then_learns_the_rest(chat):
     await chat.start_learning()
     await chat.tell("ann", "owls hunt at night")
     assert await chat.ask("bob", "backtalk, tell me about owls") == "owls hunt at night"
-    assert await chat.ask("bob", "good evening Backtalk")
-    assert await chat.ask("bob", "@backtalk sleep well")
+    assert re.search("owls|evening", await chat.ask("bob", "good evening Backtalk"))
+    assert re.search("owls|evening", await chat.ask("bob", "@backtalk sleep well"))
     await chat.tell("bob", "no backtalk from you")
     assert await chat.learned() == [
         "good evening",
@@ -107,7 +58,7 @@ async def test_mentions_are_names_and_nobody_is_pinged(chat):
     assert re.fullmatch("thanks @?bob for lunch", await chat.ask("ann", "!seed lunch"))
     assert re.fullmatch("wake up @?everyone in this @?room", await chat.ask("ann", "!seed wake"))
     assert "only yourself" in await chat.ask("bob", "!mimic @ann")
-    assert "all" in await chat.ask("mod", "!set mimic all")
+    assert await chat.ask("mod", "!set mimic all") == "mimic is now all."
     assert (await chat.ask("bob", "!mimic @ann lunch")).startswith("Imitating ann: thanks")
 
 
@@ -119,7 +70,7 @@ async def test_it_explains_itself_and_takes_settings(chat):
     assert "!learn on" in await chat.ask("mod", "!backfill")
     assert "No backfill" in await chat.ask("mod", "!backfill stop")
     assert "1 to 200" in await chat.ask("mod", "!set length lots")
-    assert "?" in await chat.ask("mod", "!set prefix ?")
+    assert await chat.ask("mod", "!set prefix ?") == "prefix is now ? as in ?help"
     await chat.tell("bob", "!settings")
     assert "prefix: ?" in await chat.ask("bob", "?settings")
 
@@ -135,7 +86,7 @@ async def test_people_take_back_what_they_said(chat):
 
     assert "Erased 1 message" in await chat.ask("ann", "!optout")
     await chat.tell("ann", "off the record")
-    assert await chat.ask("ann", "!optin")
+    assert "I will learn from" in await chat.ask("ann", "!optin")
     await chat.tell("ann", "back again")
     assert await chat.learned() == ["back again", "plain toast"]
 
@@ -178,16 +129,6 @@ async def test_a_moderator_blocks_words_and_ignores_people(chat):
     await chat.ask("mod", "!unignore @bob")
     await chat.tell("bob", "two turnip pies")
     assert await chat.learned() == ["two turnip pies"]
-
-
-@everywhere
-async def test_the_example_plugin(chat):
-    rolled = re.fullmatch(r"You rolled (\d+)\.", await chat.ask("ann", "!roll 20"))
-    assert 1 <= int(rolled[1]) <= 20
-    assert "Usage: !roll [SIDES]" in await chat.ask("bob", "!roll many")
-    assert await chat.ask("ann", "!roll last") == f"Your last roll was {rolled[1]}."
-    await chat.ask("ann", "!forget me")
-    assert await chat.ask("ann", "!roll last") == "You have not rolled yet."
 
 
 @on_networks

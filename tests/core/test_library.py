@@ -56,3 +56,37 @@ def test_every_public_name_resolves_and_nothing_else_does():
 def test_importing_a_part_does_not_load_the_whole():
     code = "from backtalk import errors; import sys; sys.exit('redis' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_what_is_not_learned_has_no_id(chain):
+    assert await chain.learn("first words", id="1") == "1"
+    assert await chain.learn("other words", id="1") is await chain.learn("!play song") is None
+    owls, nothing, turtles = await chain.learn(iter(["owls hunt late", "> quoted", "slow green turtles"]))
+    assert nothing is None
+    await chain.forget("1", owls, nothing)
+    assert [source.id for source in (await chain.generate()).sources] == [turtles]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda chain: chain.learn(None),
+        lambda chain: chain.learn(b"bytes"),
+        lambda chain: chain.learn(["fine", 7]),
+        lambda chain: chain.learn(["one", "two"], id="1"),
+        lambda chain: chain.learn("fine", id=1),
+        lambda chain: chain.forget(["1"]),
+        lambda chain: chain.generate(7),
+        lambda chain: chain.answer("hi", order=3),
+    ],
+)
+async def test_a_mistake_is_one_sentence_and_teaches_nothing(chain, mistake):
+    with pytest.raises(BacktalkError, match=r"strings|one text|1 or 2"):
+        await mistake(chain)
+    assert await chain.room.size() == 0
+
+
+async def test_length_and_order(chain):
+    await chain.learn(["we bake bread", "we bake a great many loaves each day", "they sell bread daily"])
+    assert await chain.generate("we", length=3) == "we bake bread"
+    assert "we bake bread daily" in [await chain.generate("daily", order=1) for _ in range(20)]

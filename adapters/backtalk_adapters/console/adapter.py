@@ -67,6 +67,17 @@ class ConsoleAdapter(Adapter):
         self._console.show(text.replace("\n", " ") if reply.generated else text, reply.generated)
         return ""
 
+    async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        self._console.show(printable(emoji), False)
+
+    def serves(self, channel: Channel) -> bool:
+        return channel.key == self._channel.key
+
+    async def find_channel(self, channel: Channel, text: str) -> Channel | None:
+        """Only the terminal's own: the people in any other would not see a notice."""
+        found = Channel.named(text.removeprefix("#"))
+        return found if found.platform == self.platform else None
+
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         return True
 

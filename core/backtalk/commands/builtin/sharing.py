@@ -27,6 +27,8 @@ async def set_source(ctx: Context, typed: str) -> str:
         raise BacktalkError("That takes someone who moderates both channels.")
     if obstacle := sharing.obstacle(ctx.room.book, source.book):
         raise BacktalkError(obstacle)
+    if not source.id:
+        raise BacktalkError(f"I have learned nothing in that channel: say {ctx.prefix}learn on there first.")
     here, there = label(ctx, ctx.channel), label(ctx, source.channel)
     await ctx.confirm(
         f"Everyone who can read {here} will hear remixes of what is said in {there}, even people who cannot "

@@ -1,0 +1,79 @@
+"""Where a sentence came from, and what is kept to know that."""
+
+import pytest
+
+from backtalk import Invoked, User
+from backtalk.redis import keys
+from backtalk.testing import CHANNEL
+from tests.chatting import THREAD, ago, confirmed, known, mod, teach
+
+
+@pytest.fixture
+async def said(bot):
+    [message] = await teach(bot, "we bake rye bread")
+    await bot.say("!say", "bob")
+    return message
+
+
+@pytest.mark.parametrize("text", ["!say", "!mimic me", "backtalk, any bread?"])
+async def test_in_public_it_shows_a_name_a_time_and_a_link(bot, text):
+    [said] = await teach(bot, "we bake rye bread")
+    await bot.say(text)
+    assert (await mod(bot, "!why")).split("\n")[:2] == [
+        "That came from 1 message:",
+        f"1. Ann, {said.time:%Y-%m-%d %H:%M} UTC https://chat.example/general/{said.id}",
+    ]
+
+
+async def test_in_private_it_shows_the_text_too(bot, said):
+    menu = Invoked(
+        channel=CHANNEL, id="i", author=User(id="mod"), time=ago(), command="why", reply_to="0", private=True
+    )
+    assert "“we bake rye bread”" in (await bot.deliver(menu))[0]
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda bot, said: bot.delete(said),
+        lambda bot, said: bot.change(said, "hi"),
+        lambda bot, _: bot.say("!optout"),
+    ],
+    ids=["deleted", "edited", "opted out"],
+)
+async def test_it_shows_nothing_of_what_has_gone(bot, said, erase):
+    await erase(bot, said)
+    assert await mod(bot, "!why") == "That came from 1 message:\n1. Since erased or edited."
+    assert await confirmed(bot, "!forget that") == "Erased 0 messages, and deleted my post."
+
+
+async def test_the_record_holds_no_text_or_author_and_lasts_a_week(bot, store, said):
+    key = keys.replies((await store.room(CHANNEL)).id)
+    [entry] = await store.connection.call("ZRANGE", key, 0, -1)
+    assert not any(word in entry for word in (b"rye", b"ann", b"bob"))
+    await bot.advance("6d")
+    assert "1. Ann" in await mod(bot, "!why")
+    await bot.advance("25h")
+    assert "no sentence here" in await mod(bot, "!why")
+    assert not await store.connection.call("EXISTS", key)
+
+
+async def test_only_its_own_sentences_in_this_thread_have_sources(bot, said):
+    assert "no sentence here" in await mod(bot, "!why", channel=THREAD)
+    assert "not a sentence that I made" in await mod(bot, "!why", reply_to=said.id)
+    assert "not a sentence that I made" in await mod(bot, "!forget that", reply_to=said.id)
+
+
+async def test_a_sentence_said_while_it_waits_is_not_the_one_erased(bot, store, said):
+    await teach(bot, "owls hunt late")
+    await mod(bot, "!forget that")
+    await bot.say("!seed owls")
+    await mod(bot, "!confirm")
+    await bot.deliver(said)
+    assert (await known(store), bot.deleted) == (["owls hunt late"], ["0"])
+
+
+async def test_a_bare_forget_in_reply_asks_nothing(bot, said):
+    assert "!forget that" in await mod(bot, "!forget", reply_to="0")
+    assert "nothing to confirm" in await mod(bot, "!confirm")
+    assert "all that I have learned" in await mod(bot, "!forget all", reply_to="0")

@@ -1,0 +1,158 @@
+"""Tracing a sentence, acting across a server, and sharing a channel: each allowed, and each refused."""
+
+import re
+
+import pytest
+
+from tests.conversations.chat import everywhere, on_networks, on_servers, without_servers
+from tests.waiting import until
+
+HALVES = {
+    "ann": "the old grey goose sleeps in the barn today",
+    "bob": "my cat sleeps in the warm sun all day",
+}
+
+
+@pytest.fixture
+async def spoken(chat):
+    """A sentence made of one half of each message."""
+    await chat.start_learning()
+    for person, text in HALVES.items():
+        await chat.tell(person, text)
+    assert await chat.ask("ann", "!seed goose") == "the old grey goose sleeps in the warm sun all day"
+
+
+@everywhere
+async def test_words_to_the_bot_can_be_a_right(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "my secret recipe")
+    assert "!seed WORDS" in await chat.ask("ann", "backtalk, help")
+    assert "Erased 1 message" in await chat.ask("ann", "@backtalk forget me")
+    assert await chat.learned() == []
+
+
+@everywhere
+async def test_a_question_can_be_cancelled_by_whoever_was_asked(chat, spoken):
+    await chat.ask("mod", "!forget")
+    assert "nothing to cancel" in await chat.ask("bob", "!cancel")
+    assert "Cancelled" in await chat.ask("mod", "!cancel")
+    assert "nothing to confirm" in await chat.ask("mod", "!confirm")
+    assert len(await chat.learned()) == 2
+
+
+@everywhere
+async def test_why_and_forget_that_take_the_latest_sentence(chat, spoken):
+    why = await chat.ask("mod", "!why")
+    assert re.search(r"2 messages:\n1\. ann, \d{4}-.*\n2\. bob, \d{4}-", why)
+    assert ("barn today" in why) == chat.stage.key.startswith("console")
+    assert "only 2 messages" in await chat.ask("mod", "!forget that 3")
+    assert (await chat.confirmed("!forget that 2")).startswith("Erased 1 message")
+    assert await chat.learned() == [HALVES["ann"]]
+    assert "2. Since erased" in await chat.ask("mod", "!why")
+
+
+@on_networks
+async def test_a_reply_picks_the_sentence_and_its_post_is_deleted(chat, spoken):
+    post = await chat.stage.last_post()
+    await chat.tell("bob", "owls hunt late")
+    assert await chat.ask("bob", "!seed owls") == "owls hunt late"
+    for command in ("!why", "!forget that"):
+        assert "Only a moderator" in await chat.ask("ann", command, reply_to=post)
+    assert "!forget that" in await chat.ask("mod", "!forget", reply_to=post)
+    assert "came from 2 messages" in await chat.ask("mod", "!why", reply_to=post)
+    assert await chat.confirmed("!forget that", reply_to=post) == "Erased 2 messages, and deleted my post."
+    assert await chat.learned() == ["owls hunt late"]
+    assert not await chat.stage.exists(post)
+
+
+@everywhere
+async def test_lists_take_several_and_wildcards(chat):
+    await chat.start_learning()
+    assert "Blocked 3 words" in await chat.ask("mod", "!block lol*, foo,bar")
+    for text in ("lolol that", "foo alone", "a bar", "food and trolls"):
+        await chat.tell("ann", text)
+    await chat.tell("bob", "buy coins")
+    assert await chat.learned() == ["buy coins", "food and trolls"]
+    assert await chat.confirmed("!forget user @ann @bob") == "Erased 2 messages."
+
+
+@everywhere
+async def test_names_cooldown_and_every(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "owls hunt late")
+    assert await chat.ask("mod", "!set names Goose, gander") == "names is now Goose, gander."
+    assert await chat.ask("ann", "gander, owls?") == "owls hunt late"
+    await chat.confirmed("!forget last 1h")
+    await chat.tell("ann", "owls hunt late")
+
+    assert await chat.ask("mod", "!set every 6h") == "every is now 6h."
+    assert await chat.wait(6 * 3_600) == ["owls hunt late"]
+    assert await chat.wait(12 * 3_600) == []
+    assert "cooldown" in await chat.ask("mod", "!set chance 100%")
+    assert await chat.ask("mod", "!set cooldown 0s") == "cooldown is now 0s."
+    for text in ("any owls about", "more owls please"):
+        assert "owls" in await chat.ask("bob", text)
+    assert "takes a span" in await chat.ask("mod", "!set cooldown soon")
+
+
+@on_servers
+async def test_a_raid_takes_two_commands(chat):
+    other = await chat.open_channel("lounge")
+    for channel in (chat, other):
+        await channel.start_learning()
+        for person, text in [("ann", "buy goose coins"), ("bob", "goose coins here"), ("mod", "calm down")]:
+            await channel.tell(person, text)
+    for command in ("!forget word goose server", "!set length 9 server", "!backfill server"):
+        assert "Only a moderator" in await chat.ask("ann", command)
+    question = await chat.ask("mod", "!forget user @ann @bob server")
+    assert "4 messages" in question
+    assert "#lounge (2)" in question
+    assert await chat.ask("mod", "!confirm") == "Erased 4 messages from 2 channels."
+    assert await chat.learned() == await other.learned() == ["calm down"]
+
+    assert await chat.ask("mod", "!set length 9 server") == "length is now 9 across the server."
+    assert "length: 9 (server)" in await other.ask("ann", "!settings")
+
+
+@on_servers
+async def test_backfill_reads_each_learning_channel(chat):
+    other, quiet = await chat.open_channel("lounge"), await chat.open_channel("quiet")
+    for channel in (chat, other, quiet):
+        await channel.tell("ann", "said long ago")
+    for channel in (chat, other):
+        await channel.start_learning()
+    await chat.stage.post("mod", "!backfill server")
+    await until(lambda: not chat.stage.engine.dispatcher.background)
+    assert [await one.learned() for one in (chat, other, quiet)] == [["said long ago"], ["said long ago"], []]
+
+
+@without_servers
+async def test_the_server_scope_is_refused_where_there_is_no_server(chat, spoken):
+    for command in (
+        "!forget word goose",
+        "!forget last 1h",
+        "!forget user @ann",
+        "!set length 9",
+        "!backfill",
+    ):
+        assert "not part of a server" in await chat.ask("mod", f"{command} server")
+    assert "nothing to confirm" in await chat.ask("mod", "!confirm")
+
+
+@on_networks
+async def test_a_playground_talks_from_its_source_until_the_source_ends_it(chat):
+    bots = await chat.open_channel("bots")
+    await chat.start_learning()
+    await chat.tell("ann", "owls hunt late")
+    assert "Only a moderator" in await bots.ask("ann", f"!set source {chat.stage.mention}")
+    assert "no such channel" in await bots.ask("mod", "!set source nowhere")
+    assert "not learned anything" in await bots.ask("bob", "!say")
+    assert (await bots.confirmed(f"!set source {chat.stage.mention}")).startswith("source is now")
+    [notice] = await chat.stage.heard()
+    assert "!unshare" in notice
+    assert await bots.ask("bob", "!say") == "owls hunt late"
+
+    assert "Only a moderator" in await chat.ask("ann", "!unshare")
+    assert await chat.ask("mod", "!unshare") == "Stopped sharing with 1 channel."
+    assert "ended the sharing" in (await bots.stage.heard())[0]
+    assert "not learned anything" in await bots.ask("bob", "!say")
