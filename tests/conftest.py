@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("tests.chatting", "tests.conversations.chat")
 pytest_plugins = ["backtalk.testing", "tests.adapters.matrix.synapse", "tests.adapters.xmpp.prosody"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

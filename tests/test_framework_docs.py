@@ -39,7 +39,7 @@ def test_write_a_command(backtalk):
     typed = "".join(re.findall(r"^ann> (.*\n)", transcript, re.MULTILINE))
     answers = "".join(re.findall(r"^backtalk> (.*\n)", transcript, re.MULTILINE))
     assert backtalk("chat", "--as", "ann", stdin=typed, BACKTALK_PLUGINS="quotes").stdout == answers
-    assert "1 passed" in python("-m", "pytest", "test_quotes.py", "--basetemp", "temporary")
+    assert "2 passed" in python("-m", "pytest", "test_quotes.py", "--basetemp", "temporary")
 
 
 def test_library():

@@ -143,7 +143,7 @@ class Context:
             return ""
         if isinstance(text, Sentence):
             sources = text.sources
-        manner.setdefault("generated", bool(sources))
+        manner.setdefault("generated", bool(sources) or isinstance(text, Sentence))
         manner.setdefault("private", bool(self.command and self.command.private))
         to = self.event.id if isinstance(self.event, Message | Invoked) else ""
         whom = self.author if notify and self.author.id else None
