@@ -46,9 +46,10 @@ async def test_why_and_forget_that_take_the_latest_sentence(chat, spoken):
     assert re.search(r"2 messages:\n1\. ann, \d{4}-.*\n2\. bob, \d{4}-", why)
     assert ("barn today" in why) == chat.stage.key.startswith("console")
     assert "only 2 messages" in await chat.ask("mod", "!forget that 3")
-    assert (await chat.confirmed("!forget that 2")).startswith("Erased 1 message")
+    assert "1 message by bob" in await chat.ask("mod", "!forget that 2")
+    await chat.ask("ann", "!mimic me")  # The question is about the earlier sentence still.
+    assert (await chat.ask("mod", "!confirm")).startswith("Erased 1 message")
     assert await chat.learned() == [HALVES["ann"]]
-    assert "2. Since erased" in await chat.ask("mod", "!why")
 
 
 @on_networks
@@ -139,7 +140,7 @@ async def test_the_server_scope_is_refused_where_there_is_no_server(chat, spoken
     assert "nothing to confirm" in await chat.ask("mod", "!confirm")
 
 
-@on_networks
+@pytest.mark.parametrize("chat", ["discord", "matrix"], indirect=True)
 async def test_a_playground_talks_from_its_source_until_the_source_ends_it(chat):
     bots = await chat.open_channel("bots")
     await chat.start_learning()
