@@ -145,7 +145,7 @@ class CatchUp:
             # The threads of a deleted channel go when its own data does.
             has_parent = self._client.get_channel(int(channel.id)) is not None
             return [ThreadDeleted(channel=channel)] if channel.thread and has_parent else []
-        return _differences(channel, source.guild.me, known, stretch, absence)
+        return await _differences(channel, source.guild.me, known, stretch, absence)
 
 
 def _backlogs(guild: discord.Guild) -> Iterator[Backlog]:
@@ -177,7 +177,7 @@ async def _read(channel: ServerChannel, floor: int) -> Stretch:
     return Stretch(messages[::-1], proven_from)
 
 
-def _differences(
+async def _differences(
     channel: Channel, me: discord.Member, known: Sequence[Message], stretch: Stretch, absence: Absence
 ) -> list[Event]:
     unseen = {int(message.id): message for message in known}
@@ -185,6 +185,7 @@ def _differences(
     answered = {replied_id(one) for one in stretch.messages if one.author == me and one.id < absence.first_id}
     events: list[Event] = []
     for found in stretch.messages:
+        await asyncio.sleep(0)  # A thousand at once would hold up answers.
         learned = unseen.pop(found.id, None)
         if not is_talk(found):
             continue

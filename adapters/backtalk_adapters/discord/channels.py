@@ -1,7 +1,7 @@
 """Finding a server's channels and threads, and what the bot may do in them."""
 
 import re
-from collections import defaultdict
+from functools import lru_cache
 
 import discord
 
@@ -76,20 +76,22 @@ def require(channel: ServerChannel, *needed: str) -> None:
             raise DeniedError(f"I need the {name} permission in this channel.")
 
 
-def by_name(guild: discord.Guild) -> dict[str, list[ServerChannel]]:
-    """What each typed name can stand for, among what the bot sees. A thread never hides a channel."""
-    channels: dict[str, list[ServerChannel]] = defaultdict(list)
-    threads: dict[str, list[ServerChannel]] = defaultdict(list)
-    for channel in guild.channels:
-        if not isinstance(channel, discord.CategoryChannel) and is_visible(channel):
-            channels[typed_name(channel.name)].append(channel)
-    for thread in guild.threads:
-        threads[typed_name(thread.name)].append(thread)
-    return {**threads, **channels}
+def called(guild: discord.Guild, name: str) -> list[ServerChannel]:
+    """What a typed name can stand for, among what the bot sees. A thread never hides a channel."""
+    name = _typed(name)
+    for kind in (guild.channels, guild.threads):
+        if found := [one for one in kind if _typed(one.name) == name and _can_be_named(one)]:
+            return list(found)
+    return []
 
 
-def typed_name(name: str) -> str:
+@lru_cache(4_096)
+def _typed(name: str) -> str:
     return plain_name(name.removeprefix("#")).casefold()
+
+
+def _can_be_named(channel: ServerChannel) -> bool:
+    return not isinstance(channel, discord.CategoryChannel) and is_visible(channel)
 
 
 async def named(client: discord.Client, guild: discord.Guild, text: str) -> ServerChannel | None:
@@ -100,9 +102,8 @@ async def named(client: discord.Client, guild: discord.Guild, text: str) -> Serv
             found = await find(client, channel_id)
         except (GoneError, DeniedError):
             return None
-        is_channel = not isinstance(found, discord.CategoryChannel)
-        return found if found.guild.id == guild.id and is_channel and is_visible(found) else None
-    matches = by_name(guild).get(typed_name(text), [])
+        return found if found.guild.id == guild.id and _can_be_named(found) else None
+    matches = called(guild, text)
     if len(matches) > 1:
         raise BacktalkError("Several channels have that name: type # and pick one, or give its link.")
     return matches[0] if matches else None

@@ -12,6 +12,8 @@ from backtalk_adapters.markup.discord import plain_text
 from backtalk_adapters.markup.names import plain_name
 
 TALK = (discord.MessageType.default, discord.MessageType.reply)
+MOST_EXACT_MENTIONS = 3
+"""Each costs a search of the server's channels, and a command needs few."""
 
 _CHANNEL_MENTION = re.compile(r"<#([0-9]{1,20})>")
 
@@ -89,16 +91,13 @@ def text_of(content: str, guild: discord.Guild | None, people: dict[int, str]) -
 
 def _link_namesakes(content: str, guild: discord.Guild) -> str:
     """A mention becomes a name. Where that could mean another channel, its link keeps it exact."""
-    if "<#" not in content:
-        return content
-    by_name = channels.by_name(guild)
 
     def spell(mention: re.Match[str]) -> str:
         meant = guild.get_channel_or_thread(int(mention[1]))
-        namesakes = by_name.get(channels.typed_name(_name(meant)), [])
-        return f"<{link(guild.id, mention[1])}>" if any(one != meant for one in namesakes) else mention[0]
+        is_shared = any(one != meant for one in channels.called(guild, _name(meant) or "somewhere"))
+        return f"<{link(guild.id, mention[1])}>" if is_shared else mention[0]
 
-    return _CHANNEL_MENTION.sub(spell, content)
+    return _CHANNEL_MENTION.sub(spell, content, MOST_EXACT_MENTIONS)
 
 
 def _is_meant_for(me: discord.abc.User, message: discord.Message) -> bool:

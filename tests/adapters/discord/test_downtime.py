@@ -8,7 +8,7 @@ from discord.utils import time_snowflake
 
 from backtalk import Channel, Store, lanes
 from backtalk.config import Config
-from backtalk_adapters.discord import catchup
+from backtalk_adapters.discord import catchup, failures, servers
 from backtalk_bots.importing import import_paths
 from tests.adapters.archives.samples import discord_json, discord_post, json_lines
 from tests.adapters.discord.stage import add_bot, open_stage, remove_bot
@@ -259,3 +259,30 @@ async def test_an_import_from_a_server_that_the_bot_never_joined_is_left_alone(s
         ):
             await (await stage.store.room(channel)).set_learning(True)
     assert len(await stage.engine.channels()) == 3
+
+
+async def test_a_request_made_during_an_outage_is_obeyed_wherever_it_was_made(learning):
+    stage, other = learning, await learning.open_channel("other")
+    await stage.say(stage.ann, "we bake rye bread")
+    stage.backend.emit("GUILD_DELETE", {"id": str(stage.guild.id), "unavailable": True})
+    await stage.settle()
+    stage.backend.create_message(other.general.id, stage.ann.id, "!forget me", broadcast=False)
+    add_bot(stage, stage.backend.guilds[stage.guild.id])
+    await stage.settle()
+    assert await stage.learned() == []
+
+
+async def test_what_could_not_be_read_is_read_after_the_next_restart(learning, monkeypatch):
+    stage, other = learning, await learning.open_channel("other")
+    monkeypatch.setattr(failures, "PAUSES", ())
+    monkeypatch.setattr(servers, "utcnow", stage.env.now)
+    await stage.say(stage.ann, "we bake rye bread")
+    async with stage.downtime():
+        await stage.ann.send(other.general, "!forget me")
+        stage.env.inject_error("GET", f"/channels/{other.general.id}/messages", status=503)
+    stage.pass_time(600)
+    await stage.adapter.client._servers.note_progress([0])
+    assert await stage.learned() == ["we bake rye bread"]
+    async with stage.downtime():
+        pass
+    assert await stage.learned() == []
