@@ -8,7 +8,7 @@ from discord.utils import time_snowflake
 
 from backtalk import Channel, Store, lanes
 from backtalk.config import Config
-from backtalk_adapters.discord import catchup, failures, servers
+from backtalk_adapters.discord import catchup, failures, history, servers
 from backtalk_bots.importing import import_paths
 from tests.adapters.archives.samples import discord_json, discord_post, json_lines
 from tests.adapters.discord.stage import add_bot, open_stage, remove_bot
@@ -286,3 +286,19 @@ async def test_what_could_not_be_read_is_read_after_the_next_restart(learning, m
     async with stage.downtime():
         pass
     assert await stage.learned() == []
+
+
+async def test_a_channel_deleted_during_the_catch_up_keeps_its_threads_too(learning, monkeypatch):
+    stage, thread, read = learning, learning.thread(learning.general), history._page
+    await stage.say(stage.ann, "said in a thread", thread)
+
+    async def read_and_delete(channel, before):
+        page = await read(channel, before)
+        stage.backend.delete_channel(stage.general.id)
+        del stage.backend.channels[thread.id]
+        return page
+
+    async with stage.downtime():
+        monkeypatch.setattr(history, "_page", read_and_delete)
+    assert await lost(stage, stage.general) == [True]
+    assert await stage.learned() == ["said in a thread"]
