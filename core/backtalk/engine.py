@@ -47,6 +47,7 @@ class Engine:
         try:
             await self.adapter.run(self)
         finally:
+            dispatcher.stopping = True
             try:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.idle(), DRAIN_SECONDS)

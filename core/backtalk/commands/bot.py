@@ -20,7 +20,7 @@ from backtalk.store import Store
 
 Result = TypeVar("Result")
 
-CONNECTING_SECONDS = 5
+CONNECTING_SECONDS = 30
 
 
 class Bot:
@@ -38,6 +38,8 @@ class Bot:
         self.running: set[asyncio.Task[Any]] = set()
         """Handlers, which get a moment to finish when the bot stops. `background` work does not."""
         self.background: set[asyncio.Task[Any]] = set()
+        self.stopping = False
+        """The adapter no longer listens, but can still send."""
         self.on_fault: Callable[[BaseException], None] = lambda _: None
 
     @property
@@ -84,7 +86,7 @@ class Bot:
         """Say something that nobody asked for, and return its id. It gives the platform time to connect."""
         with suppress(TimeoutError):
             async with asyncio.timeout(CONNECTING_SECONDS):
-                while not self.adapter.connected:
+                while not (self.adapter.connected or self.stopping):
                     await asyncio.sleep(0.02)
         reply = Reply(channel=channel, text=text, notify=notify, generated=isinstance(text, Sentence))
         return await self.send(await self.room(channel), reply, getattr(text, "sources", ()))

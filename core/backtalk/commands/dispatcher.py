@@ -24,6 +24,7 @@ from backtalk.grammar.command import TIMEOUT, Command
 from backtalk.retrying import retry
 from backtalk.store import Store
 
+HOOK_SECONDS = 60
 STORE_AWAITED = "I cannot reach my store just now. I will do that as soon as it is back."
 
 
@@ -57,7 +58,7 @@ class Dispatcher(Bot):
     async def run_hooks(self, moment: Moment) -> None:
         hooks = [hook for hook in self.plugins.hooks if hook.moment == moment]
         for hook in hooks if moment == "start" else reversed(hooks):
-            async with self.guard(hook.handler.__name__), asyncio.timeout(TIMEOUT):
+            async with self.guard(hook.handler.__name__), asyncio.timeout(HOOK_SECONDS):
                 await hook.handler(self)
 
     async def _command(self, ctx: Context, command: Command, arguments: str) -> bool:
