@@ -101,7 +101,7 @@ class Edited(Event):
     """A message's own author changed it."""
 
     message: Message
-    """As it now reads, with `edited` set. `edit_ids` need only hold the new edit."""
+    """As it now reads, with `edited` set. `id` may be any of its ids, and `edit_ids` only the new one."""
 
 
 class Deleted(Event):

@@ -190,6 +190,8 @@ class Room:
         """
         report = report or Report()
         await learner.learn(self._intake(names, archive), messages, report)
+        if archive:
+            await self.book.connection.saved()
         if report.learned and self.settings.expire:
             retention = self._services.retention
             await (retention.watch if archive else retention.watch_once)(self.book)

@@ -9,6 +9,7 @@ from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.jobs import Jobs
+from backtalk.privacy.drafts import Drafts
 from backtalk.privacy.erasure import Erasure
 from backtalk.privacy.retention import Retention
 from backtalk.privacy.scrubbing import Scrubber
@@ -38,6 +39,7 @@ class Store:
         self.scrubber = Scrubber(connection, jobs, clock, config.redis_scrub or bool(connection.embedded))
         self.erasure = Erasure(connection, directory, jobs, self.scrubber, clock)
         self.retention = Retention(directory, jobs, self.scrubber, clock)
+        self.drafts = Drafts(connection, directory, jobs, self.scrubber)
         self.tracer = Tracer(connection, directory, jobs, clock)
         self._services = Services(
             config, clock, self.rng, directory, self.erasure, self.retention, self.scrubber
@@ -53,6 +55,7 @@ class Store:
         try:
             await store.connection.open()
             await check_format(store.connection)
+            await store.drafts.notice()
         except BaseException:
             await store.connection.close()
             raise

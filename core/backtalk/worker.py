@@ -44,7 +44,7 @@ class Worker:
             await asyncio.sleep(HEARTBEAT / 10 if self._outage else HEARTBEAT)
             with contained("Checking the store"):
                 try:
-                    await self._store.connection.ping()
+                    await self._store.connection.check_writable()
                 except StoreUnavailableError as outage:
                     if not self._outage:
                         log.warning("%s Events wait until it is back.", outage)

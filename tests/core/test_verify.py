@@ -174,14 +174,14 @@ async def test_live_use_raises_no_false_alarm_and_does_not_stop_a_repair(store, 
 
 
 async def test_a_wipe_meanwhile_raises_no_false_alarm(store, room, monkeypatch):
-    survey = verifying.Survey.of
+    work_out = verifying.ExpectedIndexes.of
 
     async def then_wipe(chain):
-        monkeypatch.setattr(verifying.Survey, "of", survey)
-        surveyed = await survey(chain)
+        monkeypatch.setattr(verifying.ExpectedIndexes, "of", work_out)
+        expected = await work_out(chain)
         await room.wipe()
         await room.learn([message(n) for n in range(500, 520)], archive=True)
-        return surveyed
+        return expected
 
-    monkeypatch.setattr(verifying.Survey, "of", then_wipe)
+    monkeypatch.setattr(verifying.ExpectedIndexes, "of", then_wipe)
     assert await verify(room) == []

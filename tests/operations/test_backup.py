@@ -1,8 +1,12 @@
 """Backups hold everything, stay consistent under writes, and never cost a store its data or its opt-outs."""
 
+import asyncio
 import gzip
 import shlex
+import signal
 import subprocess
+import sys
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from io import BytesIO
 from secrets import token_hex
@@ -12,6 +16,7 @@ import pytest
 import redis
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
+from backtalk.privacy import drafts
 from backtalk.privacy.erasure import ErasureJob
 from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
@@ -22,6 +27,7 @@ from tests.operations.chat import in_store, verified_texts
 from tests.operations.community import GARDEN, KITCHEN, found_community, portrait, said
 from tests.programs import BACKTALK
 from tests.servers import wait_for
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -237,7 +243,8 @@ def test_a_backup_that_does_not_fit_leaves_nothing_behind(server, backtalk):
         assert client.keys() == [keys.FORMAT.encode()]
 
 
-def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backtalk, tmp_path):
+@pytest.mark.parametrize("then", ["a restore", "any command", "a bot"])
+def test_a_killed_restore_shows_nothing_and_is_cleared(server, backtalk, start_bot, tmp_path, then):
     lines = "".join(f"line {n} {' x'.join(token_hex(3) for _ in range(14))}\n" for n in range(3_000))
     backtalk("import", "-", stdin=lines, BACKTALK_REDIS_URL="")
     backtalk("backup", "big", BACKTALK_REDIS_URL="")
@@ -250,5 +257,53 @@ def test_a_killed_restore_shows_nothing_and_is_cleared_by_the_next(server, backt
             restoring.kill()
         assert not client.exists(keys.CHANNELS)
         assert "cut short" in backtalk("doctor", check=False).stdout
-        assert "3,000 messages" in backtalk("restore", "big").stdout
-        assert len(client.keys("*:messages")) == 1
+        if then == "a restore":
+            assert "3,000 messages" in backtalk("restore", "big").stdout
+            assert len(client.keys("*:messages")) == 1
+            return
+        assert client.pexpire(keys.RESTORE_LEASE, 1, lt=True)  # In place of waiting for it.
+        start_bot() if then == "a bot" else backtalk("doctor")
+        wait_for(lambda: set(client.keys()) <= {keys.FORMAT.encode(), keys.JOBS.encode()})
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+async def test_a_slow_restore_keeps_its_drafts_and_a_stalled_one_shows_none(community, monkeypatch, stalls):
+    before, saved, loop = await portrait(community), await backed_up(community), asyncio.get_running_loop()
+    read, call = backup_file.read, community.connection.call
+
+    async def meanwhile():
+        await call("PEXPIRE", keys.RESTORE_LEASE, 0 if stalls else 1_000)
+        await until(lambda: stalls or is_renewed())
+        await community.jobs.do_due()
+        assert await call("EXISTS", keys.RESTORING) != stalls
+
+    async def is_renewed():
+        return await call("PTTL", keys.RESTORE_LEASE) > 1_000
+
+    def slowly(file):
+        yield from read(file)
+        asyncio.run_coroutine_threadsafe(meanwhile(), loop).result()
+
+    monkeypatch.setattr(drafts, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(backup_file, "read", slowly)
+    with pytest.raises(drafts.CalledOffError) if stalls else nullcontext():
+        await restore(community, BytesIO(saved), replace=True)
+    assert await portrait(community) == before
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_backup_leaves_no_file(server, backtalk, tmp_path, ending):
+    backtalk("import", "-", stdin="the heron waits\n")
+    (folder := tmp_path / "backups").mkdir()
+    (folder / "nightly.abcd1234.part").write_text("as an earlier one left it")
+    program = """
+import runpy, time, backtalk.upkeep.backup
+backtalk.upkeep.backup.back_up = lambda *_: print(flush=True) or time.sleep(60)
+runpy.run_module("backtalk_bots", run_name="__main__")
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", program, "backup", folder / "nightly"], stdout=subprocess.PIPE
+    ) as running:
+        assert running.stdout.readline() == b"\n"
+        running.send_signal(ending)
+    assert list(folder.iterdir()) == []

@@ -3,6 +3,8 @@
 import pytest
 import redis
 
+from backtalk.privacy.erasure import ErasureJob
+from backtalk.privacy.selection import Selection
 from tests.operations.chat import in_store
 from tests.operations.community import GARDEN, found_community
 from tests.servers import RedisServer, free_port
@@ -63,6 +65,18 @@ def test_a_hosted_server_that_hides_its_settings(backtalk, tmp_path):
     with RedisServer(tmp_path / "hosted", "--rename-command", "CONFIG", "") as hosted:
         done = backtalk("doctor", BACKTALK_REDIS_URL=hosted.url)
     assert "does not allow CONFIG" in said(done, "warning")
+
+
+def test_it_first_finishes_an_erasure_that_was_cut_short(backtalk):
+    async def leave_unfinished(store):
+        room = await store.room_named("main")
+        await store.jobs.plan(
+            ErasureJob(kind="erase", room=room.id, selection=Selection(word="secret"), asked=2**32)
+        )
+
+    backtalk("import", "-", stdin="my secret\nnice weather\nmore weather\n")
+    in_store(leave_unfinished)
+    assert "matches its 2 messages" in backtalk("doctor", "--verify").stdout
 
 
 def test_verify_and_repair(backtalk):

@@ -1,11 +1,13 @@
 """`backtalk backup` and `backtalk restore`."""
 
+import glob
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import BinaryIO, cast
 
 from backtalk import BacktalkError, Store, counted
@@ -42,14 +44,23 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     if not path.parent.is_dir():
         raise BacktalkError(f"There is no folder {path.parent}.")
     path = path.resolve()
-    with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", suffix=".part", delete=False) as file:
-        try:
-            yield cast(BinaryIO, file)
-            os.fsync(file.fileno())
-            file.close()
-            Path(file.name).replace(path)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
+    for abandoned in path.parent.glob(f"{glob.escape(path.name)}.????????.part"):
+        abandoned.unlink(missing_ok=True)
+    # It has no name until it is whole, so a backup that is stopped or killed leaves nothing.
+    with TemporaryFile(dir=path.parent) as unnamed:
+        yield cast(BinaryIO, unnamed)
+        unnamed.seek(0)
+        with NamedTemporaryFile(
+            dir=path.parent, prefix=f"{path.name}.", suffix=".part", delete=False
+        ) as part:
+            try:
+                shutil.copyfileobj(unnamed, part)
+                part.flush()
+                os.fsync(part.fileno())
+                part.close()
+                Path(part.name).replace(path)
+            finally:
+                Path(part.name).unlink(missing_ok=True)
 
 
 def _is_replaceable(path: Path) -> bool:

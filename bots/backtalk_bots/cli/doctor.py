@@ -12,7 +12,6 @@ from backtalk import Adapter, BacktalkError, Channel, Store, counted
 from backtalk.commands.plugins import Plugins
 from backtalk.config import Config, NotConfiguredError
 from backtalk.upkeep.checkup import Finding, check_store
-from backtalk.upkeep.restore import drop_leftovers
 from backtalk.upkeep.verify import repair, verify
 from backtalk_bots.cli.platforms import installed, load_adapter, plugin_names
 
@@ -52,7 +51,11 @@ async def _store(
         raise BacktalkError(f"{problem}{hint if config.redis_url else ''}") from None
     async with store:
         if repairing:
-            await drop_leftovers(store)
+            await store.drafts.drop_all()
+        try:
+            await store.jobs.do_due()
+        except BacktalkError as failure:  # The checks below may well say why.
+            yield "problem", f"Unfinished work, such as an erasure, could not be finished. {failure}"
         async for finding in check_store(store):
             yield finding
         for key in await _chosen(store, only) if verifying else ():

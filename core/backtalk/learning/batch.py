@@ -109,6 +109,7 @@ class Batch:
         if leaving:
             await intake.scrubber.routinely()
         if overflowing:
+            await book.connection.saved()
             raise LimitReachedError(intake, self.report)
 
     async def _drop_refused(self, refusal: UnwantedError) -> None:

@@ -29,12 +29,14 @@ async def _replace(intake: Intake, message: Message) -> bool:
     old = list((await chain.find([message.id])).values())
     admission = Admission(replace(intake, archive=True) if old and learning else intake)
     for _, known in old:
-        if known.id != message.id or known.author not in ("", message.author.id) or version < known.version:
+        if known.author not in ("", message.author.id) or version < known.version:
             return False
         edit_ids = tuple(dict.fromkeys(known.edit_ids + message.edit_ids))
         if admission.learnable(message) == known.text and (edit_ids == known.edit_ids or not learning):
             return False
-        message = message.model_copy(update={"time": moment(known.time), "edit_ids": edit_ids})
+        message = message.model_copy(
+            update={"id": known.id, "time": moment(known.time), "edit_ids": edit_ids}
+        )
 
     verdict = admission.judge(message)
     new = [(message, verdict)] if type(verdict) is Record and message.time else []

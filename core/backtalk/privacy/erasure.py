@@ -103,6 +103,7 @@ class Erasure:
         consent = Consent(self.connection, platform)
         await consent.restore(user_id, self.clock.timestamp(at))
         await self.directory.touch(*await consent.rooms(user_id))
+        await self.connection.saved()
 
     async def wipe(self, channel: Channel, at: datetime | None = None, by: str = "") -> int:
         """Erase a channel's whole chain, keep its settings, and count what went."""
@@ -151,6 +152,7 @@ class Erasure:
         await self.jobs.finish(job)
         if job.selection.word:  # The entry held the word, and a scrub may have begun just before it went.
             await self.scrubber.soon()
+        await self.connection.saved()
 
     async def _erase(self, job: ErasureJob, spared: Container[int] = ()) -> None:
         if book := await self.directory.by_id(job.room):

@@ -48,6 +48,7 @@ class Retention:
             for job, book in zip(jobs, books, strict=True):
                 if count := await self._trim(job):
                     log_erasure(by, count, "by a setting", book.channel)
+                    await book.connection.saved()
 
     async def surplus(self, chain: Chain, settings: Settings) -> int:
         """How many messages these settings would not keep."""

@@ -13,6 +13,7 @@ READABLE = range(1, FORMAT_VERSION + 1)
 
 async def check_format(connection: Connection) -> None:
     try:
+        await connection.call("EVAL", "#!lua flags=no-writes\nreturn 1", 0)  # Nothing works without scripts.
         version = await connection.call("GET", keys.FORMAT)
         if version not in (None, *(b"%d" % number for number in READABLE)):
             raise BacktalkError(

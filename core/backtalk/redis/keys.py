@@ -12,6 +12,8 @@ JOBS = f"{PREFIX}:chores"
 """Sorted set: work that must outlive a crash -> when it is due."""
 RESTORING = f"{PREFIX}:restoring"
 """Hash: room id -> channel key, for rooms that a restore drops unless the channel leads to them."""
+RESTORE_LEASE = f"{PREFIX}:restore-lease"
+"""A restore is running. It expires by itself unless that renews it."""
 
 
 class RoomKeys(NamedTuple):

@@ -30,9 +30,11 @@ class Notes:
         if len(encoded) > LARGEST_VALUE:
             raise BacktalkError("That is too large to keep: the limit is 64 KB.")
         await self._connection.call("HSET", await self._locate(True), self._prefix + name, encoded)
+        await self._connection.saved()
 
     async def delete(self, name: str) -> None:
         await self._connection.call("HDEL", await self._locate(False), self._prefix + name)
+        await self._connection.saved()
 
     async def all(self) -> dict[str, Any]:
         fields = await self._connection.call("HGETALL", await self._locate(False))

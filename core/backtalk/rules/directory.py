@@ -110,6 +110,7 @@ class Directory:
         for other in self._books.values():
             other.outdated |= other.channel.server == channel.server
         await book.read()
+        await self._connection.saved()
 
     async def rename(self, old: Rulebook, channel: Channel) -> None:
         """Have another channel's key lead to a room, in place of its own."""

@@ -75,6 +75,7 @@ class Rulebook:
         }
         await Chain(connection, room_id).run(scripts.AMEND, request)
         await self.read()
+        await connection.saved()
 
     async def create(self) -> None:
         if not self.id:

@@ -14,7 +14,7 @@ from backtalk.redis.scanning import SLICE, matching_keys, scan
 from backtalk.store import Store
 from backtalk.upkeep import backup_file, scripts
 from backtalk.upkeep.backup_file import Frame
-from backtalk.upkeep.survey import counter, stretches
+from backtalk.upkeep.expected import counter, stretches
 
 SHARED_HASHES = (keys.server_rules("*", "*"), keys.adapter_notes("*"))
 

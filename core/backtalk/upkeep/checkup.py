@@ -51,10 +51,7 @@ async def check_store(store: Store) -> AsyncIterator[Finding]:
         for verdict, text in findings:
             yield verdict, node + text
     if await call("EXISTS", keys.RESTORING):
-        yield (
-            "problem",
-            "A restore is running or was cut short. If it was, run it again or `doctor --repair`.",
-        )
+        yield "problem", "A restore is running, or was cut short just now. If it was, run it again."
 
 
 async def _writes(connection: Connection) -> AsyncIterator[Finding]:

@@ -67,12 +67,6 @@ class Draft:
             await self._inherit_marks(keys.RoomKeys.of(self.replaces))
         await self._honour_consent()
 
-    async def drop(self) -> None:
-        await self._consent.drop_room(self.id)
-        await self._store.directory.unlist(self.id, Channel(key=self.key, server=await self._server()))
-        await self._call("UNLINK", *keys.all_of_room(self.id))
-        await self._store.jobs.drop_room(self.id)
-
     async def _inherit_marks(self, old: keys.RoomKeys) -> None:
         async for marks in scan(self.chain.connection, old.erased):
             await self._mark(marks)

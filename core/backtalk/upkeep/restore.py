@@ -1,7 +1,7 @@
 """Bringing a backup back. Channels are built out of sight, and appear once the file has proved whole."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from secrets import token_hex
 from tempfile import TemporaryFile
@@ -10,8 +10,9 @@ from typing import IO, BinaryIO
 import msgpack
 
 from backtalk.chain.chain import StaleError, UnwantedError
-from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
+from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.jobs import Job
+from backtalk.privacy.drafts import CalledOffError
 from backtalk.redis import keys
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
@@ -29,29 +30,18 @@ async def restore(store: Store, file: BinaryIO, *, replace: bool = False) -> Tot
             f"There is already data in {store.name}. Add --replace to overwrite the channels that the "
             "backup holds; opt-outs and deletions are kept."
         )
-    await drop_leftovers(store)
     try:
-        with TemporaryFile() as held:
-            restoration = _Restoration(store, held)
-            await restoration.load(frames)
-            return await restoration.publish()
+        async with store.drafts.lease() as renew:
+            with TemporaryFile() as held:
+                restoration = _Restoration(store, held)
+                await restoration.load(frames)
+                totals = await restoration.publish(renew)
     except StoreFullError:
         raise BacktalkError("The backup does not fit in the store's memory: raise its limit.") from None
     except StaleError:
-        raise BacktalkError("Another restore or repair has called this one off.") from None
-    finally:
-        with suppress(StoreUnavailableError):
-            await drop_leftovers(store)
-
-
-async def drop_leftovers(store: Store) -> None:
-    """Drop the rooms that a restore has replaced, or did not finish."""
-    call = store.connection.call
-    for room_id, key in (await call("HGETALL", keys.RESTORING)).items():
-        if await call("HGET", keys.CHANNELS, key) != room_id:
-            await store.scrubber.routinely()
-            await Draft(store, key.decode(), room_id.decode()).drop()
-        await call("HDEL", keys.RESTORING, room_id)
+        raise CalledOffError from None
+    await store.connection.saved()
+    return totals
 
 
 async def _holds_data(store: Store) -> bool:
@@ -68,10 +58,11 @@ class _Restoration:
         self._drafts: dict[str, Draft] = {}
         """By the id that the room had."""
 
-    async def load(self, frames: Iterable[Frame]) -> None:
+    async def load(self, frames: Iterator[Frame]) -> None:
         draft = None
         try:
-            for frame in frames:
+            # In a thread, so that the lease is renewed while a slow pipe keeps it waiting.
+            while (frame := await asyncio.to_thread(next, frames, None)) is not None:
                 match frame:
                     case ["channel", bytes(key), str(room_id)]:
                         draft = self._drafts[room_id] = Draft(self._store, key.decode(), token_hex(6))
@@ -85,7 +76,8 @@ class _Restoration:
         except (ValueError, TypeError, AttributeError, UnwantedError):
             raise DamagedError from None
 
-    async def publish(self) -> Totals:
+    async def publish(self, renew_lease: Callable[[], Awaitable[None]]) -> Totals:
+        await renew_lease()
         drafts = [draft for draft in self._drafts.values() if draft.complete]
         connection = self._store.connection
         # Before the backup's consent is added: its plugins had already erased those people.
@@ -104,6 +96,7 @@ class _Restoration:
             await draft.honour_erasures()
             if people := forgotten[draft.platform]:
                 await plugin_data.leave_out(connection, people, draft.id, draft.replaces)
+        await renew_lease()
         for key, _ in self._frames("hash"):
             await self._call("UNLINK", key)
         for key, fields in self._frames("hash"):

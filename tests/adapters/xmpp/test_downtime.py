@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from backtalk_adapters.xmpp import stanzas
-from tests.adapters.xmpp.stage import start_learning
+from tests.adapters.xmpp.stage import make_bot_moderator, start_learning
 
 
 @pytest.fixture(params=[-3600, 0, 3600], ids=["server behind", "clocks agree", "server ahead"])
@@ -20,14 +20,15 @@ async def test_missed_talk_is_learned_and_old_commands_do_not_run(empty, learned
     room = await empty.add_room()
     await empty.people["mod"].configure(room, "enablearchiving", int(archive))
     await start_learning(empty)
-    regretted = await empty.post("ann", "soon regretted")
+    regretted, typo = [await empty.post("ann", text) for text in ("soon regretted", "a tpyo")]
     await empty.stop_bot()
     for text in ("said while away", "backtalk: anyone there", "!stats", "!forget", "!confirm"):
         await empty.post("mod", text)
     await empty.delete("ann", regretted)
+    await empty.edit("ann", typo, "a typo")
     await empty.start_bot()
     assert await empty.heard() == []
-    assert await learned(room) == ["anyone there", "said while away"]
+    assert await learned(room) == ["a typo", "anyone there", "said while away"]
 
 
 async def test_it_reads_past_what_a_room_replays(stage, learned, monkeypatch):
@@ -37,3 +38,43 @@ async def test_it_reads_past_what_a_room_replays(stage, learned, monkeypatch):
         await stage.post("ann", f"line {number}")
     await stage.start_bot()
     assert len(await learned(stage.room)) == 30
+
+
+@pytest.mark.usefixtures("skew")
+async def test_missed_requests_are_obeyed_once_and_in_order(stage, learned):
+    for text in ("!optout", "!optin", "an old secret"):
+        await stage.post("ann", text)
+    await stage.heard()
+    await stage.stop_bot()
+    for person, text in [
+        ("ann", "!optout"),
+        ("bob", "regret"),
+        ("bob", "!forget me"),
+        ("bob", "a fresh start"),
+    ]:
+        await stage.post(person, text)
+    await stage.start_bot()
+    assert len(await stage.heard()) == 2
+    await stage.post("ann", "off the record")
+    assert await learned(stage.room) == ["a fresh start"]
+
+    await stage.stop_bot()
+    await stage.start_bot()
+    assert await stage.heard() == []
+    assert await learned(stage.room) == ["a fresh start"]
+
+
+@pytest.mark.usefixtures("skew")
+async def test_a_direct_message_that_the_server_kept_is_obeyed(empty, learned):
+    await make_bot_moderator(empty, room := await empty.add_room())
+    await start_learning(empty)
+    await empty.post("ann", "!forget me", to="backtalk@localhost", kind="chat", id="1")
+    await empty.post("ann", "my secret")
+    await empty.stop_bot()
+    for text in ("!help", "!forget me"):
+        await empty.post("ann", text, to="backtalk@localhost", kind="chat", id="1")
+    await empty.start_bot()
+    assert await learned(room) == []
+    await empty.people["ann"].send()
+    _, answer = [one["body"] for one in empty.people["ann"].inbox if one["type"] == "chat"]
+    assert "Erased 1 message" in answer

@@ -1,7 +1,7 @@
 """What a chain's indexes ought to hold, worked out from its messages alone.
 
 A message never changes under its number, and numbers only rise. So below the `horizon`, which is the next
-number as the survey begins, messages can only disappear. That is how a chain in live use can be judged.
+number as the reading begins, messages can only disappear. That is how a chain in live use can be judged.
 """
 
 from collections import defaultdict
@@ -30,12 +30,12 @@ async def counter(chain: Chain) -> tuple[int, bytes | None]:
     return int(float(next_number or 0)), wiped
 
 
-class Survey:
+class ExpectedIndexes:
     def __init__(self, chain: Chain, horizon: int, wiped: bytes | None) -> None:
         self.chain = chain
         self.horizon = horizon
         self.wiped = wiped
-        self.expected = {index.name: defaultdict[bytes, bytearray](bytearray) for index in INDEXES}
+        self.bags = {index.name: defaultdict[bytes, bytearray](bytearray) for index in INDEXES}
         self.highest = -1
         self.unreadable: list[int] = []
         self.twins: list[int] = []
@@ -43,19 +43,19 @@ class Survey:
 
     @classmethod
     async def of(cls, chain: Chain) -> Self:
-        survey = cls(chain, *await counter(chain))
+        expected = cls(chain, *await counter(chain))
         numbers: dict[str, int] = {}
-        async for some in survey._messages():
+        async for some in expected._messages():
             for index, (names, entries) in indexes.entries(some).items():
-                bags = survey.expected[index]
+                bags = expected.bags[index]
                 for name, packed in zip(names, entries, strict=True):
                     bags[name] += packed
             for number, record in some:
-                survey.expected["times"][(number // BLOCK).to_bytes(4)] += TIMED.pack(number, record.time)
+                expected.bags["times"][(number // BLOCK).to_bytes(4)] += TIMED.pack(number, record.time)
                 if record.id in numbers:
-                    survey.twins.append(numbers[record.id])
+                    expected.twins.append(numbers[record.id])
                 numbers[record.id] = number
-        return survey
+        return expected
 
     async def _messages(self) -> AsyncIterator[list[Stored]]:
         for numbers in await stretches(self.chain):
@@ -73,12 +73,12 @@ class Survey:
 
     async def proper_entries(self, bag: StoredBag) -> bytes:
         """What a bag should have held when it was read."""
-        held, expected = bag.entries, bytes(self.expected[bag.of.name].get(bag.name, b""))
-        if held == expected:
+        held, proper = bag.entries, bytes(self.bags[bag.of.name].get(bag.name, b""))
+        if held == proper:
             return held
         entries = bag.of.split(held)
-        wanted = bag.of.split(expected)
-        # A message that has gone since the survey is rightly missing from the bag.
+        wanted = bag.of.split(proper)
+        # A message that has gone since it was read is rightly missing from the bag.
         absent = sorted(set(map(number_of, set(wanted) - set(entries))))
         gone = set()
         for start in range(0, len(absent), SLICE):
