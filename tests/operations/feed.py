@@ -12,7 +12,7 @@ class Settings(EnvSettings, env_prefix="BACKTALK_FEED_"):
     user: str
     token: str
     capacity: int = lanes.CAPACITY
-    drain: float = engine.DRAIN
+    drain: float = engine.DRAIN_SECONDS
     stop_seconds: float = platforms.STOP_SECONDS
 
 
@@ -22,7 +22,7 @@ class FeedAdapter(Adapter):
     def __init__(self):
         self.settings = Settings.load()
         lanes.CAPACITY = self.settings.capacity
-        engine.DRAIN, platforms.STOP_SECONDS = self.settings.drain, self.settings.stop_seconds
+        engine.DRAIN_SECONDS, platforms.STOP_SECONDS = self.settings.drain, self.settings.stop_seconds
 
     async def run(self, host):
         lines = asyncio.StreamReader()

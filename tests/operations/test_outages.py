@@ -163,9 +163,9 @@ def test_memory_that_runs_out_midway_leaves_nothing_half_written(server, start_b
 
 
 def test_sigterm_is_obeyed_even_while_the_store_hangs(server, start_bot):
-    assert engine.DRAIN + 1 < platforms.STOP_SECONDS < 10  # As documented. The test shortens both.
+    assert engine.DRAIN_SECONDS + 1 < platforms.STOP_SECONDS < 10  # As documented. The test shortens both.
     bot = start_bot(REDIS_SCRUB=True, FEED_DRAIN=0.1, FEED_STOP_SECONDS=2)
-    bot.ask("!learn on", "mod")
+    bot.deliver(message("!learn on", "mod"), *chatter(1))
     server.freeze()
     bot.post(*chatter(10))
     bot.process.terminate()

@@ -14,7 +14,7 @@ from backtalk.redis.embedded import find_server
 from tests.operations.chat import chatter, message, stored
 from tests.servers import RedisServer, free_port, wait_for
 
-LINES = "".join(f"line number {n} of many\n" for n in range(1_000))
+LINES = "".join(f"line number {n} of many\n" for n in range(100))
 
 
 @pytest.fixture
@@ -29,11 +29,15 @@ def limited_binary(tmp_path):
 
 @pytest.mark.parametrize(
     "command",
-    [("import", "-"), ("forget", "--word", "heron", "--yes"), ("restore", "earlier.backup", "--replace")],
+    [
+        ("import", "-"),
+        ("forget", "--channel", "main", "--user", "you", "--yes"),
+        ("restore", "earlier.backup", "--replace"),
+    ],
     ids=lambda command: command[0],
 )
 def test_no_command_claims_what_a_full_disk_lost(backtalk, limited_binary, tmp_path, command):
-    backtalk("import", "-", stdin="the heron waits\n" * 300)
+    backtalk("chat", stdin="the heron waits\n" * 300)
     backtalk("backup", "earlier.backup")
     (increment,) = tmp_path.rglob("*.incr.aof")
     path = f"{limited_binary.parent}:{os.environ['PATH']}"

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.learning.batch import Report
 from backtalk.store import Store
@@ -40,6 +41,8 @@ async def import_paths(store: Store, paths: list[Path], channel: str | None, mer
                     await _learn(store, target, archive, source.size is None, summary, show)
                 if text.encoding == "cp1252":
                     summary.notes.append(f"{source.name} is not UTF-8, and was read as Windows-1252.")
+    except StoreUnavailableError:  # Nobody can say how much of it was saved.
+        raise
     except BaseException:
         if summary.learned.total():
             summary.print(store.name)

@@ -8,13 +8,17 @@ from redis.exceptions import ResponseError
 from backtalk.errors import BacktalkError
 from backtalk.redis.connection import Connection, NotAllowedError
 
+FAILED = "The store could not rewrite its files, so erased text is still on its disk, which may be full."
+
 
 async def rewrite_files(connection: Connection) -> None:
     """Have each server rewrite its append-only file, and wait until it has."""
     try:
         for server in connection.servers():
             await _rewrite(connection, server)
-    except (ResponseError, NotAllowedError):
+    except ResponseError:
+        raise BacktalkError(FAILED) from None
+    except NotAllowedError:
         raise BacktalkError(
             "The store would not rewrite its files, so erased text is still "
             "on its disk: allow INFO and BGREWRITEAOF, or unset BACKTALK_REDIS_SCRUB."
@@ -31,7 +35,7 @@ async def _rewrite(connection: Connection, server: dict[str, Any]) -> None:
         if "in progress" not in str(refusal):
             raise
     if (await _settled(connection, server))["aof_last_bgrewrite_status"] != "ok":
-        raise BacktalkError("The store could not rewrite its files, so erased text is still on its disk.")
+        raise BacktalkError(FAILED)
 
 
 async def _settled(connection: Connection, server: dict[str, Any]) -> dict[str, Any]:
