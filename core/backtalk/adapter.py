@@ -82,6 +82,8 @@ class Adapter(ABC):
     platform: ClassVar[str]
     local: ClassVar[bool] = False
     """The only user is the operator, so there is no rate limit."""
+    read_only: ClassVar[bool] = False
+    """Its authors do not know of the bot, so no command or listener hears them."""
     connected: bool = False
     """For health checks: whether the platform can be heard right now."""
 

@@ -15,15 +15,18 @@ from backtalk.events import (
     Deleted,
     Edited,
     Event,
+    Followed,
     Forgotten,
     Invoked,
     Joined,
     Lost,
     Message,
     Moved,
+    Passed,
     Reacted,
     ThreadDeleted,
     User,
+    Withdrawn,
 )
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import Rest
@@ -48,7 +51,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     "Notes", "Timer", "Alarm", "BacktalkError", "UsageError",
     # What happens in chat
     "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "Reacted", "ThreadDeleted",
-    "Joined", "Moved", "Lost", "Forgotten",
+    "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed",
     # Working with a channel's chain and rules
     "Room", "Sentence", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",

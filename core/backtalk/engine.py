@@ -83,7 +83,7 @@ class Engine:
         return Notes(self.store.connection, locate)
 
     def submit(self, event: Event) -> asyncio.Future[bool]:
-        ticket = _ticket(event)
+        ticket = self._ticket(event)
         is_crowded = self._lanes.is_crowded(event.channel.key)
         if not self.worker.store_answers and self._turns.overtake(ticket):
             ticket.settle(True)
@@ -95,7 +95,7 @@ class Engine:
         return ticket.done
 
     async def deliver(self, events: Sequence[Event]) -> bool:
-        tickets = list(map(_ticket, events))
+        tickets = list(map(self._ticket, events))
         for ticket in tickets:
             await self._lanes.has_room(ticket.event.channel.key)
             self._lanes.add(ticket)
@@ -134,7 +134,6 @@ class Engine:
         for ticket in self._lanes:
             self._turns.overtake(ticket)
 
-
-def _ticket(event: Event) -> Ticket:
-    metrics.count_event(event)
-    return Ticket(event, asyncio.get_running_loop().create_future())
+    def _ticket(self, event: Event) -> Ticket:
+        metrics.count_event(event)
+        return Ticket(event, asyncio.get_running_loop().create_future(), heard=self.adapter.read_only)

@@ -145,6 +145,29 @@ class Lost(Event):
     """
 
 
+class Followed(Event):
+    """The operator has the bot read a public feed. The first time, that turns learning on."""
+
+    keep: int | None = None
+    """The channel's `keep` to start with, unless it has one or already holds more."""
+
+
+class Withdrawn(Event):
+    """Some of a feed's posts are gone, and so are all those of some authors, who may come back.
+
+    Unlike `Deleted`, it leaves nothing behind for a post that was never learned.
+    """
+
+    ids: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+
+
+class Passed(Event):
+    """A feed will not repeat what it said up to a time, so the marks that guard against that can go."""
+
+    time: AwareDatetime
+
+
 class Forgotten(Event):
     """Someone asked to be forgotten. Listeners get it for each channel with plugin data, or else once."""
 

@@ -10,10 +10,24 @@ from backtalk.chain.chain import Stored
 from backtalk.chain.record import moment
 from backtalk.commands.bot import Bot
 from backtalk.errors import ChannelFullError, StoreFullError
-from backtalk.events import Channel, Deleted, Edited, Event, Joined, Lost, Message, Moved, ThreadDeleted
+from backtalk.events import (
+    Channel,
+    Deleted,
+    Edited,
+    Event,
+    Followed,
+    Joined,
+    Lost,
+    Message,
+    Moved,
+    Passed,
+    ThreadDeleted,
+    Withdrawn,
+)
 from backtalk.faults import contained, report
 from backtalk.lanes import Ticket
 from backtalk.learning.batch import Report
+from backtalk.privacy import feeds
 from backtalk.privacy.selection import Selection
 from backtalk.retrying import retry
 from backtalk.room import Room
@@ -81,6 +95,19 @@ class Recorder:
                 await store.move(old_key, event.channel)
             case Lost():
                 await store.retention.lose(room.book)
+            case _:
+                await self._record_of_feed(room, event)
+
+    async def _record_of_feed(self, room: Room, event: Event) -> None:
+        match event:
+            case Followed(keep=keep):
+                await feeds.follow(room.book, keep)
+            case Withdrawn(ids=ids, authors=authors):
+                if withdrawn := await feeds.withdraw(room.book, ids, authors):
+                    self._bot.conversations.drop(event.channel, withdrawn)
+                    await self._store.scrubber.routinely()
+            case Passed(time=time):
+                await feeds.drop_marks(room.book, time)
 
     async def _undo_edit(self, room: Room, channel: Channel, stored: Stored) -> None:
         """An edit was deleted. No earlier version is kept, so the platform is asked what is left."""

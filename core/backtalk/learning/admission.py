@@ -94,7 +94,8 @@ class Admission:
         if not strangers:
             return True
         book = self.intake.book
-        times = await Consent(book.connection, book.channel.platform).admit(strangers, book.id)
+        consent = Consent(book.connection, book.channel.platform)
+        times = await consent.admit(strangers, book.id, anyone=self.rules.followed)
         self._barred.update(zip(strangers, times, strict=True))
         return max(times) == -inf
 

@@ -14,6 +14,8 @@ from backtalk.redis.scanning import scan
 
 OPTED_OUT = inf
 DIGEST_SIZE = 8
+ANYONE = bytes(DIGEST_SIZE)
+"""In place of a digest, for a room that hears too many people to list."""
 
 
 def digest(user_id: str) -> bytes:
@@ -27,10 +29,11 @@ class Consent:
         self._consent = keys.consent(platform)
         self._whereabouts = keys.whereabouts(platform)
 
-    async def admit(self, user_ids: Sequence[str], room_id: str) -> list[float]:
+    async def admit(self, user_ids: Sequence[str], room_id: str, *, anyone: bool = False) -> list[float]:
         """Note that a room hears these people. For each, the time up to which nothing may be learned."""
         people, room = list(map(digest, user_ids)), room_id.encode()
-        noted = ("ZADD", self._whereabouts, *(part for one in people for part in (0, one + room)))
+        heard = [ANYONE] if anyone else people
+        noted = ("ZADD", self._whereabouts, *(part for one in heard for part in (0, one + room)))
         _, times = await self._connection.call_all([noted, ("ZMSCORE", self._consent, *people)])
         return _times(times)
 
@@ -49,10 +52,11 @@ class Consent:
         return bool(await self._connection.call("ZSCORE", self._consent, digest(user_id)) == OPTED_OUT)
 
     async def rooms(self, user_id: str) -> list[str]:
-        """The ids of the rooms that have heard a person."""
-        person = b"[" + digest(user_id)
-        found = await self._connection.call("ZRANGE", self._whereabouts, person, person + b"\xff", "BYLEX")
-        return [entry[DIGEST_SIZE:].decode() for entry in found]
+        """The ids of the rooms that may have heard a person."""
+        starts = [b"[" + digest(user_id), b"[" + ANYONE]
+        spans = [("ZRANGE", self._whereabouts, start, start + b"\xff", "BYLEX") for start in starts]
+        own, feeds = await self._connection.call_all(spans)
+        return list(dict.fromkeys(entry[DIGEST_SIZE:].decode() for entry in own + feeds))
 
     async def drop_room(self, room_id: str) -> None:
         async for found in scan(self._connection, self._whereabouts, "ZSCAN", f"*{room_id}"):

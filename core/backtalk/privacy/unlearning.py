@@ -1,9 +1,10 @@
 """Taking messages out of a chain, in slices that never hold the server for long."""
 
 import logging
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, batches
+from backtalk.chain.record import Record
 from backtalk.events import Channel
 from backtalk.privacy.selection import Selection
 from backtalk.text.counting import counted
@@ -11,14 +12,16 @@ from backtalk.text.counting import counted
 log = logging.getLogger(__name__)
 
 
-async def unlearn(chain: Chain, messages: Sequence[Stored], *, for_good: bool = False) -> int:
-    """Count what goes. What goes `for_good` leaves a mark under its id, and is never learned again."""
+async def unlearn(
+    chain: Chain, messages: Sequence[Stored], mark: Callable[[Record], float] | None = None
+) -> int:
+    """Count what goes. A `mark` gives the time before which no version of each may be learned again."""
     count = 0
     for some in batches(messages, UNLEARNING_BYTES, lambda stored: len(stored.record.words)):
         while some:
             ids = [record.id for _, record in some]
             try:
-                await chain.write(None, some, dict.fromkeys(ids, FOREVER) if for_good else None)
+                await chain.write(None, some, {one.id: mark(one) for _, one in some} if mark else None)
             except StaleError:  # Someone else edited or erased one of them meanwhile.
                 some = list((await chain.find(ids)).values())
             else:
@@ -29,7 +32,7 @@ async def unlearn(chain: Chain, messages: Sequence[Stored], *, for_good: bool = 
 
 async def unlearn_selected(chain: Chain, selection: Selection, spared: Container[int] = ()) -> None:
     async for some in selection.messages(chain, spared):
-        await unlearn(chain, some, for_good=True)
+        await unlearn(chain, some, mark=lambda _: FOREVER)
 
 
 def between(earlier: float, later: float) -> range:
