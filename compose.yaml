@@ -84,6 +84,16 @@ services:
       BACKTALK_XMPP_NICK:
       BACKTALK_XMPP_SERVER:
 
+  bluesky:
+    <<: *backtalk
+    profiles: [bluesky]
+    command: [bluesky]
+    healthcheck: *health
+    environment:
+      <<: *bot-settings
+      BACKTALK_BLUESKY_STREAM:
+      BACKTALK_BLUESKY_API:
+
   web:
     <<: *backtalk
     profiles: [web]

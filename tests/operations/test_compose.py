@@ -10,6 +10,7 @@ import pytest
 import redis
 
 from backtalk.config import Config
+from backtalk_adapters.bluesky.settings import BlueskySettings
 from backtalk_adapters.discord.settings import DiscordSettings
 from backtalk_adapters.matrix.settings import MatrixSettings
 from backtalk_adapters.xmpp.settings import XmppSettings
@@ -17,7 +18,7 @@ from backtalk_bots.web.access import WebSettings
 from tests.operations.processes import store_service
 
 ROOT = Path(__file__).parents[2]
-BOTS = ["discord", "matrix", "xmpp"]
+BOTS = ["discord", "matrix", "xmpp", "bluesky"]
 SECRETS = {
     "BACKTALK_DISCORD_TOKEN": "discord",
     "BACKTALK_MATRIX_PASSWORD": "matrix",
@@ -59,6 +60,7 @@ def test_the_example_has_no_variable_that_compose_drops(services):
 def test_every_variable_is_documented_and_each_platforms_reach_its_service(services):
     manual = (ROOT / "docs/operations.md").read_text()
     groups = {"discord": DiscordSettings, "matrix": MatrixSettings, "xmpp": XmppSettings, "web": WebSettings}
+    groups["bluesky"] = BlueskySettings
     for service, settings in {"": Config, **groups}.items():
         for field in settings.model_fields:
             variable = f"{settings.model_config['env_prefix']}{field}".upper()

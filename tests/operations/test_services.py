@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.adapters.bluesky.network import LocalBluesky
 from tests.adapters.discord.local_gateway import LAUNCHER, TOKEN, local_discord
 from tests.adapters.matrix.synapse import PASSWORD
 from tests.adapters.xmpp.stage import Person, new_room
@@ -156,6 +157,11 @@ async def test_xmpp(service, prosody):
     async with Person(prosody, "mod") as owner:
         await owner.join(room)
         assert "ok       xmpp:" in await bot.live_and_stop(variables["BACKTALK_XMPP_PASSWORD"])
+
+
+async def test_bluesky(service):
+    async with LocalBluesky() as network:
+        assert "ok       bluesky:" in await service("bluesky", network.variables).live_and_stop("did:plc")
 
 
 async def test_web(service):

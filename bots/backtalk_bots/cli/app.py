@@ -110,6 +110,21 @@ def forget(
 
 
 @app.command()
+def bluesky(
+    lang: Annotated[
+        str | None, Option(metavar="CODE", help="Everyone's posts in this language. Default: en.")
+    ] = None,
+    users: Annotated[
+        list[str] | None, Option("--user", metavar="HANDLE", help="This person's posts, past and live.")
+    ] = None,
+) -> None:
+    """Learn Bluesky's live public feed. It only reads."""
+    from backtalk_bots.cli.platforms import serve
+
+    serve("bluesky", language=lang, people=users or ())
+
+
+@app.command()
 def web(
     port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 picks a free one.")] = 8765,
 ) -> None:
@@ -156,14 +171,13 @@ def restore(
 
 def add_platforms(first_arguments: Sequence[str]) -> None:
     """Give each installed adapter a subcommand. Finding them is slow, so other subcommands skip it."""
-    if set(first_arguments) & {
-        one.name or one.callback.__name__ for one in app.registered_commands if one.callback
-    }:
+    taken = {one.name or one.callback.__name__ for one in app.registered_commands if one.callback}
+    if taken.intersection(first_arguments):
         return
     from backtalk_bots.cli.platforms import installed, serve
 
     def add(name: str) -> None:
         app.command(name, help=f"Run the bot with the {name} adapter.")(lambda: serve(name))
 
-    for name in installed():
+    for name in sorted(installed().keys() - taken):
         add(name)

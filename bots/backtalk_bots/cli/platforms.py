@@ -25,9 +25,9 @@ def installed() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=ADAPTERS)}
 
 
-def load_adapter(name: str) -> Adapter:
+def load_adapter(name: str, **options: object) -> Adapter:
     try:
-        adapter: Adapter = installed()[name].load()()
+        adapter: Adapter = installed()[name].load()(**options)
     except ModuleNotFoundError as missing:
         raise NotConfiguredError(
             f"The {name} adapter needs {missing.name}: install with --extra {name}."
@@ -43,17 +43,17 @@ def plugin_names(config: Config) -> list[str]:
     return [markov.__name__, *config.plugins.replace(",", " ").split()]
 
 
-def serve(name: str) -> None:
+def serve(name: str, **options: object) -> None:
     # Libraries quote messages at their lower levels, so only Backtalk's own log is that detailed.
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     for package in ("backtalk", "backtalk_adapters", "backtalk_bots"):
         logging.getLogger(package).setLevel(logging.INFO)
-    run(_serve(name))
+    run(_serve(name, options))
 
 
-async def _serve(name: str) -> None:
+async def _serve(name: str, options: dict[str, object]) -> None:
     asyncio.get_running_loop().set_exception_handler(_report_stray_fault)
-    adapter = load_adapter(name)
+    adapter = load_adapter(name, **options)
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(await Store.open())
         engine, config = markov_bot(adapter, store), store.config
