@@ -75,9 +75,9 @@ async def test_another_process_hears_of_it_before_it_learns_again(bot, store):
 async def test_it_wins_just_after_an_import_was_told_that_it_may_learn(bot, store, monkeypatch, leave):
     admit = Consent.admit
 
-    async def leave_meanwhile(*arguments):
+    async def leave_meanwhile(*arguments, **options):
         monkeypatch.undo()
-        allowed = await admit(*arguments)
+        allowed = await admit(*arguments, **options)
         await bot.say(leave, channel=DIRECT)
         return allowed
 
