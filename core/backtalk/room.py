@@ -13,6 +13,7 @@ from backtalk.clock import Clock
 from backtalk.config import Config
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
+from backtalk.jobs import Jobs
 from backtalk.learning import editing, learner
 from backtalk.learning.admission import Intake
 from backtalk.learning.batch import Report
@@ -46,6 +47,7 @@ class Services:
     erasure: Erasure
     retention: Retention
     scrubber: Scrubber
+    jobs: Jobs
     memories: WeakKeyDictionary[Rulebook, Memory] = field(default_factory=WeakKeyDictionary)
 
 
@@ -253,7 +255,13 @@ class Room:
     def _intake(self, names: Sequence[str], archive: bool) -> Intake:
         services = self._services
         return Intake(
-            self.book, services.clock, services.scrubber, services.config.max_messages, names, archive
+            self.book,
+            services.clock,
+            services.scrubber,
+            services.jobs,
+            services.config.max_messages,
+            names,
+            archive,
         )
 
 

@@ -9,6 +9,7 @@ from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.jobs import Jobs
+from backtalk.learning.indexing import resume_indexing
 from backtalk.privacy.drafts import Drafts
 from backtalk.privacy.erasure import Erasure
 from backtalk.privacy.retention import Retention
@@ -42,8 +43,9 @@ class Store:
         self.drafts = Drafts(connection, directory, jobs, self.scrubber)
         self.tracer = Tracer(connection, directory, jobs, clock)
         self._services = Services(
-            config, clock, self.rng, directory, self.erasure, self.retention, self.scrubber
+            config, clock, self.rng, directory, self.erasure, self.retention, self.scrubber, jobs
         )
+        resume_indexing(jobs, connection, at_once=terminal)
 
     @classmethod
     async def open(cls, config: Config | None = None, *, terminal: bool = False) -> Self:

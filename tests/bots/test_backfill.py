@@ -156,10 +156,10 @@ async def test_a_wipe_in_the_middle_of_a_page_wins(bot, store, monkeypatch):
     await teach(bot, "we bake rye bread")
     vouch = Admission.vouch
 
-    async def wipe_meanwhile(admission, batch):
+    async def wipe_meanwhile(admission):
         monkeypatch.undo()
         await (await store.room(CHANNEL)).wipe()
-        return await vouch(admission, batch)
+        return await vouch(admission)
 
     await mod(bot, "!backfill")
     monkeypatch.setattr(Admission, "vouch", wipe_meanwhile)

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from random import Random
+from secrets import randbits
 from typing import Any, NamedTuple, TypeVar
 
 from backtalk.chain import indexes, scripts
+from backtalk.chain.backlog import Backlog
 from backtalk.chain.excerpt import ROAMING, STEP_BYTES, WALK_BUDGET, Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
 from backtalk.chain.record import Record, spaced
@@ -19,8 +21,11 @@ FOREVER = 1e18
 """The mark of a deleted message: later than any version of it."""
 
 # The most work for one command, so that none holds the server for long.
-LEARNING_BYTES = 100_000
-UNLEARNING_BYTES = 4_000
+SMALL_WRITE = 1_500
+"""The weight of the messages in a write that may unlearn. Each weighs `OVERHEAD` more than its record."""
+PLAIN_WRITE = 5_000
+BULK_WRITE = 60_000
+OVERHEAD = 16
 FETCH_COUNT = 2_000
 PHRASE_PAGES = 32
 MOST_REPEATS = 10
@@ -39,11 +44,6 @@ class Bag(NamedTuple):
     entries: bytes
 
 
-class Write(NamedTuple):
-    request: dict[str, object]
-    learns: bool
-
-
 @dataclass
 class Addition:
     """Records to learn, and the terms on which they were admitted."""
@@ -54,6 +54,8 @@ class Addition:
     names: Mapping[str, str] = field(default_factory=dict)
     replaces: str | None = None
     """The id of a message that is being edited."""
+    bulk: bool = False
+    """Leave their words and pairs in the backlog, which the writer must then catch up."""
 
 
 class StaleError(Exception):
@@ -76,8 +78,13 @@ class OverLimitError(Exception):
 class Chain:
     def __init__(self, connection: Connection, room_id: str, next_number: int = 0) -> None:
         self.connection = connection
+        self.room_id = room_id
         self.keys = RoomKeys.of(room_id)
         self.next_number = next_number  # A guess: the server corrects for other writers, at some cost.
+
+    @property
+    def backlog(self) -> Backlog:
+        return Backlog(self.connection, self.keys)
 
     async def write(
         self,
@@ -86,45 +93,18 @@ class Chain:
         marks: Mapping[str, float] | None = None,
     ) -> None:
         """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all."""
-        await self.send(self.prepare(new, old, marks))
-
-    def prepare(
-        self,
-        new: Addition | None,
-        old: Sequence[Stored] = (),
-        marks: Mapping[str, float] | None = None,
-        first: int | None = None,
-    ) -> Write:
-        """Python's share of a write. `first` is the number that the first new message is likely to get."""
-        first = self.next_number if first is None else first
-        request: dict[str, object] = {"marks": marks}
-        if old:
-            old = sorted(old)
-            request["old"] = {
-                "numbers": [NUMBER.pack(number) for number, _ in old],
-                "records": [record.pack() for _, record in old],
-                "entries": indexes.entries(old),
-            }
-        if new and new.records:
-            request["new"] = {
-                "records": [record.pack() for record in new.records],
-                "ids": [record.id for record in new.records],
-                "times": [record.time for record in new.records],
-                "versions": [record.version for record in new.records],
-                "names": [text for named in new.names.items() for text in named],
-                "entries": indexes.entries(enumerate(new.records, first)),
-                "first": first,
-                "revision": new.revision,
-                "limit": new.limit,
-                "replaces": new.replaces,
-            }
-        return Write(request, learns="new" in request)
-
-    async def send(self, write: Write) -> None:
-        match await self.run(scripts.LEARN if write.learns else scripts.UNLEARN, write.request):
+        request = {
+            "old": _leaving(sorted(old)) if old else None,
+            "new": _arriving(new, self.next_number) if new and new.records else None,
+            "marks": marks,
+        }
+        script = scripts.LEARN if request["new"] else scripts.UNLEARN
+        while (answer := await self.run(script, request)) == [b"behind"]:
+            await self.backlog.catch_up()
+        match answer:
             case [b"written", next_number]:
                 self.next_number = next_number
-                self.connection.full &= not write.learns
+                self.connection.full &= not request["new"]
             case [b"refused", known, erased]:
                 raise UnwantedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
             case [b"full", size]:
@@ -142,8 +122,11 @@ class Chain:
         return {
             ids[start + place]: Stored(NUMBER.unpack(number)[0], Record.unpack(packed))
             for start in range(0, len(ids), FETCH_COUNT)
-            for place, number, packed in await self.run(scripts.FIND, ids[start : start + FETCH_COUNT])
+            for place, number, packed in await self._find(ids[start : start + FETCH_COUNT])
         }
+
+    async def _find(self, ids: Sequence[str]) -> Any:
+        return await self.run(scripts.FIND, [ids, indexes.id_entries(enumerate(ids))])
 
     async def fetch(self, numbers: Iterable[int]) -> list[Stored]:
         """Those of the numbered messages that still exist."""
@@ -236,6 +219,32 @@ class Chain:
         return await self.connection.run(script, self.keys, request)
 
 
+def _leaving(old: Sequence[Stored]) -> dict[str, object]:
+    numbers, records = zip(*old, strict=True)
+    return {
+        "numbers": list(map(NUMBER.pack, numbers)),
+        "records": list(map(Record.pack, records)),
+        "entries": indexes.entries(numbers, records),
+    }
+
+
+def _arriving(new: Addition, first: int) -> dict[str, object]:
+    records, entries = new.records, indexes.origin_entries if new.bulk else indexes.entries
+    return {
+        "records": list(map(Record.pack, records)),
+        "ids": [record.id for record in records],
+        "times": [record.time for record in records],
+        "versions": [record.version for record in records],
+        "names": [text for named in new.names.items() for text in named],
+        "entries": entries(range(first, first + len(records)), records),
+        "first": first,
+        "revision": new.revision,
+        "limit": new.limit,
+        "replaces": new.replaces,
+        "stamp": str(randbits(60)) if new.bulk else None,
+    }
+
+
 def _tagged(bag: Bag, tag: int) -> list[int]:
     return [number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag]
 
@@ -247,12 +256,12 @@ def within(records: Iterable[Record], budget: int) -> list[Record]:
 
 
 def batches(items: Iterable[Item], budget: int, size: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """Cut messages into batches that each hold about `budget` bytes of words."""
+    """Cut messages into batches whose sizes each add up to about `budget`."""
     batch: list[Item] = []
     spent = 0
     for item in items:
         batch.append(item)
-        spent += size(item) + 16
+        spent += size(item) + OVERHEAD
         if spent >= budget:
             yield batch
             batch, spent = [], 0

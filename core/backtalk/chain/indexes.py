@@ -6,7 +6,7 @@ number of bags by their hash, and each entry carries the rest of that hash as a 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from struct import Struct
 from typing import NamedTuple
@@ -31,6 +31,8 @@ LABEL = NUMBER.size + 1  # Bytes for each page in a directory.
 
 Named = dict[bytes, bytearray]
 Hashed = dict[int, bytearray]
+Entries = tuple[Sequence[bytes], Sequence[bytes | bytearray]]
+"""The names of some bags, and packed entries for each."""
 
 _as_number = int.from_bytes
 
@@ -69,36 +71,59 @@ def place(text: bytes, bags: int) -> tuple[int, int]:
     return divmod(_as_number(text) % MODULUS, bags)
 
 
-def entries(records: Iterable[tuple[int, Record]]) -> dict[str, tuple[list[bytes], list[bytearray]]]:
-    """For each index, the bags that some numbered records belong in, and their packed entries for each."""
+def entries(numbers: Sequence[int], records: Sequence[Record]) -> dict[str, Entries]:
+    """For each index but that of times, the bags that some numbered records belong in."""
+    return origin_entries(numbers, records) | text_entries(numbers, [record.words for record in records])
+
+
+def text_entries(numbers: Sequence[int], texts: Sequence[bytes]) -> dict[str, Entries]:
+    """Those of words and pairs, given each record's `words`."""
     words: Named = defaultdict(bytearray)
-    authors: Named = defaultdict(bytearray)
-    threads: Named = defaultdict(bytearray)
     pairs: Hashed = defaultdict(bytearray)
-    ids: Hashed = defaultdict(bytearray)
     tagged, spaced = TAGGED.pack, b" ".join
-    for number, record in records:
+    for number, text in zip(numbers, texts, strict=True):
         entry = NUMBER.pack(number)
-        for sentence in record.words.split(START)[1:]:
+        for sentence in text.split(START)[1:]:
             words[START] += entry
             spoken = sentence.split()
             for word in spoken:
                 words[word] += entry
             for pair in map(_as_number, map(spaced, pairwise(spoken))):
-                pair %= MODULUS  # `place`, spelled out because this is the hottest loop of an import.
+                pair %= MODULUS  # `place`, spelled out because this loop is hot.
                 pairs[pair % PAIR_BAGS] += tagged(number, pair // PAIR_BAGS)
-        for known_as in (record.id, *record.edit_ids):
-            tag, bag = place(known_as.encode(), ID_BAGS)
-            ids[bag] += tagged(number, tag)
+    return {"words": _named(words), "pairs": _hashed(pairs)}
+
+
+def origin_entries(numbers: Sequence[int], records: Sequence[Record]) -> dict[str, Entries]:
+    """Those of ids, authors and threads."""
+    authors: Named = defaultdict(bytearray)
+    threads: Named = defaultdict(bytearray)
+    ids: list[tuple[int, str]] = []
+    for number, record in zip(numbers, records, strict=True):
+        ids.append((number, record.id))
+        for edit_id in record.edit_ids:
+            ids.append((number, edit_id))
         if record.author:
-            authors[record.author.encode()] += entry
+            authors[record.author.encode()] += NUMBER.pack(number)
         if record.thread:
-            threads[record.thread.encode()] += entry
-    named = {"words": words, "authors": authors, "threads": threads}
-    hashed = {"pairs": pairs, "ids": ids}
-    return {index: (list(bags), list(bags.values())) for index, bags in named.items() if bags} | {
-        index: (list(map(SHORT.pack, bags)), list(bags.values())) for index, bags in hashed.items()
-    }
+            threads[record.thread.encode()] += NUMBER.pack(number)
+    return {"ids": id_entries(ids), "authors": _named(authors), "threads": _named(threads)}
+
+
+def id_entries(ids: Iterable[tuple[int, str]]) -> Entries:
+    bags: Hashed = defaultdict(bytearray)
+    for number, id in ids:
+        tag, bag = place(id.encode(), ID_BAGS)
+        bags[bag] += TAGGED.pack(number, tag)
+    return _hashed(bags)
+
+
+def _named(bags: Named) -> Entries:
+    return list(bags), list(bags.values())
+
+
+def _hashed(bags: Hashed) -> Entries:
+    return list(map(SHORT.pack, bags)), list(bags.values())
 
 
 def numbers_in(packed: bytes) -> tuple[int, ...]:

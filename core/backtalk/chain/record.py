@@ -16,6 +16,7 @@ from backtalk.text.tokens import LINE, fold_words, split
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 GAP_END = "\x01"
 SPACE_GAP = "\x02"  # Stands for the commonest gap, one space, and its end.
+MOST_EDIT_IDS = 100  # Deleting an earlier edit than these would change nothing.
 
 _pack = msgpack.Packer().pack
 
@@ -31,6 +32,11 @@ def moment(milliseconds: float) -> datetime:
 def spaced(words: Iterable[bytes]) -> bytes:
     """Words as a record holds them, ready to be searched for."""
     return b" %b " % b" ".join(words)
+
+
+def weight_of(words: bytes) -> int:
+    """The work of storing some words, by which writes are sized: 1 for each, and 1 for each 8 bytes."""
+    return words.count(b" ") + len(words) // 8
 
 
 class Record(NamedTuple):
@@ -65,7 +71,7 @@ class Record(NamedTuple):
             spellings,
             milliseconds(message.edited) if message.edited else 0,
             message.channel.thread,
-            message.edit_ids,
+            message.edit_ids[-MOST_EDIT_IDS:],
         )
 
     def pack(self) -> bytes:
@@ -80,6 +86,10 @@ class Record(NamedTuple):
     @property
     def version(self) -> int:
         return self.edited or self.time
+
+    @property
+    def weight(self) -> int:
+        return weight_of(self.words) + len(self.id + self.author + self.thread) // 8 + 4 * len(self.edit_ids)
 
     def as_written(self) -> tuple[list[str], list[str]]:
         """Its words in the author's spelling, and the gap after each."""

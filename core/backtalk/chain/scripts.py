@@ -27,10 +27,13 @@ def chain_script(*files: Path, flags: Flags = "no-writes") -> Script:
     return Script(LAYOUT, LUA / "bags.lua", *files, flags=flags)
 
 
-LOOKUP, BAG_WRITES = LUA / "lookup.lua", LUA / "bag_writes.lua"
+LOOKUP, BAG_WRITES, BACKLOG = LUA / "lookup.lua", LUA / "bag_writes.lua", LUA / "backlog.lua"
 
-LEARN = chain_script(BAG_WRITES, LOOKUP, LUA / "write.lua", flags="")
-UNLEARN = chain_script(BAG_WRITES, LOOKUP, LUA / "write.lua", flags="allow-oom")
+LEARN = chain_script(BAG_WRITES, LOOKUP, BACKLOG, LUA / "write.lua", flags="")
+UNLEARN = chain_script(BAG_WRITES, LOOKUP, BACKLOG, LUA / "write.lua", flags="allow-oom")
+EXTENT = chain_script(BACKLOG, LUA / "extent.lua")
+WORDS = chain_script(LUA / "words.lua")
+CATCH_UP = chain_script(BAG_WRITES, BACKLOG, LUA / "catch_up.lua", flags="allow-oom")
 FIND = chain_script(LOOKUP, LUA / "find.lua")
 READ = chain_script(LUA / "read.lua")
 FIELDS = chain_script(LUA / "fields.lua")

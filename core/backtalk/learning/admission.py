@@ -11,6 +11,7 @@ from backtalk.chain.record import Record
 from backtalk.clock import Clock
 from backtalk.events import Message
 from backtalk.grammar.parsing import spoken_command
+from backtalk.jobs import Jobs
 from backtalk.privacy.consent import OPTED_OUT, Consent
 from backtalk.privacy.marks import Marks
 from backtalk.privacy.scrubbing import Scrubber
@@ -54,6 +55,7 @@ class Intake:
     book: Rulebook
     clock: Clock
     scrubber: Scrubber
+    jobs: Jobs
     max_messages: int
     """The operator's limit."""
     names: Sequence[str]
@@ -82,21 +84,23 @@ class Admission:
         if rules not in _known or len(_known[rules][1]) > REMEMBERED_AUTHORS:
             _known[rules] = (Marks(rules), {})
         self._marks, self._barred = _known[rules]
+        self._strangers: set[str] = set()
 
     def judge(self, message: Message) -> Record | Skip:
         """A message's record, or why it has none. A stranger's consent is assumed until `vouch`."""
         text = self._refusal(message) or self.learnable(message)
         return text if isinstance(text, Skip) else self._consented(message, text)
 
-    async def vouch(self, batch: Sequence[Admitted]) -> bool:
+    async def vouch(self) -> bool:
         """Look up the authors not seen lately. If one has withdrawn consent, all must be judged again."""
-        strangers = list({record.author for _, record in batch if record.author not in self._barred} - {""})
+        strangers = list(self._strangers)
         if not strangers:
             return True
         book = self.intake.book
         consent = Consent(book.connection, book.channel.platform)
         times = await consent.admit(strangers, book.id, anyone=self.rules.followed)
         self._barred.update(zip(strangers, times, strict=True))
+        self._strangers.clear()
         return max(times) == -inf
 
     def learnable(self, message: Message) -> str | Skip:
@@ -115,7 +119,9 @@ class Admission:
             return Skip.BLOCKED
         return kept or Skip.EMPTY
 
-    def addition(self, batch: Sequence[Admitted], replaces: str | None = None) -> Addition:
+    def addition(
+        self, batch: Sequence[Admitted], replaces: str | None = None, bulk: bool = False
+    ) -> Addition:
         authors = {record.author: message.author.name for message, record in batch}
         names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name and name != id}
         return Addition(
@@ -124,6 +130,7 @@ class Admission:
             self.intake.capacity,
             {id: cleaning.printable(name) for id, name in names.items()},
             replaces,
+            bulk,
         )
 
     def _refusal(self, message: Message) -> Skip | None:
@@ -158,4 +165,6 @@ class Admission:
             return Skip.ERASED
         if posted <= self.expired:
             return Skip.EXPIRED
+        if author and author not in self._barred:
+            self._strangers.add(author)
         return Record.of(message, text, round(posted * 1000))

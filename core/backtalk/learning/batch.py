@@ -1,16 +1,22 @@
 """A batch of messages on its way into the chain, as one write."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from backtalk.chain import timeline
-from backtalk.chain.chain import OverLimitError, StaleError, Stored, UnwantedError
+from backtalk.chain.chain import OVERHEAD, PLAIN_WRITE, OverLimitError, StaleError, Stored, UnwantedError
 from backtalk.chain.record import Record
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Admitted, Intake, Skip
 from backtalk.learning.editing import revise
+from backtalk.learning.indexing import Indexer
+
+BETWEEN_PAUSES = 1_000
+"""The weight that is judged before other tasks get a turn, such as the one that stores the previous batch."""
 
 
 @dataclass
@@ -32,49 +38,61 @@ class LimitReachedError(ChannelFullError):
         self.report = report
 
 
-@dataclass
 class Batch:
-    intake: Intake
-    messages: Sequence[Message]
-    wiped: float
-    """When the channel had last been wiped, as the learning began."""
-    report: Report
+    def __init__(self, intake: Intake, wiped: float, report: Report) -> None:
+        self.intake = intake
+        self.wiped = wiped
+        """When the channel had last been wiped, as the learning began."""
+        self.report = report
+        self._empty()
 
-    def prepare(self, first: int | None = None) -> None:
-        """Judge the messages by the room's rules, and work out the write."""
-        book = self.intake.book
-        self._admission = Admission(self.intake)
-        self._reasons: list[Skip] = []
-        unique: dict[str, Admitted] = {}
-        for message in self.messages:
-            verdict = self._admission.judge(message)
-            if isinstance(verdict, Skip):
-                self._reasons.append(verdict)
-            elif message.id not in unique:
-                unique[message.id] = (message, verdict)
-            else:
-                twin = unique[message.id][1]
-                self._reasons.append(_repeat_or_conflict(verdict, twin))
-                if verdict.edited > twin.version:
-                    unique[message.id] = (message, verdict)
-        self._admitted = list(unique.values())
-        first = book.chain.next_number if first is None else first
-        self._request = book.chain.prepare(self._admission.addition(self._admitted), first=first)
-        self.next_number = first + len(self._admitted)
+    async def fill(self, messages: Iterable[Message], limit: float = inf) -> bool:
+        """Judge messages by the room's rules. True if it stopped because they weigh as much as `limit`."""
+        pause = BETWEEN_PAUSES
+        for message in messages:
+            self._add(message)
+            if self._weight >= limit:
+                return True
+            if self._weight >= pause:
+                pause = self._weight + BETWEEN_PAUSES
+                await asyncio.sleep(0)
+        return False
 
-    async def vouch(self) -> None:
-        while not await self._admission.vouch(self._admitted):
-            self.prepare()
-
-    async def store(self) -> None:
-        while True:
-            await self.vouch()
+    async def store(self, indexer: Indexer | None = None) -> None:
+        """With an `indexer`, a large batch leaves it the words and pairs."""
+        indexer = indexer if self._weight > PLAIN_WRITE else None
+        while self._messages:
             try:
-                await self._check_still_wanted()
-                return await self._write()
+                if await self._admission.vouch():
+                    await self._check_still_wanted()
+                    await self._write(indexer)
+                    return
             except StaleError:
                 await self.intake.book.read()
-                self.prepare()
+            messages = self._messages
+            self._empty()
+            await self.fill(messages)
+
+    def _empty(self) -> None:
+        self._admission = Admission(self.intake)
+        self._messages: list[Message] = []
+        self._by_id: dict[str, Admitted] = {}
+        self._reasons: list[Skip] = []
+        self._weight = 0
+
+    def _add(self, message: Message) -> None:
+        self._messages.append(message)
+        verdict = self._admission.judge(message)
+        if isinstance(verdict, Skip):
+            self._reasons.append(verdict)
+            self._weight += OVERHEAD + len(message.text) // 8
+            return
+        self._weight += OVERHEAD + verdict.weight
+        _, twin = self._by_id.setdefault(message.id, (message, verdict))
+        if twin is not verdict:
+            self._reasons.append(_repeat_or_conflict(verdict, twin))
+            if verdict.edited > twin.version:
+                self._by_id[message.id] = (message, verdict)
 
     async def _check_still_wanted(self) -> None:
         book = self.intake.book
@@ -82,28 +100,29 @@ class Batch:
             raise BacktalkError("The channel was wiped meanwhile.")
         # With nothing to write, no write will tell us if the rules that refused these have changed.
         if (
-            not self._admitted
+            not self._by_id
             and book.rules.learning
             and (await book.read()).revision != self._admission.revision
         ):
             raise StaleError
 
-    async def _write(self) -> None:
+    async def _write(self, indexer: Indexer | None) -> None:
         intake, book, leaving, overflowing = self.intake, self.intake.book, list[Stored](), False
-        while self._admitted:
+        admitted = list(self._by_id.values())
+        if indexer and admitted:
+            await indexer.expect(book.chain, self._weight - OVERHEAD * len(self._messages))
+        while admitted:
             try:
-                await book.chain.send(self._request)
+                await book.chain.write(self._admission.addition(admitted, bulk=bool(indexer)), leaving)
                 break
             except UnwantedError as refusal:
-                leaving = []
-                await self._drop_refused(refusal)
+                admitted, leaving = await self._without_refused(admitted, refusal), []
             except OverLimitError as full:
                 if overflowing := intake.archive:
-                    del self._admitted[max(intake.capacity - full.size, 0) :]
+                    del admitted[max(intake.capacity - full.size, 0) :]
                 else:
-                    leaving = await self._make_room(full.size)
-            self._request = book.chain.prepare(self._admission.addition(self._admitted), leaving)
-        self.report.learned += len(self._admitted)
+                    admitted, leaving = await self._make_room(admitted, full.size)
+        self.report.learned += len(admitted)
         if self._reasons:
             self.report.skipped.update(map(str, self._reasons))
         if leaving:
@@ -112,27 +131,26 @@ class Batch:
             await book.connection.saved()
             raise LimitReachedError(intake, self.report)
 
-    async def _drop_refused(self, refusal: UnwantedError) -> None:
+    async def _without_refused(self, admitted: list[Admitted], refusal: UnwantedError) -> list[Admitted]:
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)
         for place, known in refusal.known.items():
-            message, record = self._admitted[place]
+            message, record = admitted[place]
             if record.edited > known.version and await revise(replace(self.intake, archive=True), message):
                 self.report.learned += 1
             elif place not in reasons:
                 reasons[place] = _repeat_or_conflict(record, known)
         self._reasons += reasons.values()
         settled = reasons.keys() | refusal.known.keys()
-        self._admitted = [admitted for place, admitted in enumerate(self._admitted) if place not in settled]
+        return [one for place, one in enumerate(admitted) if place not in settled]
 
-    async def _make_room(self, size: int) -> list[Stored]:
-        """The oldest messages, which must go for the batch to fit."""
+    async def _make_room(self, admitted: list[Admitted], size: int) -> tuple[list[Admitted], list[Stored]]:
+        """What can be learned, and the oldest messages, which must go for it to fit."""
         intake, book = self.intake, self.intake.book
         # The operator's limit never erases what a channel already held; it only stops it growing.
-        fitting = [] if size > intake.max_messages else self._admitted[-intake.capacity :]
-        self._reasons += [Skip.FULL] * (len(self._admitted) - len(fitting))
-        self._admitted = fitting
+        fitting = [] if size > intake.max_messages else admitted[-intake.capacity :]
+        self._reasons += [Skip.FULL] * (len(admitted) - len(fitting))
         surplus = min(size + len(fitting) - intake.capacity, len(fitting))
-        return await book.chain.fetch(await timeline.oldest(book.chain, surplus))
+        return fitting, await book.chain.fetch(await timeline.oldest(book.chain, surplus))
 
 
 def _repeat_or_conflict(record: Record, known: Record) -> Skip:

@@ -41,7 +41,7 @@ async def _replace(intake: Intake, message: Message) -> bool:
     verdict = admission.judge(message)
     new = [(message, verdict)] if type(verdict) is Record and message.time else []
     try:
-        if not await admission.vouch(new):
+        if not await admission.vouch():
             new = new if type(admission.judge(message)) is Record else []
         await chain.write(admission.addition(new, replaces=message.id), old, {message.id: version})
     except (UnwantedError, OverLimitError, StoreFullError):

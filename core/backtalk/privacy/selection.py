@@ -52,6 +52,7 @@ class Selection(Frozen):
     async def _with_traces_of_word(self, chain: Chain) -> Sequence[int]:
         if self._words.needs_every_message:
             return await timeline.everything(chain)
+        await chain.backlog.catch_up()
         numbers: set[int] = set()
         async for vocabulary in scan(chain.connection, chain.keys.words):
             words = list(filter(self._words.may_be_in, vocabulary))

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Container, Sequence
 
-from backtalk.chain.chain import FOREVER, UNLEARNING_BYTES, Chain, StaleError, Stored, batches
+from backtalk.chain.chain import FOREVER, SMALL_WRITE, Chain, StaleError, Stored, batches
 from backtalk.chain.record import Record
 from backtalk.events import Channel
 from backtalk.privacy.selection import Selection
@@ -17,7 +17,7 @@ async def unlearn(
 ) -> int:
     """Count what goes. A `mark` gives the time before which no version of each may be learned again."""
     count = 0
-    for some in batches(messages, UNLEARNING_BYTES, lambda stored: len(stored.record.words)):
+    for some in batches(messages, SMALL_WRITE, lambda stored: stored.record.weight):
         while some:
             ids = [record.id for _, record in some]
             try:

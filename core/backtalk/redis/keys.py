@@ -44,6 +44,8 @@ class RoomKeys(NamedTuple):
     """Sorted set: bag of `times` -> its earliest time."""
     newest: str
     """Sorted set: bag of `times` -> its latest time."""
+    backlog: str
+    """Hash, during a bulk write: from which message on `words` and `pairs` have yet to catch up."""
 
     @classmethod
     def of(cls, room_id: str) -> Self:

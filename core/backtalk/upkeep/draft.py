@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtalk.chain.chain import LEARNING_BYTES, Addition, Chain, UnwantedError, batches
+from backtalk.chain.chain import BULK_WRITE, Addition, Chain, UnwantedError, batches
 from backtalk.chain.record import Record
 from backtalk.events import Channel
+from backtalk.learning.indexing import Indexer
 from backtalk.privacy.consent import Consent
 from backtalk.privacy.selection import Selection
 from backtalk.privacy.unlearning import between, unlearn, unlearn_selected
@@ -24,6 +25,7 @@ class Draft:
         self.complete = False
         self.replaces = ""
         self._store = store
+        self._indexer = Indexer(store.jobs)
         self._call = store.connection.call
         self._consent = Consent(store.connection, self.platform)
 
@@ -35,7 +37,7 @@ class Draft:
         match frame:
             case ["messages", packed]:
                 records = list(map(Record.unpack, packed))
-                for some in batches(records, LEARNING_BYTES, lambda record: len(record.words)):
+                for some in batches(records, BULK_WRITE, lambda record: record.weight):
                     await self._learn(some)
             case ["names", names]:
                 heads = await self._call("HMGET", self.chain.keys.authors, *names)
@@ -52,6 +54,7 @@ class Draft:
                 scored = [part for entry, time in times.items() for part in (time, entry)]
                 await self._call("ZADD", keys.replies(self.id), *scored)
             case ["room", fields]:
+                await self._indexer.finish()
                 await self._set(
                     self.chain.keys.room, {f: fields[f] for f in fields.keys() - {b"next", b"revision"}}
                 )
@@ -83,7 +86,8 @@ class Draft:
                     await unlearn_selected(self.chain, Selection(author=author), spared=since)
 
     async def _learn(self, records: Sequence[Record]) -> None:
-        addition = Addition(records, revision=self.id, limit=2**32)
+        addition = Addition(records, revision=self.id, limit=2**32, bulk=True)
+        await self._indexer.expect(self.chain, sum(record.weight for record in records))
         try:
             await self.chain.write(addition)
         except UnwantedError:  # Some were edited during the backup, which holds both versions.

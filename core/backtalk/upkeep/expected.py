@@ -44,9 +44,11 @@ class ExpectedIndexes:
     @classmethod
     async def of(cls, chain: Chain) -> Self:
         expected = cls(chain, *await counter(chain))
+        await chain.backlog.catch_up()
         numbers: dict[str, int] = {}
         async for some in expected._messages():
-            for index, (names, entries) in indexes.entries(some).items():
+            found = indexes.entries([one.number for one in some], [one.record for one in some])
+            for index, (names, entries) in found.items():
                 bags = expected.bags[index]
                 for name, packed in zip(names, entries, strict=True):
                     bags[name] += packed

@@ -2,6 +2,14 @@
 
 local NO_PAGES = pack("<I4", 0)
 
+local function rank(sorted_set, name, score)
+  if score then call("ZADD", sorted_set, score, name) else call("ZREM", sorted_set, name) end
+end
+
+function indexes.words.changed(bag)
+  rank(key.top, bag.name, bag.paged > 0 and bag.paged)
+end
+
 local function set_many(hash, fields_and_values)
   for first = 1, #fields_and_values, 2 * CHUNK do
     call("HSET", hash, unpack(fields_and_values, first, min(first + 2 * CHUNK - 1, #fields_and_values)))
@@ -34,21 +42,6 @@ local function turn_pages(bag)
   save(bag, old_directory)
 end
 
--- Add entries, which are newer than all others, to many bags at once.
-local function append(index, names, additions)
-  local heads, updates, count = get_many(index.key, names), {}, 0
-  local full = COUNT + PAGE * index.width
-  for i = 1, #names do
-    local head = (heads[i] or NO_PAGES) .. additions[i]
-    if #head >= full then
-      turn_pages(open_bag(index, names[i], head))
-    else
-      updates[count + 1], updates[count + 2], count = names[i], head, count + 2
-    end
-  end
-  set_many(index.key, updates)
-end
-
 -- The offset, from 0, of the first item of a sorted string whose number is at least `number`.
 local function seek(items, width, number)
   local low, high = 0, #items / width
@@ -57,6 +50,34 @@ local function seek(items, width, number)
     if read("<I4", items, middle * width + 1) < number then low = middle + 1 else high = middle end
   end
   return low * width
+end
+
+-- Those of some entries that are newer than all of a bag's own. An earlier attempt has added the others.
+local function missing_from(index, name, head, entries)
+  local newest
+  if #head > COUNT then
+    newest = read("<I4", head, #head - index.width + 1)
+  else
+    local directory = open_bag(index, name, head).directory
+    newest = read("<I4", directory, #directory - LABEL + 1)
+  end
+  return newest < read("<I4", entries) and entries or entries:sub(seek(entries, index.width, newest + 1) + 1)
+end
+
+-- Add entries, which are newer than all others, to many bags at once. `sift` may leave some out.
+local function append(index, bags, sift)
+  local names, additions, updates, count = bags[1], bags[2], {}, 0
+  local heads, full = get_many(index.key, names), COUNT + PAGE * index.width
+  for i = 1, #names do
+    local head = heads[i]
+    head = (head or NO_PAGES) .. (head and sift and sift(index, names[i], head, additions[i]) or additions[i])
+    if #head >= full then
+      turn_pages(open_bag(index, names[i], head))
+    else
+      updates[count + 1], updates[count + 2], count = names[i], head, count + 2
+    end
+  end
+  set_many(index.key, updates)
 end
 
 local function without(entries, width, numbers, first, last)

@@ -28,17 +28,18 @@ local function goes_by(record, id)
 end
 
 -- For each id that is known, its place in the list, and its message's packed number and record.
-local function find_ids(ids)
-  local tags, names, found = {}, {}, {}
-  for i, id in ipairs(ids) do tags[i], names[i] = place(id, ID_BAGS) end
+-- `bags` holds the entries that the ids would have if they were numbered from `first`.
+local function find_ids(ids, bags, first)
+  local names, wanted, found = bags[1], bags[2], {}
   for i, head in ipairs(get_many(key.ids, names)) do
-    if head and (read("<I4", head) > 0 or head:find(tags[i], 1, true)) then
-      local entries = entries_of(open_bag(indexes.ids, names[i], head))
-      for _, at in ipairs(tagged(entries, tags[i])) do
+    local entries = head and (read("<I4", head) == 0 and head:sub(COUNT + 1) or entries_of(open_bag(indexes.ids, names[i], head)))
+    for from = 1, entries and #wanted[i] or 0, 6 do
+      local nominal, tag = read("<I4c2", wanted[i], from)
+      for _, at in ipairs(tagged(entries, tag)) do
         local number = entries:sub(at, at + 3)
         local record = call("HGET", key.messages, number)
-        if goes_by(record, ids[i]) then
-          found[#found + 1] = { i - 1, number, record }
+        if goes_by(record, ids[nominal - first + 1]) then
+          found[#found + 1] = { nominal - first, number, record }
           break
         end
       end

@@ -3,10 +3,13 @@
 -- old    numbers and records to unlearn, and their entries in each index
 -- new    records to learn, with their ids, times, versions, authors' names and entries;
 --        `first`, the number that the entries take the first of them to have;
---        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed
+--        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed;
+--        `stamp`, if their words and pairs are left to the backlog, a random number for a new one
 -- marks  message id -> the time before which no version of it may be learned
 
-local old, new = request.old, request.new
+local ATTENDED_SECONDS = 3 -- After its last write, a bulk writer is trusted to catch up for this long.
+
+local old, new, waiting = request.old, request.new, backlog()
 local leaving, size = {}, call("HLEN", key.messages)
 local next_number, revision = unpack(call("HMGET", key.room, "next", "revision"))
 next_number = tonumber(next_number) or 0
@@ -20,8 +23,9 @@ end
 
 if new then
   if revision ~= new.revision then return { "stale" } end
+  if waiting and not (waiting.attended or new.stamp) then return { "behind" } end
   local known, erased = {}, {}
-  for _, found in ipairs(find_ids(new.ids)) do
+  for _, found in ipairs(find_ids(new.ids, new.entries.ids, new.first)) do
     if not leaving[found[2]] or new.ids[found[1] + 1] ~= new.replaces then known[#known + 1] = found end
   end
   if call("EXISTS", key.erased) == 1 then
@@ -33,14 +37,6 @@ if new then
   local growth = #new.ids - (old and #old.numbers or 0)
   if growth > 0 and size + growth > new.limit then return { "full", size } end
   if next_number + #new.ids > 2 ^ 32 - 1 then return { "spent" } end
-end
-
-local function rank(sorted_set, name, score)
-  if score then call("ZADD", sorted_set, score, name) else call("ZREM", sorted_set, name) end
-end
-
-function indexes.words.changed(bag)
-  rank(key.top, bag.name, bag.paged > 0 and bag.paged)
 end
 
 function indexes.authors.changed(bag)
@@ -83,6 +79,7 @@ if old then
     remove(indexes.times, pack(">I4", block), table.concat(entries))
   end
   call("HDEL", key.messages, unpack(old.numbers))
+  if waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first then call("HINCRBY", key.backlog, "stamp", 1) end
 end
 
 if new then
@@ -94,6 +91,13 @@ if new then
   set_many(key.messages, records)
   set_many(key.names, new.names)
 
+  if new.stamp then
+    if not waiting then call("HSET", key.backlog, "first", next_number, "stamp", new.stamp) end
+    call("HSET", key.backlog, "until", call("TIME")[1] + ATTENDED_SECONDS)
+  elseif waiting then -- Bags are in order of number, so these must wait their turn.
+    new.entries.words, new.entries.pairs = nil, nil
+  end
+
   local function renumber(entry)
     return pack("<I4", read("<I4", entry) + shift) .. entry:sub(5)
   end
@@ -102,7 +106,7 @@ if new then
       local entry = ("."):rep(indexes[name].width)
       for i, entries in ipairs(bags[2]) do bags[2][i] = entries:gsub(entry, renumber) end
     end
-    append(indexes[name], bags[1], bags[2])
+    append(indexes[name], bags)
   end
   for block, entries in by_block(numbers, new.times) do
     local bag = open_bag(indexes.times, pack(">I4", block))

@@ -1,0 +1,79 @@
+"""Messages that are stored, but not yet entered in the bags of their words and pairs.
+
+A write costs the server about as much for a bag that gains one entry as for one that gains a hundred. So a
+bulk write leaves those two indexes behind, and they catch up on tens of thousands of messages at a time.
+Entries are worked out from the stored records, so any process can do that, even beside another.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from backtalk.chain import indexes, scripts
+from backtalk.chain.indexes import Entries
+from backtalk.chain.record import weight_of
+from backtalk.redis.connection import Connection
+from backtalk.redis.keys import RoomKeys
+
+SLICE_WEIGHT = 800_000
+BULK_WEIGHT = 200_000
+READ_BYTES = 250_000
+BAGS_AT_ONCE = 2_500
+
+
+class Extent(NamedTuple):
+    first: int
+    end: int
+    stamp: bytes
+    """It changes whenever one of these messages is unlearned."""
+    attended: bool
+    """Whether a bulk writer is still at work, and so will catch up by itself."""
+
+
+class Backlog:
+    def __init__(self, connection: Connection, keys: RoomKeys) -> None:
+        self._connection = connection
+        self._keys = keys
+
+    async def extent(self) -> Extent | None:
+        found = await self._connection.run(scripts.EXTENT, self._keys, None)
+        return Extent(*found) if found else None
+
+    async def catch_up(self) -> bool:
+        """Enter every message that is waiting now. False if others have come meanwhile."""
+        extent = await self.extent()
+        goal = extent.end if extent else 0
+        while extent:
+            await self._enter_slice(extent)
+            extent = await self.extent()
+            if extent and extent.first >= goal:
+                return False
+        return True
+
+    async def _enter_slice(self, extent: Extent) -> None:
+        """Enter the earliest messages. This gives up if they change, or if someone else is quicker."""
+        texts: list[bytes] = []
+        end, weight = extent.first, 0
+        while end < extent.end and weight < SLICE_WEIGHT:
+            some = await self._connection.run(scripts.WORDS, self._keys, [end, extent.end, READ_BYTES])
+            texts += some.split(b"\0")
+            end, weight = extent.first + len(texts), weight + weight_of(some) + some.count(b"\0")
+        entries = await asyncio.to_thread(_entries, range(extent.first, end), texts, weight)
+        for index, (names, additions) in entries.items():
+            for at in range(0, len(names), BAGS_AT_ONCE):
+                bags = names[at : at + BAGS_AT_ONCE], additions[at : at + BAGS_AT_ONCE]
+                if not await self._enter(extent, index=index, bags=bags):
+                    return
+        await self._enter(extent, entered=end)
+
+    async def _enter(self, extent: Extent, **step: object) -> bool:
+        request = {"first": extent.first, "stamp": extent.stamp, **step}
+        return bool(await self._connection.run(scripts.CATCH_UP, self._keys, request))
+
+
+def _entries(numbers: Sequence[int], texts: Sequence[bytes], weight: int) -> dict[str, Entries]:
+    if weight < BULK_WEIGHT:
+        return indexes.text_entries(numbers, texts)
+    from backtalk.chain import bulk
+
+    return bulk.text_entries(numbers, texts)
