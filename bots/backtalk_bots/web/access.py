@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass, field
 from secrets import compare_digest, token_urlsafe
 from typing import Self
+from urllib.parse import unquote_to_bytes
 
 from pydantic import SecretStr, field_validator
 from pydantic_settings import SettingsConfigDict
@@ -45,7 +46,11 @@ class Access:
         return cls(settings.host, token_urlsafe(24), generated=True)
 
     def admits(self, authorization: str) -> bool:
-        return authorization.isascii() and compare_digest(authorization, f"Bearer {self.token}")
+        """A token that has been through a link may come percent-encoded, in whole or in part."""
+        if not (authorization.isascii() and authorization.startswith("Bearer ")):
+            return False
+        given = unquote_to_bytes(authorization.removeprefix("Bearer "))
+        return any(compare_digest(given, own) for own in (self.token.encode(), unquote_to_bytes(self.token)))
 
     def invitation(self, port: int) -> str:
         """The line that tells the operator where to go. A token that they chose is never printed."""

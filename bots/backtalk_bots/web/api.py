@@ -1,20 +1,30 @@
 """The questions that the page may ask. None of them writes."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from aiohttp import web
+from pydantic import BaseModel, ValidationError
 
 from backtalk.chain import contents
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
 from backtalk.room import Room
 from backtalk.store import Store
-from backtalk_bots.web import graph, people
+from backtalk.text.cleaning import LONGEST_MESSAGE
+from backtalk_bots.web import graph, people, sentences
 from backtalk_bots.web.directory import Directory, summary
 from backtalk_bots.web.excerpts import Excerpts
+from backtalk_bots.web.search import Search
 
 TOP_WORDS = 15
 LONGEST_PARAMETER = 300
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+class Prompt(BaseModel):
+    text: str
 
 
 class Api:
@@ -24,14 +34,18 @@ class Api:
         self._excerpts = Excerpts()
 
     def routes(self) -> list[web.RouteDef]:
-        handlers = (self.channels, self.channel, self.words, self.sentence, self.people, self.graph)
-        return [web.get(f"/{handler.__name__}", handler) for handler in handlers]
+        got = (self.channels, self.channel, self.words, self.sentence, self.people, self.graph)
+        posted = (self.answer, self.review)  # Their text must stay out of URLs, which proxies log.
+        return [
+            *(web.get(f"/{handler.__name__}", handler) for handler in got),
+            *(web.post(f"/{handler.__name__}", handler) for handler in posted),
+        ]
 
     async def channels(self, request: web.Request) -> web.Response:
         page = _given(request, "page") or "1"
         if not page.isdecimal():
             raise BacktalkError("A page is a whole number.")
-        return web.json_response(await self._directory.page(_given(request, "search"), int(page)))
+        return web.json_response(await self._directory.page(Search(_given(request, "search")), int(page)))
 
     async def channel(self, request: web.Request) -> web.Response:
         return web.json_response(await summary(await self._room(request)))
@@ -41,19 +55,31 @@ class Api:
         if not (author := _given(request, "author")):
             return web.json_response({"top": await room.top_words(TOP_WORDS)})
         person = await people.one(room, author)
-        theirs = await self._excerpts.by_author(room.chain, author)
+        theirs = await self._excerpts.by_author(room, author)
         top = contents.commonest(theirs.counts(), TOP_WORDS, room.blocked)
         return web.json_response({"top": top, "person": person, "counted": len(theirs.records)})
 
     async def sentence(self, request: web.Request) -> web.Response:
         room = await self._room(request)
-        if author := _given(request, "author"):
-            people.check_allowed(room)
-        speaker = replace(room.operators_speaker, by_author=self._excerpts.by_author)
-        return web.json_response({"text": await speaker.say(_given(request, "seed"), author or None)})
+        speaker = replace(
+            room.operators_speaker, by_author=lambda _, author: self._excerpts.by_author(room.source, author)
+        )
+        sentence = await speaker.say(_given(request, "seed"), _given(request, "author") or None)
+        return web.json_response(sentences.described(sentence))
+
+    async def answer(self, request: web.Request) -> web.Response:
+        room, prompt = await self._room(request), await _posted(request, Prompt)
+        if len(prompt.text) > LONGEST_MESSAGE:
+            raise BacktalkError(f"A message can have {LONGEST_MESSAGE:,} characters at most.")
+        return web.json_response(sentences.described(await room.operators_speaker.answer(prompt.text)))
+
+    async def review(self, request: web.Request) -> web.Response:
+        room, on_page = await self._room(request), await _posted(request, sentences.OnPage)
+        return web.json_response(await sentences.review(room, on_page))
 
     async def people(self, request: web.Request) -> web.Response:
-        return web.json_response(await people.some(await self._room(request), _given(request, "search")))
+        room = await self._room(request)
+        return web.json_response(await people.some(room, Search(_given(request, "search"))))
 
     async def graph(self, request: web.Request) -> web.Response:
         return web.json_response(await graph.around(await self._room(request), _given(request, "word")))
@@ -62,6 +88,8 @@ class Api:
         room = await self._store.room(Channel.named(_given(request, "channel")))
         if not room.id:
             raise BacktalkError("There is no such channel in this store.")
+        if _given(request, "author"):
+            people.check_allowed(room)
         return room
 
 
@@ -70,3 +98,10 @@ def _given(request: web.Request, name: str) -> str:
     if len(value) > LONGEST_PARAMETER:
         raise BacktalkError(f"The {name} can have {LONGEST_PARAMETER} characters at most.")
     return value
+
+
+async def _posted(request: web.Request, model: type[Body]) -> Body:
+    try:
+        return model.model_validate_json(await request.read())
+    except (ValidationError, web.HTTPRequestEntityTooLarge):
+        raise BacktalkError("That request is malformed or too large.") from None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backtalk.events import Channel
 from backtalk.room import Room
 from backtalk.store import Store
-from backtalk.text.tokens import fold
+from backtalk_bots.web.search import Search, searchable
 
 PAGE_SIZE = 25
 RANKED_A_SECOND = 250
@@ -28,10 +28,10 @@ class Directory:
         self._good_until = 0.0
         self._turn = asyncio.Lock()
 
-    async def page(self, search: str, number: int) -> dict[str, object]:
+    async def page(self, search: Search, number: int) -> dict[str, object]:
         """The order may be a little old, but the names and counts are as they are now."""
-        ranking, wanted = await self._ranked(), fold(search.strip())
-        found = [entry.key for entry in ranking if wanted in entry.searchable]
+        ranking = await self._ranked()
+        found = [entry.key for entry in ranking if search.finds(entry.searchable)]
         pages = max(ceil(len(found) / PAGE_SIZE), 1)
         number = min(max(number, 1), pages)
         channels = []
@@ -39,13 +39,19 @@ class Directory:
             room = await self._store.room(Channel(key=key))
             if room.id:
                 channels.append(await summary(room))
-        return {"channels": channels, "total": len(ranking), "page": number, "pages": pages}
+        return {
+            "channels": channels,
+            "total": len(ranking),
+            "found": len(found),
+            "page": number,
+            "pages": pages,
+        }
 
     async def _ranked(self) -> list[Entry]:
         async with self._turn:
             if monotonic() >= self._good_until:
                 entries = [
-                    Entry(channel.key, fold(f"{channel.key} {channel.name}"), size)
+                    Entry(channel.key, searchable(f"{channel.key} {channel.name}"), size)
                     for channel, size in await self._store.directory.listings()
                 ]
                 self._ranking = sorted(entries, key=lambda entry: (-entry.messages, entry.key))
@@ -54,12 +60,16 @@ class Directory:
 
 
 async def summary(room: Room) -> dict[str, object]:
-    channel = room.channel
+    channel, source = room.channel, room.source
     return {
         "key": channel.key,
         "platform": channel.platform,
         "label": room.blocked.mask(channel.key),
-        "name": room.blocked.mask(channel.name or channel.id),
-        "revision": room.book.rules.revision,
+        "name": _name(room),
+        "source": None if source is room else {"key": source.channel.key, "name": _name(source)},
         **(await room.counts())._asdict(),
     }
+
+
+def _name(room: Room) -> str:
+    return room.blocked.mask(room.channel.name or room.channel.id)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backtalk.chain import contents
-from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
+from backtalk.room import Room
 
 KEPT_SECONDS = 30
 """So erased text leaves this process's memory even if nobody asks again."""
@@ -14,7 +14,7 @@ MOST_KEPT = 8
 
 
 class Kept(NamedTuple):
-    wiped: bytes | None
+    wiped: float
     numbers: Sequence[int]
     excerpt: Excerpt
 
@@ -23,11 +23,11 @@ class Excerpts:
     def __init__(self) -> None:
         self._kept: dict[tuple[str, str], Kept] = {}
 
-    async def by_author(self, chain: Chain, author: str) -> Excerpt:
+    async def by_author(self, room: Room, author: str) -> Excerpt:
         """Always the same as `contents.by_author`: until a wipe, a message never changes under its number."""
-        wiped = await chain.connection.call("HGET", chain.keys.room, "wiped")
+        chain, wiped = room.chain, room.wiped
         numbers = await contents.latest_by(chain, author)
-        key = (chain.keys.room, author)
+        key = (room.id, author)
         kept = self._kept.get(key)
         if kept is None or (kept.wiped, kept.numbers) != (wiped, numbers):
             kept = Kept(wiped, numbers, await contents.excerpt(chain, numbers))

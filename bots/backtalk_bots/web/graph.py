@@ -1,59 +1,95 @@
-"""A word's place in the chain: what comes before it and after it, and how often."""
+"""The place of a word or a phrase in the chain: what comes before it and after it, and how often."""
 
 from collections import Counter
-from random import Random
+from collections.abc import Sequence
+from functools import lru_cache
 
-from backtalk.chain import contents
+from backtalk.chain import contents, uses
+from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.room import Room
 from backtalk.text.cleaning import printable
+from backtalk.text.tokens import fold, is_unspaced
 from backtalk.text.withholding import withheld
 from backtalk.text.wordlist import WordList, plain_form
 
 NEIGHBOURS = 8
-SAMPLE_PAGES = 12
-"""A word with more pages of occurrences than this is sampled."""
 
 
 async def around(room: Room, typed: str) -> dict[str, object]:
-    """The graph of a typed word, or of the commonest one."""
-    word = await _chosen(room, typed)
-    # A fixed seed draws the same sample each time, so the graph moves only when the chain does.
-    total, excerpt = await contents.around(room.chain, word.encode(), SAMPLE_PAGES, Random(0))
-    places = excerpt.occurrences([word.encode()])
-    if not places:
-        raise BacktalkError(f"Nobody has said “{word}” in this channel.")
-    before = Counter(excerpt.words[place - 1] for place in places)
-    after = Counter(excerpt.words[place + 1] for place in places)
+    """The graph of what was typed, or of the commonest word. Counts from a sample are scaled up."""
+    phrase = await _chosen(room, typed)
+    sample = await uses.sample(room.chain, phrase)
+    if not (counted := len(sample.excerpt.occurrences(phrase))):
+        raise BacktalkError(
+            "Nobody has said that in this channel."
+            if sample.is_whole
+            else "Those words are common, and the sample of them does not hold that phrase."
+        )
+    # What runs over several words could be walked a word at a time, so its messages name no neighbour.
+    phrases, links = _phrases(room.blocked), room.settings.links
+    clean = Excerpt(
+        [
+            record
+            for record in sample.excerpt.records
+            if not (phrases.found_in(text := record.text) or withheld(text, links=links))
+        ]
+    )
+
+    def side(offset: int) -> dict[str, object]:
+        tally, named = (
+            Counter(some.words[place + offset] for place in some.occurrences(phrase))
+            for some in (sample.excerpt, clean)
+        )
+        for word in list(named) if phrases.words else ():
+            if phrases.found_in(_as_typed([word, *phrase] if offset < 0 else [*phrase, word])):
+                del named[word]
+        boundary = tally.pop(START, 0)
+        words = contents.commonest(named, NEIGHBOURS, room.blocked)
+        others = tally.total() - sum(count for _, count in words)
+        return {
+            "words": [(word, round(count * sample.scale)) for word, count in words],
+            "boundary": round(boundary * sample.scale),
+            "others": {"words": len(tally) - len(words), "count": round(others * sample.scale)},
+        }
+
     return {
-        "word": word,
-        "total": max(total, len(places)),
-        "counted": len(places),
-        "before": _side(before, room.blocked, head="", tail=f" {word}"),
-        "after": _side(after, room.blocked, head=f"{word} ", tail=""),
+        "word": _as_typed(phrase),
+        "total": round(counted * sample.scale),
+        "counted": counted,
+        "estimated": {"total": not sample.is_whole and len(phrase) > 1, "edges": not sample.is_whole},
+        "before": side(-1),
+        "after": side(len(phrase)),
     }
 
 
-async def _chosen(room: Room, typed: str) -> str:
+async def _chosen(room: Room, typed: str) -> list[bytes]:
     if not typed.strip():
         for word, _ in await room.top_words(1):
-            return word
+            return [word.encode()]
         raise BacktalkError("Nothing has been learned here yet, so there is no chain to draw.")
     if room.blocked.found_in(typed):
         raise BacktalkError("That word is blocked here.")
     if withheld(typed, links=room.settings.links):
         raise BacktalkError("Links, addresses, phone and card numbers and keys are not shown here.")
-    words = plain_form(" ".join(printable(typed).split())).split()
-    if len(words) != 1:
-        raise BacktalkError("The explorer takes one word at a time.")
-    return words[0]
+    # A stored word is taken as it is, since it may not survive being split again: `:d` would become `d`.
+    parts = printable(typed).split()
+    _, bags = await room.chain.bags("words", [fold(part).encode() for part in parts], pages=0)
+    words = [fold(part) if bag.size else plain_form(part) for part, bag in zip(parts, bags, strict=True)]
+    if not (phrase := " ".join(words).encode().split()):
+        raise BacktalkError("Type a word or a phrase to explore.")
+    return phrase
 
 
-def _side(tally: Counter[bytes], blocked: WordList, head: str, tail: str) -> dict[str, object]:
-    """The commonest neighbours. Any that is blocked, or completes a blocked phrase, is among the others."""
-    boundary = tally.pop(START, 0)
-    allowed = Counter({w: n for w, n in tally.items() if not blocked.found_in(head + w.decode() + tail)})
-    words = contents.commonest(allowed, NEIGHBOURS, blocked)
-    others = {"words": len(tally) - len(words), "count": tally.total() - sum(count for _, count in words)}
-    return {"words": words, "boundary": boundary, "others": others}
+def _as_typed(phrase: Sequence[bytes]) -> str:
+    """Stored words as someone would type them: `:D` for `:d`, and Japanese without spaces."""
+    words = [word.decode() for word in phrase]
+    if is_unspaced(joined := "".join(words)) and plain_form(joined).split() == words:
+        return joined
+    return " ".join(w.upper() if plain_form(w) != w == plain_form(w.upper()) else w for w in words)
+
+
+@lru_cache(maxsize=8)
+def _phrases(blocked: WordList) -> WordList:
+    return WordList(entry for entry in blocked.words if " " in entry or " " in plain_form(entry))

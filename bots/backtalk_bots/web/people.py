@@ -1,62 +1,67 @@
 """A channel's authors, where its moderators let people be singled out."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from heapq import nsmallest
 
 from backtalk.chain import contents
 from backtalk.chain.indexes import START
 from backtalk.errors import BacktalkError
 from backtalk.events import User
 from backtalk.room import Room
-from backtalk.text.tokens import fold
+from backtalk.text.wordlist import WordList
+from backtalk_bots.web.search import Search, searchable
 
 SHOWN = 24
 RECENT_PAGES = 8
 """Pages of sentences whose authors are offered before anything is typed: about a thousand sentences."""
-MOST_COMPARED = 500
+MOST_COMPARED = 1_200
 
 
-class Person(TypedDict):
-    id: str
-    name: str
-    messages: int
+def are_shown(room: Room) -> bool:
+    # With `self`, people may imitate only themselves, and whoever holds the token is nobody's self.
+    return room.mimic == "all"
 
 
 def check_allowed(room: Room) -> None:
-    # With `self`, people may imitate only themselves, and whoever holds the token is nobody's self.
-    if room.settings.mimic != "all":
-        raise BacktalkError(
-            f"This channel's moderators have set mimic to {room.settings.mimic}, so people are not shown."
-        )
+    if not are_shown(room):
+        raise BacktalkError(f"Moderators have set mimic to {room.mimic}, so people are not shown here.")
 
 
-async def one(room: Room, author: str) -> Person:
-    check_allowed(room)
-    [person] = await _counted(room, await contents.users(room.chain, [author]))
-    if not person["messages"]:
+def described(user: User, blocked: WordList) -> dict[str, object]:
+    """The label is the id, where that says more than the name."""
+    label = "" if user.id == str(user) else blocked.mask(user.id)
+    return {"name": blocked.mask(str(user)), "label": label}
+
+
+async def one(room: Room, author: str) -> dict[str, object]:
+    if not (found := await _ranked(room, {author: 0})):
         raise BacktalkError("Nothing by that person is stored in this channel.")
-    return person
+    return found[0]
 
 
-async def some(room: Room, search: str) -> list[Person]:
-    """Those who match a search, or else those who spoke lately. An exact match leads, then the talkative."""
+async def some(room: Room, search: Search) -> dict[str, object]:
+    """Those who match a search, or else those who spoke lately, and how many they are."""
     check_allowed(room)
-    chain, wanted = room.chain, fold(search.strip().lstrip("@"))
-    if wanted:
-        users = await contents.authors_like(chain, wanted)
+    chain = room.chain
+    if search.typed:
+        distances = {
+            id: search.distance(id, name)
+            async for id, name in contents.every_author(chain)
+            if search.finds(searchable(f"{id} {name}"))
+        }
     else:
-        latest = await contents.excerpt(chain, set(await chain.numbers("words", START, RECENT_PAGES)))
-        users = await contents.users(chain, list({record.author for record in latest.records} - {""}))
-    exact = {user.id for user in users if wanted and wanted in (fold(user.name), fold(user.id.lstrip("@")))}
-    users.sort(key=lambda user: (user.id not in exact, len(str(user)), user.id))
-    found = await _counted(room, users[:MOST_COMPARED])
-    found.sort(key=lambda person: (person["id"] not in exact, -person["messages"]))
-    return [person for person in found if person["messages"]][:SHOWN]
+        latest = await chain.fetch(set(await chain.numbers("words", START, RECENT_PAGES)))
+        distances = {record.author: 0 for _, record in latest if record.author}
+    return {"people": await _ranked(room, distances), "found": len(distances)}
 
 
-async def _counted(room: Room, users: Sequence[User]) -> list[Person]:
-    _, bags = await room.chain.bags("authors", [user.id.encode() for user in users], pages=0)
+async def _ranked(room: Room, distances: dict[str, int]) -> Sequence[dict[str, object]]:
+    """The closest matches lead, and then the talkative."""
+    ids = nsmallest(MOST_COMPARED, distances, key=lambda id: (distances[id], len(id), id))
+    _, bags = await room.chain.bags("authors", [id.encode() for id in ids], pages=0)
+    messages = {id: bag.size for id, bag in zip(ids, bags, strict=True) if bag.size}
+    best = nsmallest(SHOWN, messages, key=lambda id: (distances[id], -messages[id]))
     return [
-        Person(id=user.id, name=room.blocked.mask(str(user)), messages=bag.size)
-        for user, bag in zip(users, bags, strict=True)
+        {"id": user.id, **described(user, room.blocked), "messages": messages[user.id]}
+        for user in await contents.users(room.chain, best)
     ]

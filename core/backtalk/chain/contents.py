@@ -40,6 +40,13 @@ async def counts(chain: Chain) -> Counts:
     return Counts(messages, max(words - 1, 0), authors)  # START is not a word.
 
 
+async def every_author(chain: Chain) -> AsyncIterator[tuple[str, str]]:
+    """Each author's id and name. It reads them all, so it is for the operator and not for commands."""
+    names = {id: name async for id, name in _scan(chain, chain.keys.names)}
+    async for id, _ in _scan(chain, chain.keys.authors):
+        yield id.decode(), names.get(id, b"").decode()
+
+
 async def top_words(chain: Chain, count: int, blocked: WordList) -> list[tuple[str, int]]:
     """The commonest words and their exact counts."""
     looked_at = count + RIVALS

@@ -67,7 +67,7 @@ class Tracer:
                 if id == post_id if post_id else posted_in == thread:
                     origin = await self.directory.open(Channel(key=elsewhere)) if elsewhere else book
                     post = book.channel.model_copy(update={"thread": posted_in})
-                    return Trace(post, id, origin.channel, await _still_held(origin, dict(used)))
+                    return Trace(post, id, origin.channel, await still_held(origin, dict(used)))
             if len(entries) < READ_AT_ONCE:
                 break
         return None
@@ -82,7 +82,8 @@ class Tracer:
                 await self.jobs.plan(job, due=now + KEPT_SECONDS)
 
 
-async def _still_held(book: Rulebook, versions: dict[str, int]) -> list[Message | None]:
+async def still_held(book: Rulebook, versions: dict[str, int]) -> list[Message | None]:
+    """The message of each id, or None if it is gone or no longer at that version."""
     found = await book.chain.find(list(versions))
     records = {id: record for id, (_, record) in found.items() if record.version == versions[id]}
     authors = await contents.users(book.chain, list({record.author for record in records.values()}))

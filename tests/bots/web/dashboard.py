@@ -3,6 +3,8 @@
 from contextlib import asynccontextmanager
 from itertools import count
 
+from backtalk.chain.chain import Addition
+from backtalk.chain.record import Record
 from backtalk.events import Channel, Message, User
 from backtalk.store import Store
 from backtalk_bots.web.access import Access
@@ -10,6 +12,7 @@ from backtalk_bots.web.server import serving
 
 TOKEN = "a-token-for-the-tests"
 ACCESS = Access("127.0.0.1", TOKEN)
+AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 GENERAL = Channel(key="discord:1", name="general")
 
 _ids = count()
@@ -21,6 +24,21 @@ async def teach(store, *texts, by="ann", name=None, channel=GENERAL):
     messages = [Message(channel=channel, id=str(next(_ids)), author=author, text=text) for text in texts]
     await room.learn(messages, archive=True)
     return room
+
+
+async def plant(store, text):
+    """Store a text uncleaned, as an earlier release may have."""
+    room = await teach(store)
+    await room.book.create()
+    record = Record.of(Message(channel=GENERAL, id=str(next(_ids)), text=text), text, 0)
+    await room.chain.write(Addition([record], room.book.rules.revision, room.capacity))
+    return room
+
+
+async def rounds(page, question, times=2):
+    """Wait until the page has had some more answers to a question."""
+    for _ in range(times):
+        await page.wait_for_event("response", lambda response: f"/api/{question}?" in response.url)
 
 
 @asynccontextmanager

@@ -11,32 +11,13 @@ from backtalk.privacy.selection import Selection
 from backtalk.store import Store
 from backtalk_bots.web import directory
 from backtalk_bots.web.server import serving
-from tests.bots.web.dashboard import ACCESS, GENERAL, TOKEN, dashboard, teach
+from tests.bots.web.dashboard import ACCESS, AUTHORIZED, GENERAL, TOKEN, plant, teach
 from tests.servers import RedisServer
 
 QUESTIONS = ["channels", "channel", "words", "sentence", "people", "graph"]
-AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 
 
-@pytest.fixture
-async def client(store, backtalk_config):
-    async with dashboard(backtalk_config) as address, aiohttp.ClientSession(address) as session:
-        yield session
-
-
-@pytest.fixture
-def ask(client):
-    async def ask(question, status=200, **parameters):
-        parameters = {"channel": GENERAL.key} | parameters
-        response = await client.get(f"/api/{question}", params=parameters, headers=AUTHORIZED)
-        answer = await response.json()
-        assert response.status == status, answer
-        return answer if status == 200 else answer["error"]
-
-    return ask
-
-
-@pytest.mark.parametrize("question", QUESTIONS)
+@pytest.mark.parametrize("question", [*QUESTIONS, "answer", "review"])
 async def test_only_the_token_in_its_header_opens_the_api(store, client, question):
     await teach(store, "private words")
     for attempt in (
@@ -46,7 +27,8 @@ async def test_only_the_token_in_its_header_opens_the_api(store, client, questio
         {"params": {"token": TOKEN}},
         {"cookies": {"token": TOKEN}},
     ):
-        response = await client.get(f"/api/{question}?channel=discord:1", **attempt)
+        method = "GET" if question in QUESTIONS else "POST"
+        response = await client.request(method, f"/api/{question}?channel=discord:1", **attempt)
         assert (response.status, await response.json()) == (
             401,
             {"error": "That needs the dashboard's token."},
@@ -74,6 +56,8 @@ async def test_it_never_writes(store, client, ask):
     for question in QUESTIONS:
         await ask(question)
         assert (await client.post(f"/api/{question}", headers=AUTHORIZED)).status == 405
+    answer = await ask("answer", body={"text": "one new thing"})
+    assert await ask("review", body={"sentences": [answer | {"picked": True}]}) != [None]
     await ask("channel", 422, channel="unheard-of")
     assert await everything() == before
 
@@ -81,6 +65,7 @@ async def test_it_never_writes(store, client, ask):
 async def test_no_request_reaches_the_log(client, ask, caplog):
     caplog.set_level(logging.DEBUG, "aiohttp")
     await ask("sentence", 422, seed="private")
+    await ask("answer", 422, body={"text": "private"})
     overlong = await client.get("/api/channels", headers={"Authorization": f"Bearer {TOKEN}" + "x" * 9_000})
     assert overlong.status == 400
     assert TOKEN not in caplog.text
@@ -121,6 +106,13 @@ async def test_channels_come_largest_first_searched_and_paged(store, ask):
     assert [row["key"] for row in (await ask("channels", search="GENER"))["channels"]] == [GENERAL.key]
 
 
+@pytest.mark.parametrize("search", ["#café-talk", "cafe", "CAFE\u0301 talk", "discord:7"])
+async def test_a_channel_is_found_as_people_type_it(store, ask, search):
+    await teach(store, "hello")
+    await teach(store, "hello", channel=Channel(key="discord:7", name="Café-talk"))
+    assert [row["name"] for row in (await ask("channels", search=search))["channels"]] == ["Café-talk"]
+
+
 async def test_an_old_ranking_still_shows_present_counts_and_no_purged_channel(store, ask, monkeypatch):
     monkeypatch.setattr(directory, "RANKED_A_SECOND", 0.001)
     doomed = await teach(store, "bye", channel=Channel(key="console:doomed"))
@@ -137,7 +129,7 @@ async def test_words_and_sentences_are_the_channels_or_one_persons(store, ask):
     assert (await ask("words"))["top"][:2] == [["is", 3], ["tea", 2]]
     assert await ask("words", author="bob") == {
         "top": [["better", 1], ["coffee", 1], ["is", 1]],
-        "person": {"id": "bob", "name": "Bob", "messages": 1},
+        "person": {"id": "bob", "name": "Bob", "label": "bob", "messages": 1},
         "counted": 1,
     }
     assert "hot" in (await ask("sentence", seed="HOT!"))["text"]
@@ -169,14 +161,20 @@ async def test_a_persons_messages_are_reused_and_every_change_shows_at_once(stor
 async def test_people_are_offered_by_talkativeness_and_found_by_name_or_id(store, ask):
     await teach(store, "hi", by="17", name="Ann")
     await teach(store, "hi", "hi", by="18", name="Anna Lee")
+    for id, name, messages in [("Cesarin", "Cesarin", 3), ("cesarin", "César", 1), ("9", "José Bjørn", 1)]:
+        await teach(store, *["hi"] * messages, by=id, name=name)
     for search, ids in {
-        "": ["18", "17"],
+        "": ["Cesarin", "18", "9", "17", "cesarin"],
+        "cesarin": ["cesarin", "Cesarin"],
+        "Cesarin": ["Cesarin", "cesarin"],
+        "cesar": ["cesarin", "Cesarin"],
+        "bjorn JOSE": ["9"],
         "@ann": ["17", "18"],
         "a lee": ["18"],
         "17": ["17"],
         "*": [],
     }.items():
-        assert [person["id"] for person in await ask("people", search=search)] == ids
+        assert [person["id"] for person in (await ask("people", search=search))["people"]] == ids
 
 
 @pytest.mark.parametrize("mimic", ["off", "self"])
@@ -196,20 +194,39 @@ async def test_the_graph_counts_each_neighbour_and_both_ends(store, ask):
         "word": "am",
         "total": 5,
         "counted": 5,
+        "estimated": {"total": False, "edges": False},
         "before": {"words": [["i", 4]], "boundary": 1, "others": nobody},
         "after": {"words": [["fat", 2], ["hungry", 1], ["i", 1]], "boundary": 1, "others": nobody},
     }
 
 
-async def test_a_very_common_word_is_sampled_the_same_way_each_time(store, ask):
-    await teach(store, *[f"the thing{number % 20}" for number in range(4_000)])
-    graph = await ask("graph")
-    assert (graph["word"], graph["total"]) == ("the", 4_000)
-    assert 1_000 < graph["counted"] < 2_000
-    after = graph["after"]
-    assert (len(after["words"]), after["others"]["words"]) == (8, 12)
-    assert sum(count for _, count in after["words"]) + after["others"]["count"] == graph["counted"]
-    assert await ask("graph") == graph
+@pytest.mark.parametrize("phrase", ["the", "in the"])
+async def test_what_is_very_common_is_estimated_the_same_way_each_time(store, ask, phrase):
+    await teach(store, *[f"in the {'end' if number % 4 else 'way'}" for number in range(14_000)])
+    graph = await ask("graph", word=phrase)
+    assert graph["estimated"] == {"total": phrase != "the", "edges": True}
+    assert graph["counted"] < 13_000
+    assert graph["total"] == pytest.approx(14_000, rel=0.01)
+    assert dict(graph["after"]["words"]) == pytest.approx({"end": 10_500, "way": 3_500}, rel=0.05)
+    assert await ask("graph", word=phrase) == graph
+
+
+@pytest.mark.parametrize(
+    "typed", [":D", ":d", ";P", "½", "こんにちは", "你好", "ha ha", "lol :d", "アイス クリーム"]
+)
+async def test_whatever_is_stored_can_be_explored_under_the_name_it_is_given(store, ask, typed):
+    await teach(store, f"one {typed.upper()} two", "d p 1 2 は 好 ha")
+    graph = await ask("graph", word=typed)
+    assert (graph["before"]["words"], graph["after"]["words"]) == ([["one", 1]], [["two", 1]])
+    assert await ask("graph", word=graph["word"]) == graph
+
+
+async def test_what_is_blocked_or_withheld_cannot_be_walked_a_word_at_a_time(store, ask):
+    await teach(store, "purple monkey dishwasher", "purple rain", "今日は雨")
+    room = await plant(store, "ring +33 6 12 34 56 78")
+    await room.block("purple monkey dishwasher", "今日は")
+    for word, following in {"purple": [["rain", 1]], "monkey": [], "今": [], "12": []}.items():
+        assert (await ask("graph", word=word))["after"]["words"] == following
 
 
 async def test_a_link_that_is_no_longer_allowed_never_shows(store, ask):
@@ -248,8 +265,11 @@ async def test_blocked_words_and_phrases_never_show(store, ask):
         ("sentence", {"seed": "zebra"}, "don't know the word"),
         ("sentence", {"seed": "x" * 301}, "300 characters at most"),
         ("graph", {"word": "zebra"}, "Nobody has said"),
-        ("graph", {"word": "tea is"}, "one word"),
-        ("graph", {"word": "\0"}, "one word"),
+        ("graph", {"word": "is tea"}, "Nobody has said"),
+        ("graph", {"word": "\0"}, "Type a word"),
+        ("answer", {"body": {"text": "x" * 4_001}}, "4,000 characters at most"),
+        ("answer", {"body": {"text": "x" * 2_000_000}}, "too large"),
+        ("review", {"body": {"sentences": [{"text": "tea", "sources": [[1]]}]}}, "malformed"),
     ],
 )
 async def test_a_bad_question_gets_a_sentence(store, ask, question, parameters, reason):

@@ -1,59 +1,50 @@
-// Asking the server, again and again. `server` tells the page how that is going.
+// Asking the server, once or again and again. `server` tells the page how that is going.
+
+import { token } from "./token.js";
 
 export const server = new EventTarget();
 const PATIENCE = 15_000;
 
-export const token = {
-  get: () => sessionStorage.getItem("token"),
-  set: (value) => sessionStorage.setItem("token", value.trim()),
-  clear: () => sessionStorage.removeItem("token"),
-};
-
-/** The server understood, and says in a sentence why there is no answer. */
-class Refusal extends Error {}
-
 const report = (state, detail) => server.dispatchEvent(new CustomEvent(state, { detail }));
 
-/** The answer, or nothing if the server could not give one. */
-async function ask(question, parameters, signal) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
-  let response, body;
+/** Call `answered`, or `refused` with the reason, or neither if the server could give no answer. */
+export async function ask(question, { parameters, body, signal, answered, refused }) {
+  const query = new URLSearchParams(Object.entries(parameters()).filter(([, value]) => value));
+  let response, answer;
   try {
     response = await fetch(`api/${question}?${query}`, {
+      ...(body && { method: "POST", body: JSON.stringify(body()) }),
       headers: { Authorization: `Bearer ${token.get().replace(/[^!-~]/g, "?")}` },
       signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]),
     });
-    body = await response.json();
+    answer = await response.json();
   } catch {
     if (!signal.aborted) report("down", "The dashboard's server is not answering.");
     return;
   }
   if (signal.aborted) return;
   if (response.status === 401) return void report("locked");
-  if (response.status >= 500) return void report("down", body.error);
+  if (response.status >= 500) return void report("down", answer.error);
   report("up");
-  if (!response.ok) throw new Refusal(body.error);
-  return body;
+  if (response.ok) answered(answer);
+  else refused(answer.error);
 }
 
 /**
- * Ask `every` so many milliseconds, one request at a time and only while the tab is in view.
+ * Ask `every` so many milliseconds, one request at a time, while the tab is in view and the answer `wanted`.
  * `restart` asks at once and drops any answer that is on its way; so does `stop`, without asking.
  */
-export function watch(question, { parameters, every, signal, answered, refused }) {
+export function watch(question, { every, wanted = () => true, signal, ...asking }) {
   let current;
   async function run(alive) {
     while (!alive.aborted) {
       const began = performance.now();
-      try {
-        const answer = document.hidden ? undefined : await ask(question, parameters(), alive);
-        if (answer) answered(answer);
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        refused(error.message);
-      }
-      const rest = document.hidden ? 500 : every - (performance.now() - began);
-      await new Promise((resume) => setTimeout(resume, Math.max(rest, 100)));
+      const idle = document.hidden || !wanted();
+      if (!idle) await ask(question, { ...asking, signal: alive });
+      const took = performance.now() - began;
+      // A slow question is asked less often, so that an open page never keeps the store busy.
+      const rest = idle ? 250 : Math.max(every - took, Math.min(2 * took, 3000));
+      await new Promise((resume) => setTimeout(resume, rest));
     }
   }
   const stop = () => current?.abort();

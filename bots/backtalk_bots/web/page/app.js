@@ -1,24 +1,23 @@
 // Choosing the view, asking for the token, and showing the state of the connection.
 
-import { server, token } from "./api.js";
+import { server } from "./api.js";
 import { channelView } from "./channel.js";
 import { channelsView } from "./channels.js";
 import { el, field, form, write } from "./dom.js";
-import { here, remember } from "./place.js";
+import { entitle, here, travel } from "./place.js";
+import { token } from "./token.js";
 
 const main = document.querySelector("main");
 let shown = new AbortController();
 let channel;
 
 function draw({ wrongToken = false } = {}) {
-  if ("token" in here()) {
-    token.set(here().token);
-    remember({ token: "" });
-  }
+  token.takeFromAddress();
   const place = here();
   if (channel && token.get() && channel.key === place.channel) return channel.go(place);
   shown.abort();
   shown = new AbortController();
+  entitle();
   channel = token.get() && place.channel ? channelView(place, shown.signal) : undefined;
   if (!token.get()) showLink("locked", "Locked");
   else if (document.body.dataset.link === "locked") showLink("waiting", "Connecting");
@@ -28,7 +27,7 @@ function draw({ wrongToken = false } = {}) {
 }
 
 function gate(wrongToken) {
-  const input = field("Token", "", { type: "password", required: "", maxlength: 1000 });
+  const input = field("Token", "", { type: "password", required: "", maxlength: null });
   const unlock = () => {
     token.set(input.value);
     draw();
@@ -54,6 +53,6 @@ server.addEventListener("locked", () => {
   token.clear();
   draw({ wrongToken: true });
 });
-addEventListener("hashchange", () => draw());
+addEventListener("hashchange", () => travel(draw));
 showLink("waiting", "Connecting");
-draw();
+travel(draw);

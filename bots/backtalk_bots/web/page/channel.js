@@ -6,26 +6,30 @@ import { el, notice, write } from "./dom.js";
 import { explorerView } from "./explorer.js";
 import { liveView } from "./live.js";
 import { peopleView } from "./people.js";
-import { here, link } from "./place.js";
+import { entitle, here, HOME, link } from "./place.js";
 
 const TABS = [["Live", "", liveView], ["People", "people", peopleView], ["Explorer", "explorer", explorerView]];
 
 export function channelView(place, signal) {
   const key = place.channel;
   const [name, id] = [el("bdi", {}, "…"), el("bdi")];
+  const origin = el("a");
+  const source = el("p.eyebrow", { hidden: "" }, "Talks from ", origin);
   const [figures, updateFigures] = counts();
   const [status, say] = notice();
   const tabs = TABS.map(([label, view]) => el("a", { href: link({ channel: key, view }) }, label));
   const body = el("div", { tabindex: -1 });
-  let opened, revision;
+  let opened, found, tabName;
 
   function go(place) {
     opened?.abort();
     opened = new AbortController();
     const at = Math.max(TABS.findIndex(([, view]) => view === place.view), 0);
+    [tabName] = TABS[at];
+    if (found) entitle(name.textContent, tabName);
     tabs.forEach((tab, index) => (tab.ariaCurrent = index === at ? "page" : null));
     const hadFocus = body.contains(document.activeElement);
-    body.replaceChildren(revision ? TABS[at][2](place, AbortSignal.any([signal, opened.signal])) : status);
+    body.replaceChildren(found ? TABS[at][2](place, AbortSignal.any([signal, opened.signal])) : status);
     if (hadFocus) body.focus({ preventScroll: true });
   }
 
@@ -37,14 +41,19 @@ export function channelView(place, signal) {
       write(name, channel.name);
       write(id, channel.label);
       updateFigures(channel);
-      if (revision === channel.revision) return;
-      // The rules have changed. What is on show may now be blocked or erased, so it all goes.
-      revision = channel.revision;
+      entitle(channel.name, tabName);
+      source.hidden = !channel.source;
+      write(origin, channel.source?.name ?? "");
+      origin.href = link({ channel: channel.source?.key });
+      if (found) return;
+      found = true;
       go(here());
     },
     refused(reason) {
-      revision = undefined;
+      found = false;
+      source.hidden = true;
       write(name, "Not found");
+      entitle("Not found");
       updateFigures({ messages: 0, words: 0, authors: 0 });
       say(reason);
       go(here());
@@ -55,8 +64,8 @@ export function channelView(place, signal) {
   const element = el("div", {},
     el("header.heading", {},
       el("div", {},
-        el("p.eyebrow", {}, el("a", { href: "#" }, "Channels"), " / ", id),
-        el("h1", { tabindex: -1 }, name)),
+        el("p.eyebrow", {}, el("a", { href: HOME }, "Channels"), " / ", id),
+        el("h1", { tabindex: -1 }, name), source),
       figures),
     el("nav.tabs", { "aria-label": "Views" }, ...tabs),
     body);

@@ -2,18 +2,19 @@
 
 import { watch } from "./api.js";
 import { counted, el, field, keyed, notice, number, whenTyped, write } from "./dom.js";
-import { link, remember } from "./place.js";
+import { entitle, link, remember } from "./place.js";
 
 const NOTHING_YET = "No channels yet. Say !learn on where the bot is, or try: backtalk chat --demo";
 
 /** A channel's three counts, and the function that updates them. */
 export function counts() {
-  const cells = ["message", "word", "author"].map((noun) => [noun, el("b", {}, "–"), el("span", {}, `${noun}s`)]);
-  const element = el("p.counts", {}, ...cells.map(([, value, label]) => el("span", {}, value, " ", label)));
+  const cells = Object.entries({ messages: "message", words: "different word", authors: "author" })
+    .map(([key, noun]) => ({ key, noun, value: el("b", {}, "–"), label: el("span", {}, `${noun}s`) }));
+  const element = el("p.counts", {}, ...cells.map(({ value, label }) => el("span", {}, value, " ", label)));
   const update = (channel) => {
-    for (const [noun, value, label] of cells) {
-      write(value, number(channel[`${noun}s`]));
-      write(label, channel[`${noun}s`] === 1 ? noun : `${noun}s`);
+    for (const { key, noun, value, label } of cells) {
+      write(value, number(channel[key]));
+      write(label, channel[key] === 1 ? noun : `${noun}s`);
     }
   };
   return [element, update];
@@ -41,7 +42,8 @@ export function channelsView(place, signal) {
       page = answer.page;
       show(answer.channels);
       say(answer.channels.length ? "" : answer.total ? "No channel matches that." : NOTHING_YET);
-      write(total, `${counted(answer.total, "channel")} in this store`);
+      const part = answer.found < answer.total ? `${number(answer.found)} of ` : "";
+      write(total, `${part}${counted(answer.total, "channel")} in this store`);
       write(position, `Page ${number(page)} of ${number(answer.pages)}`);
       pager.hidden = answer.pages === 1;
       previous.disabled = page === 1;
@@ -60,6 +62,7 @@ export function channelsView(place, signal) {
     title.focus();
   }
 
+  entitle("Channels");
   whenTyped(search, signal, () => turnTo(1));
   return el("div", {},
     el("header.heading", {}, el("div", {}, total, title), search),

@@ -81,8 +81,11 @@ export function keyed(list, keyOf, make) {
     rows = new Map(items.map((item) => [keyOf(item), rows.get(keyOf(item)) ?? make(item)]));
     for (const item of items) rows.get(keyOf(item)).update(item, items);
     const wanted = [...rows.values()].map(({ row }) => row);
-    if (wanted.length === list.children.length && wanted.every((row, at) => row === list.children[at])) return;
-    slide(list, () => list.replaceChildren(...wanted));
-    if (list.contains(focused)) focused.focus({ preventScroll: true });
+    slide(list, () => {
+      // Rows that are in place are left alone, so that a busy chain does not take one from under a click.
+      for (const row of [...list.children]) if (!wanted.includes(row)) row.remove();
+      wanted.forEach((row, at) => row === list.children[at] || list.insertBefore(row, list.children[at] ?? null));
+    });
+    if (list.contains(focused) && focused !== document.activeElement) focused.focus({ preventScroll: true });
   };
 }

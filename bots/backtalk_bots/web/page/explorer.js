@@ -1,44 +1,40 @@
-// A word as a graph: what comes before it on the left, and what comes after on the right.
+// A word or phrase as a graph: what comes before it on the left, and what comes after on the right.
 
 import { watch } from "./api.js";
-import { counted, el, field, form, notice, number, write } from "./dom.js";
+import { counted, el, field, form, keyed, notice, number, write } from "./dom.js";
 import { link } from "./place.js";
 
 export function explorerView({ channel, word }, signal) {
   const linkTo = (word) => link({ channel, view: "explorer", word });
-  const input = field("A word to explore", word);
+  const input = field("A word or phrase to explore", word);
   const hint = el("p.hint");
+  const [name, uses] = [el("bdi"), el("small")];
+  const centre = el("a.centre", { title: "Generate sentences with this" }, name, uses);
+  const [before, showBefore] = side("before", "start", linkTo);
+  const [after, showAfter] = side("after", "end", linkTo);
   const figure = el("figure.graph");
   const [status, say] = notice();
-  let drawn;
 
   watch("graph", {
     parameters: () => ({ channel, word }),
-    every: 5000,
+    every: 2000,
     signal,
     answered(graph) {
       word = graph.word;
-      if (drawn === JSON.stringify(graph)) return;
-      figure.classList.toggle("arriving", !drawn);
-      drawn = JSON.stringify(graph);
-      // Focus stays on its word through a redraw, and follows a walk to the new centre.
-      const active = document.activeElement;
-      const walked = active === element.parentElement;
-      const focused = figure.contains(active) ? active.href : undefined;
       say();
-      write(hint, graph.counted < graph.total
-        ? `Sampled: ${number(graph.counted)} of its ${number(graph.total)} uses are counted`
+      write(hint, graph.estimated.edges
+        ? `≈ Estimated from a sample of ${counted(graph.counted, "use")}`
         : "Every use is counted");
-      figure.replaceChildren(
-        side("before", "start", graph, linkTo),
-        el("a.centre", { href: link({ channel, seed: word }), title: "Generate sentences with this word" },
-          el("bdi", {}, word), el("small", {}, counted(graph.total, "use"))),
-        side("after", "end", graph, linkTo));
-      const kept = [...figure.querySelectorAll("a")].find((node) => node.href === focused);
-      if (walked || focused) (kept ?? figure.querySelector(".centre")).focus({ preventScroll: true });
+      write(name, word);
+      write(uses, graph.estimated.total ? `${roughly(graph.total)} uses` : counted(graph.total, "use"));
+      centre.href = link({ channel, seed: word });
+      if (!centre.isConnected) figure.append(before, centre, after);
+      showBefore(graph);
+      showAfter(graph);
+      // Focus follows a walk to the new centre.
+      if (document.activeElement === element.parentElement) centre.focus({ preventScroll: true });
     },
     refused(reason) {
-      drawn = undefined;
       figure.replaceChildren();
       write(hint, "");
       say(reason);
@@ -52,29 +48,47 @@ export function explorerView({ channel, word }, signal) {
   return element;
 }
 
-function side(name, boundaryName, graph, linkTo) {
-  const { words, boundary, others } = graph[name];
-  const nodes = [
-    [el("span.node.boundary", { title: `The ${boundaryName} of a sentence` }, boundaryName), boundary],
-    ...words.map(([word, count]) => [el("a.node", { href: linkTo(word), title: word }, el("bdi", {}, word)), count]),
-    [el("span.node.others", {}, counted(others.words, "other")), others.count],
-  ].filter(([, count]) => count);
-
-  const rows = nodes.map(([node, count], at) => {
-    const share = count / graph.counted;
-    const row = el("li", {}, node, edge(share, (nodes.length - 1) / 2 - at),
-      el("span.weight", {}, el("b", {}, percentage(share)), " ", el("span", {}, `×${number(count)}`)));
-    row.style.setProperty("--at", at);
-    return row;
+/** One side of the graph, and the function that updates it. */
+function side(name, boundaryName, linkTo) {
+  const list = el("ol", { "aria-label": `Words ${name}` });
+  const show = keyed(list, ({ kind, word }) => `${kind} ${word}`, ({ kind, word }) => {
+    const [text, share, times, path] = [el("bdi"), el("b"), el("span"), el("path")];
+    const node = word ? el("a.node", { href: linkTo(word) }, text) : el(`span.node.${kind}`, {}, text);
+    const row = el("li", {}, node,
+      el("svg", { viewBox: "0 0 100 1", preserveAspectRatio: "none", "aria-hidden": "true" }, path),
+      el("span.weight", {}, share, " ", times));
+    const update = (item, items) => {
+      write(text, word ?? item.label);
+      write(share, percentage(item.share));
+      write(times, item.times);
+      path.setAttribute("d", curve((items.length - 1) / 2 - items.indexOf(item)));
+      path.setAttribute("stroke-width", 1.25 + 28 * item.share ** 0.85);
+    };
+    return { row, update };
   });
-  return el(`div.side.${name}`, {}, el("h3", {}, name), el("ol", { "aria-label": `Words ${name}` }, ...rows));
+
+  function update({ [name]: { words, boundary, others }, total, estimated }) {
+    const nodes = [
+      { kind: "boundary", label: boundaryName, count: boundary },
+      ...words.map(([word, count]) => ({ kind: "word", word, count })),
+      { kind: "others", label: othersLabel(others.words, estimated.edges), count: others.count },
+    ];
+    const times = (count) => (estimated.edges ? roughly(count) : `×${number(count)}`);
+    show(nodes.filter(({ count }) => count)
+      .map((node) => ({ ...node, share: node.count / total, times: times(node.count) })));
+  }
+  return [el(`div.side.${name}`, {}, el("h3", {}, name), list), update];
 }
 
-/** A curve from a row's middle to the centre, which is `drop` rows below. One unit of height is one row. */
-function edge(share, drop) {
+const roughly = (count) => `≈${number(Number(count.toPrecision(2)))}`;
+
+/** A sample cannot tell how many different words there are. */
+const othersLabel = (words, estimated) => (words && !estimated ? counted(words, "other") : "others");
+
+/** From a row's middle to the centre, which is `drop` rows below. One unit of height is one row. */
+function curve(drop) {
   const end = 0.5 + drop * 0.89; // A little apart, so that the edges arrive as a bundle.
-  return el("svg", { viewBox: "0 0 100 1", preserveAspectRatio: "none", "aria-hidden": "true" },
-    el("path", { d: `M0 .5H30C72 .5 62 ${end} 100 ${end}`, "stroke-width": 1.25 + 28 * share ** 0.85 }));
+  return `M0 .5H30C72 .5 62 ${end} 100 ${end}`;
 }
 
 function percentage(share) {

@@ -1,0 +1,52 @@
+"""The sentences on a page: whether each may stay, and the messages that it came from.
+
+The page hands back what it was given, so the server remembers nothing.
+"""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from backtalk.events import Message
+from backtalk.privacy.tracing import still_held
+from backtalk.room import Room
+from backtalk.speech.sentence import Sentence, Source
+from backtalk_bots.web import people
+from backtalk_bots.web.masking import Masking
+
+
+class Shown(BaseModel):
+    text: Annotated[str, Field(max_length=20_000)]
+    sources: Annotated[list[Source], Field(max_length=1_000)]
+    picked: bool = False
+
+
+class OnPage(BaseModel):
+    sentences: Annotated[list[Shown], Field(max_length=30)]
+
+
+def described(sentence: Sentence) -> dict[str, object]:
+    return {"text": sentence, "sources": sentence.sources}
+
+
+async def review(room: Room, on_page: OnPage) -> list[list[dict[str, object]] | None]:
+    """None for each sentence that must go. For the others a list, which holds a picked one's messages."""
+    speaker = room.operators_speaker
+    masking = Masking(speaker.blocked, speaker.links)
+    return [await _reviewed(room, sentence, masking) for sentence in on_page.sentences]
+
+
+async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[str, object]] | None:
+    held = await still_held(room.source.book, {source.id: source.version for source in sentence.sources})
+    if not (all(held) and masking.allows(sentence.text)):
+        return None
+
+    def quoted(message: Message) -> dict[str, object]:
+        used = [source.span for source in sentence.sources if source.id == message.id]
+        named = message.author.id and people.are_shown(room)
+        return {
+            "pieces": masking.pieces(message.text, used),
+            "author": people.described(message.author, masking.blocked) if named else None,
+        }
+
+    return list(map(quoted, filter(None, held))) if sentence.picked else []
