@@ -160,21 +160,21 @@ class Chain:
         if len(states[0]) == 1:
             _, bags = await self.bags("words", [word for (word,) in states], pages, rng)
             return [indexes.numbers_in(bag.entries) for bag in bags]
-        return [_tagged(bag, tag) for bag, tag in await self._pair_bags(states, pages, rng)]
+        return [tagged(bag, tag) for bag, tag in await self.pair_bags(states, pages, rng)]
 
     async def holding(
         self, phrase: Sequence[bytes], most: int, pages: int = PHRASE_PAGES, rng: Random | None = None
     ) -> list[Stored]:
         """Messages that hold a phrase of several words. If all its pairs are common, old ones are missed."""
-        (rarest, tag), *others = sorted(await self._pair_bags(list(set(pairwise(phrase))), pages))
-        common = set(_tagged(rarest, tag))
+        (rarest, tag), *others = sorted(await self.pair_bags(list(set(pairwise(phrase))), pages))
+        common = set(tagged(rarest, tag))
         for bag, tag in others[:3]:
             if common and bag.entries:
                 # A bag that was cut short can rule out only the messages since its cut.
                 since = (
                     TAGGED.unpack_from(bag.entries)[0] if bag.size * TAGGED.size > len(bag.entries) else -1
                 )
-                common = common.intersection(_tagged(bag, tag)) | {n for n in common if n <= since}
+                common = common.intersection(tagged(bag, tag)) | {n for n in common if n <= since}
         suspects = sorted(common, reverse=True)
         if rng:
             rng.shuffle(suspects)
@@ -185,7 +185,7 @@ class Chain:
                 return found
         return []
 
-    async def _pair_bags(
+    async def pair_bags(
         self, pairs: Sequence[Sequence[bytes]], pages: int, rng: Random | None = None
     ) -> list[tuple[Bag, int]]:
         places = [indexes.place(b" ".join(pair), PAIR_BAGS) for pair in pairs]
@@ -245,7 +245,7 @@ def _arriving(new: Addition, first: int) -> dict[str, object]:
     }
 
 
-def _tagged(bag: Bag, tag: int) -> list[int]:
+def tagged(bag: Bag, tag: int) -> list[int]:
     return [number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag]
 
 

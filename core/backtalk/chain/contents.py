@@ -109,12 +109,6 @@ async def words_containing(chain: Chain, fragment: str) -> list[bytes]:
     return [word async for word, _ in _scan(chain, chain.keys.words, f"*{searching.escaped(fragment)}*")]
 
 
-async def around(chain: Chain, word: bytes, pages: int, rng: Random | None = None) -> tuple[int, Excerpt]:
-    """How often a word occurs, and the messages that hold it: all of them, or some pages' worth."""
-    _, [bag] = await chain.bags("words", [word], pages, rng)
-    return bag.size, await excerpt(chain, dict.fromkeys(numbers_in(bag.entries)))
-
-
 async def by_author(chain: Chain, author: str) -> Excerpt:
     """A person's latest messages."""
     return await excerpt(chain, await latest_by(chain, author))

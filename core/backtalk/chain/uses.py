@@ -5,10 +5,9 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
-from backtalk.chain import indexes
-from backtalk.chain.chain import Chain
+from backtalk.chain.chain import Bag, Chain, tagged
 from backtalk.chain.excerpt import Excerpt
-from backtalk.chain.indexes import PAIR_BAGS, SHORT, TAGGED
+from backtalk.chain.indexes import TAGGED, numbers_in
 
 MOST_PAGES = 100
 MOST_PAIRS = 4
@@ -30,7 +29,7 @@ async def sample(chain: Chain, phrase: Sequence[bytes]) -> Sample:
     """The same sample each time, so that it changes only when the chain does."""
     if len(phrase) == 1:
         _, [bag] = await chain.bags("words", phrase, MOST_PAGES, Random(0))
-        excerpt, _ = await _some_of(chain, set(indexes.numbers_in(bag.entries)))
+        excerpt, _ = await _some_of(chain, set(numbers_in(bag.entries)))
         seen = len(excerpt.occurrences(phrase))
         return Sample(excerpt, max(bag.size / seen, 1) if seen else 1)
     suspects, looked_at = await _suspects(chain, phrase)
@@ -40,17 +39,16 @@ async def sample(chain: Chain, phrase: Sequence[bytes]) -> Sample:
 
 async def _suspects(chain: Chain, phrase: Sequence[bytes]) -> tuple[set[int], float]:
     """The messages that may hold a phrase's rarest pairs, and the share of the chain that was looked at."""
-    places = sorted({indexes.place(b" ".join(pair), PAIR_BAGS) for pair in pairwise(phrase)})
-    _, sizes = await chain.bags("pairs", [SHORT.pack(name) for _, name in places], pages=0)
-    places = [place for _, place in sorted(zip(sizes, places, strict=True))[:MOST_PAIRS]]
-    _, bags = await chain.bags("pairs", [SHORT.pack(name) for _, name in places], MOST_PAGES, Random(0))
-    shares = [len(bag.entries) / TAGGED.size / bag.size if bag.size else 1 for bag in bags]
-    rarest, *others = (
-        {number for number, other in TAGGED.iter_unpack(bag.entries) if other == tag}
-        for bag, (tag, _), share in zip(bags, places, shares, strict=True)
-        if share == 1 or bag is bags[0]
-    )
-    return rarest.intersection(*others), shares[0]
+    pairs = sorted(set(pairwise(phrase)))
+    sizes = [bag.size for bag, _ in await chain.pair_bags(pairs, pages=0)]
+    rarest_pairs = [pair for _, pair in sorted(zip(sizes, pairs, strict=True))[:MOST_PAIRS]]
+    (rarest, tag), *others = await chain.pair_bags(rarest_pairs, MOST_PAGES, Random(0))
+    whole = [tagged(bag, its_tag) for bag, its_tag in others if _share_read(bag) == 1]
+    return set(tagged(rarest, tag)).intersection(*whole), _share_read(rarest)
+
+
+def _share_read(bag: Bag) -> float:
+    return len(bag.entries) / TAGGED.size / bag.size if bag.size else 1
 
 
 async def _some_of(chain: Chain, numbers: set[int]) -> tuple[Excerpt, float]:
