@@ -17,6 +17,7 @@ from backtalk.events import (
     Event,
     Followed,
     Forgotten,
+    Identified,
     Invoked,
     Joined,
     Lost,
@@ -51,7 +52,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     "Notes", "Timer", "Alarm", "BacktalkError", "UsageError",
     # What happens in chat
     "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "Reacted", "ThreadDeleted",
-    "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed",
+    "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed", "Identified",
     # Working with a channel's chain and rules
     "Room", "Sentence", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",

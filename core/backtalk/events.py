@@ -138,6 +138,13 @@ class Moved(Event):
     old_key: str
 
 
+class Identified(Event):
+    """Someone had another id in this channel. Their messages, opt-out and the like move to this one."""
+
+    user: User
+    former_id: str
+
+
 class Lost(Event):
     """A channel was deleted, or the bot was removed from it. An outage is not a loss.
 

@@ -16,6 +16,7 @@ from backtalk.events import (
     Edited,
     Event,
     Followed,
+    Identified,
     Joined,
     Lost,
     Message,
@@ -27,7 +28,7 @@ from backtalk.events import (
 from backtalk.faults import contained, report
 from backtalk.lanes import Ticket
 from backtalk.learning.batch import Report
-from backtalk.privacy import feeds
+from backtalk.privacy import feeds, identity
 from backtalk.privacy.selection import Selection
 from backtalk.retrying import retry
 from backtalk.room import Room
@@ -93,6 +94,10 @@ class Recorder:
                 await store.retention.regain(room.book)
             case Moved(old_key=old_key):
                 await store.move(old_key, event.channel)
+            case Identified(user=user, former_id=former):
+                await identity.merge(
+                    room.book, former, user, store.clock.time(), store.directory, store.scrubber
+                )
             case Lost():
                 await store.retention.lose(room.book)
             case _:

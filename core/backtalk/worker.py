@@ -12,6 +12,7 @@ from backtalk.events import Channel, Forgotten, User
 from backtalk.faults import contained
 from backtalk.jobs import Job
 from backtalk.privacy.erasure import ErasureJob
+from backtalk.privacy.identity import former_ids
 from backtalk.retrying import retry
 
 log = logging.getLogger(__name__)
@@ -76,9 +77,13 @@ class Worker:
         dispatcher, directory = self._dispatcher, self._store.directory
         nowhere = Channel(key=f"{job.platform}:", direct=True)
         for book in await directory.with_plugin_data(job.platform) or [directory.last_seen(nowhere)]:
-            event = Forgotten(channel=book.channel, user=User(id=job.selection.author))
-            ctx = Context(dispatcher, self._store.room_of(book), event)
-            await asyncio.gather(*dispatcher.start_listeners(ctx, dispatcher.listeners_for(ctx)))
+            person, former = job.selection.author, former_ids(book)
+            for user_id in (person, *(earlier := await former.get(person, []))):
+                event = Forgotten(channel=book.channel, user=User(id=user_id))
+                ctx = Context(dispatcher, self._store.room_of(book), event)
+                await asyncio.gather(*dispatcher.start_listeners(ctx, dispatcher.listeners_for(ctx)))
+            if earlier:
+                await former.delete(person)
         await self._store.erasure.finish(job)
 
     async def _purge(self, job: Job) -> None:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 class XmppAdapter(Adapter):
     platform = "xmpp"
+    _host: Host
 
     def __init__(self) -> None:
         self._settings = XmppSettings.load()
@@ -37,6 +38,7 @@ class XmppAdapter(Adapter):
         self._marks: Bookmarks | None = None
 
     async def run(self, host: Host) -> None:
+        self._host = host
         self._marks = marks = Bookmarks(host)
         waits, has_worked = pauses(*BACKOFF), False
         while True:
@@ -46,7 +48,7 @@ class XmppAdapter(Adapter):
                 await self._connection.open()
                 has_worked = True
                 await retry(marks.load)
-                await self._serve(self._connection, host, marks)
+                await self._serve(self._connection, marks)
             except BacktalkError as problem:
                 # Settings that have worked are not at fault: a lapsed certificate, say, will be renewed.
                 if not (has_worked or isinstance(problem, DisconnectedError)):
@@ -68,14 +70,14 @@ class XmppAdapter(Adapter):
         if self._marks:
             await self._marks.close()
 
-    async def _serve(self, connection: Connection, host: Host, marks: Bookmarks) -> None:
+    async def _serve(self, connection: Connection, marks: Bookmarks) -> None:
         nick = self._settings.nick
         self._memberships = {
-            address: Membership(reader, nick, connection, host, marks)
+            address: Membership(reader, nick, connection, self._host, marks)
             for address, reader in self._readers.items()
         }
         connection.listen("presence", self._on_presence)
-        connection.listen("message", partial(self._on_message, host, marks))
+        connection.listen("message", partial(self._on_message, marks))
         connection.send(stanzas.presence())
         self.connected = True
         log.info("Logged in as %s.", self._settings.jid)
@@ -91,7 +93,7 @@ class XmppAdapter(Adapter):
         if membership := self._memberships.get(stanzas.sender(presence)[0]):
             membership.on_presence(presence)
 
-    def _on_message(self, host: Host, marks: Bookmarks, stanza: Element) -> None:
+    def _on_message(self, marks: Bookmarks, stanza: Element) -> None:
         address, _ = stanzas.sender(stanza)
         membership, kind = self._memberships.get(address), stanza.get("type")
         if kind == "error":
@@ -99,7 +101,7 @@ class XmppAdapter(Adapter):
         elif kind == "groupchat" and membership:
             membership.on_message(stanza)
         elif kind == "chat" and (message := self._direct_message(stanza, marks)):
-            marks.advance(DIRECT, taken=host.submit(message))
+            marks.advance(DIRECT, taken=self._host.submit(message))
 
     def _direct_message(self, stanza: Element, marks: Bookmarks) -> Message | None:
         address, nick = stanzas.sender(stanza)
@@ -144,7 +146,7 @@ class XmppAdapter(Adapter):
         await self._post(channel, stanzas.reactions(channel.id, message_id, emojis, group=not channel.direct))
 
     def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        return history.pages(self._stream, self._reader(channel), cursor)
+        return history.pages(self._stream, self._reader(channel), self._host, cursor)
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
         return await history.fetch(self._stream, self._reader(channel), message_id)

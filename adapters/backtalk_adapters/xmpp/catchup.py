@@ -13,6 +13,7 @@ from backtalk_adapters.xmpp import history, stanzas
 from backtalk_adapters.xmpp.bookmarks import TICK, Bookmark, Bookmarks
 from backtalk_adapters.xmpp.connection import Connection
 from backtalk_adapters.xmpp.history import Entry
+from backtalk_adapters.xmpp.muc import Source
 from backtalk_adapters.xmpp.reading import Reader, fingerprint
 
 MOST_MISSED = 10_000
@@ -80,22 +81,26 @@ class CatchUp:
         return self._room.stanza_id(stanza) or made_up or ""
 
     async def _catch_up(self) -> None:
+        source: Source
         address = self._room.address
-        mark, entries, archived = self._marks.marks.get(address), self._replay, False
+        mark, entries, source = self._marks.marks.get(address), self._replay, "replay"
         if stanzas.ARCHIVE in self._room.features:
             with contained("Reading what I missed from the archive"):
-                entries, archived = await self._archived(mark), True
+                entries, source = await self._archived(mark), "archive"
         live = {id for id, _ in self._held}
         entries = list(takewhile(lambda entry: entry.id not in live, entries))
         # On a first visit, nobody can tell which requests were obeyed. Retractions are safe to repeat.
         missed = (
             _after(mark, entries) if mark else [one for one in entries if stanzas.retracted_id(one.stanza)]
         )
-        events, previous = list[Event](), datetime.min.replace(tzinfo=UTC)
+        events, previous = (
+            history.identifications(self._room, missed, source),
+            datetime.min.replace(tzinfo=UTC),
+        )
         latest = self._joined - len(missed) * TICK
         for entry in missed:
             previous = max(self._marks.date(address, entry.time, latest), previous + TICK)
-            events += self._reader.follow(entry.stanza, previous, "archive" if archived else "replay")
+            events += self._reader.follow(entry.stanza, previous, source)
             await asyncio.sleep(0)
         await self._host.deliver(events)
         self._marks.advance(address, [entry.id for entry in entries] or [START])

@@ -7,10 +7,10 @@ from secrets import token_hex
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
 
-from backtalk import BacktalkError, Deleted, Edited, Message, Page
+from backtalk import BacktalkError, Deleted, Edited, Event, Host, Message, Page
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.connection import Connection, StanzaError
-from backtalk_adapters.xmpp.muc import Muc
+from backtalk_adapters.xmpp.muc import Muc, Source
 from backtalk_adapters.xmpp.reading import Reader
 from backtalk_adapters.xmpp.stanzas import ARCHIVE, PAGING, STANZA_ID, attribute, find
 
@@ -34,17 +34,19 @@ Changes = dict[str, Message | None]
 """An id of a message -> its latest correction, or nothing if it was retracted."""
 
 
-def pages(connection: Connection, reader: Reader, cursor: str = "") -> AsyncIterator[Page]:
+def pages(connection: Connection, reader: Reader, host: Host, cursor: str = "") -> AsyncIterator[Page]:
     if ARCHIVE not in reader.room.features:
         raise BacktalkError("This room keeps no archive that I can read.")
-    return _pages(connection, reader, cursor)
+    return _pages(connection, reader, host, cursor)
 
 
-async def _pages(connection: Connection, reader: Reader, cursor: str) -> AsyncIterator[Page]:
+async def _pages(connection: Connection, reader: Reader, host: Host, cursor: str) -> AsyncIterator[Page]:
     before, *changed = json.loads(cursor) if cursor else [""]
     # A cursor holds no text, so after a restart a corrected message is left out like a retracted one.
     changes: Changes = dict.fromkeys(changed)
     async for entries in walk(connection, reader.room, "before", before):
+        if not await host.deliver(identifications(reader.room, entries, "archive")):
+            raise BacktalkError("I could not check who in the room's archive has opted out.")
         strangers = sum(_is_by_stranger(reader.room, entry.stanza) for entry in entries)
         yield Page(
             messages=tuple(one for one in _as_they_read_now(reader, entries, changes) if not one.author.bot),
@@ -78,6 +80,15 @@ async def walk(
             return
         yield entries
         id = entries[0 if side == "before" else -1].id
+
+
+def identifications(room: Muc, entries: list[Entry], source: Source) -> list[Event]:
+    """An archive can name people whom the bot has not met since it began to go by addresses."""
+    if not room.switched:
+        return []
+    return room.identifications(
+        (stanzas.sender(one.stanza)[1], room.sender(one.stanza, source)) for one in entries
+    )
 
 
 def _as_they_read_now(reader: Reader, entries: list[Entry], changes: Changes) -> list[Message]:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from backtalk import Host, Joined, Lost
+from backtalk import Event, Host, Joined, Lost
 from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.bookmarks import Bookmarks
 from backtalk_adapters.xmpp.catchup import CatchUp
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, StanzaError
 from backtalk_adapters.xmpp.muc import Muc
-from backtalk_adapters.xmpp.reading import Reader
+from backtalk_adapters.xmpp.reading import Latest, Reader
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +67,7 @@ class Membership:
         self._news: asyncio.Queue[str] = asyncio.Queue()
         """What happens to the bot itself: an error condition, or nothing once it is in."""
         self._pauses = pauses(*BACKOFF)
+        self._identified: Latest[Event, None] = Latest()
 
     async def keep(self) -> None:
         complaint = ""
@@ -95,16 +96,31 @@ class Membership:
             self._news.put_nowait(stanzas.error_condition(presence))
             return
         room.note(presence)
-        if (MYSELF not in codes and not (self.inside and nick == room.nick)) or RENAMED in codes:
+        is_mine = (MYSELF in codes or (self.inside and nick == room.nick)) and RENAMED not in codes
+        if presence.get("type") is None and (is_mine or self.inside):
+            room.nick = nick if is_mine else room.nick
+            self._identify(nick, joining=not self.inside)
+            self.inside = True
+        if not is_mine:
             return
         if presence.get("type") is None:
-            room.nick = nick
-            room.scheme = room.scheme or room.best_scheme()
             self._news.put_nowait("")
         elif stanzas.find(presence, "user:x/user:destroy") is not None:
             self._news.put_nowait("gone")
         else:
             self._news.put_nowait(next((REMOVALS[code] for code in codes if code in REMOVALS), "removed"))
+
+    def _identify(self, nick: str, *, joining: bool) -> None:
+        """Go by addresses as soon as they can be seen, and have people's past follow them."""
+        room, scheme = self.room, self.room.scheme
+        room.choose_scheme(joining=joining)
+        if room.scheme != scheme:
+            self._news.put_nowait("")
+        nicks = room.occupants if joining or room.scheme != scheme else [nick]
+        for event in room.identifications((one, room.occupants[one]) for one in nicks):
+            if event not in self._identified:
+                self._identified[event] = None
+                self._host.submit(event)
 
     def on_message(self, message: Element) -> None:
         room, (_, nick) = self.room, stanzas.sender(message)
@@ -120,7 +136,8 @@ class Membership:
         room = self.room
         # Asking first also keeps the bot from creating the room, which nobody else could then moderate.
         await describe(self._connection, room)
-        room.scheme = await retry(partial(self._host.notes.get, room.address))
+        room.scheme = room.scheme or await retry(partial(self._host.notes.get, room.address))
+        room.switched |= await retry(partial(self._host.notes.get, f"{room.address} switched", False))
         await retry(partial(self._reader.recall, self._host.notes))
         self.catch_up = self._new_catch_up()
         for spare in range(SPARE_NICKS):
@@ -130,7 +147,6 @@ class Membership:
                 break
         if condition != "":
             raise StanzaError(condition or "remote-server-timeout")
-        self.inside = True
         self._host.submit(Joined(channel=room.channel))
         log.info("Joined %s, where I know people by %s.", room.address, room.scheme or "nothing yet")
         if room.scheme == "occupant-id" and "muc_persistent" not in room.features:
@@ -141,6 +157,7 @@ class Membership:
         room, saved = self.room, None
         while True:
             if saved != room.scheme:
+                await retry(partial(self._host.notes.set, f"{room.address} switched", room.switched))
                 await retry(partial(self._host.notes.set, room.address, saved := room.scheme))
             condition = await self._next_news(HEARTBEAT)
             if condition is None:

@@ -1,10 +1,11 @@
 """Who is in a multi-user chat. A nickname is only a label: it never says who someone is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 from xml.etree.ElementTree import Element
 
-from backtalk import Channel, User
+from backtalk import Channel, Event, Identified, User
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.stanzas import attribute, attributes
 
@@ -29,7 +30,9 @@ class Muc:
         self.features: list[str] = []
         self.occupants: dict[str, Occupant] = {}
         self.scheme: Scheme | None = None
-        """How people are told apart. Once chosen it stays, or they would lose their data and opt-outs."""
+        """How people are told apart. It never goes back from addresses, or they would lose their opt-outs."""
+        self.switched = False
+        """Whether people were known by their occupant ids before their addresses."""
 
     @property
     def role(self) -> str:
@@ -45,11 +48,26 @@ class Muc:
         names = filter(None, (self.address, self.channel.name, f"#{self.channel.name}", self.title))
         return name.casefold() in map(str.casefold, names)
 
-    def best_scheme(self) -> Scheme | None:
-        """An address is the same in every room, so it lets one request erase a person from them all."""
-        if self.shows_addresses:
-            return "address"
-        return "occupant-id" if stanzas.OCCUPANT_ID in self.features else None
+    def choose_scheme(self, *, joining: bool) -> None:
+        """An address is the same in every room, and outlasts an occupant id, which a server may change."""
+        # A bot that is made a moderator is told addresses one by one, if at all.
+        if self.scheme != "address" and self.shows_addresses:
+            if joining or not self.scheme or all(one.address for one in self.occupants.values()):
+                self.scheme, self.switched = "address", self.switched or self.scheme is not None
+        elif not self.scheme and stanzas.OCCUPANT_ID in self.features:
+            self.scheme = "occupant-id"
+
+    def former_id(self, occupant: Occupant) -> str:
+        return self.id_of(occupant, "occupant-id") if self.switched else ""
+
+    def identifications(self, people: Iterable[tuple[str, Occupant]]) -> list[Event]:
+        """For each nickname and its holder, what tells the engine that their two ids are one person."""
+        pairs = {(self.former_id(one), one.address): nick for nick, one in people}
+        return [
+            Identified(channel=self.channel, user=User(id=address, name=nick), former_id=former)
+            for (former, address), nick in pairs.items()
+            if former and address
+        ]
 
     def stanza_id(self, message: Element) -> str:
         """The room's own id for a message. A room that gives none passes on whatever a client claims."""

@@ -75,7 +75,14 @@ class Reader:
                     self._retracted[id] = None
                 return [deleted.model_copy(update={"ids": ids})]
             case Edited(message=message) as edited:
-                return [edited.model_copy(update={"message": self._remembered(message, source)})]
+                former = self.room.former_id(self.room.sender(stanza, source))
+                versions = [message]
+                if former and message.id not in self._ids:  # It may be stored under the author's former id.
+                    id = alias(former, attribute(stanza, "correct:replace", "id"))
+                    versions.append(message.model_copy(update={"id": id}))
+                return [
+                    edited.model_copy(update={"message": self._remembered(one, source)}) for one in versions
+                ]
             case Message() as message:
                 return [self._remembered(message, source)]
         return self._new_reactions(stanza, author) if author and source == "live" else []
@@ -93,7 +100,8 @@ class Reader:
         if not (author := room.author(stanza, source)):
             return None
         if retracted:
-            return Deleted(channel=room.channel, ids=(alias(author.id, retracted),))
+            owners = filter(None, (author.id, room.former_id(room.sender(stanza, source))))
+            return Deleted(channel=room.channel, ids=tuple(alias(owner, retracted) for owner in owners))
         text, corrected = stanzas.body(stanza), attribute(stanza, "correct:replace", "id")
         if not (text or corrected):
             return None

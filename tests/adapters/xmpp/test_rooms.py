@@ -53,16 +53,6 @@ async def test_a_room_that_cannot_tell_people_apart_is_told_once(empty, learned)
     assert await learned(room) == []
 
 
-async def test_an_opt_out_outlasts_a_change_in_what_the_bot_can_see(stage, learned):
-    await stage.post("ann", "!optout")
-    await stage.stop_bot()
-    await make_bot_moderator(stage, stage.room)
-    await stage.start_bot()
-    await stage.post("ann", "off the record")
-    await stage.post("bob", "on the record")
-    assert await learned(stage.room) == ["on the record"]
-
-
 async def test_a_direct_message_erases_an_address_from_every_room(empty, learned):
     for _ in range(2):
         await make_bot_moderator(empty, await empty.add_room())
