@@ -101,7 +101,7 @@ class XmppAdapter(Adapter):
         elif kind == "groupchat" and membership:
             membership.on_message(stanza)
         elif kind == "chat" and (message := self._direct_message(stanza, marks)):
-            marks.advance(DIRECT, taken=self._host.submit(message))
+            marks.advance(DIRECT, taken=[self._host.submit(message)])
 
     def _direct_message(self, stanza: Element, marks: Bookmarks) -> Message | None:
         address, nick = stanzas.sender(stanza)

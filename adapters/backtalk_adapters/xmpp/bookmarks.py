@@ -1,6 +1,7 @@
 """How far the bot has got in each room and in its direct messages, kept across restarts."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -31,21 +32,24 @@ class Bookmarks:
         """The rooms that are being heard live."""
         self._moved = asyncio.Event()
         self._unsaved: set[str] = set()
-        self._last_events: dict[str, asyncio.Future[bool]] = {}
+        self._submitted: defaultdict[str, list[tuple[asyncio.Future[bool], Bookmark]]] = defaultdict(list)
+        """For each place, its events since the last save, with the bookmark before each."""
 
     async def load(self) -> None:
         for name, value in (await self._host.notes.all()).items():
             if (place := name.removesuffix(" bookmark")) != name:
                 self.marks.setdefault(place, Bookmark(value[0], datetime.fromisoformat(value[1])))
 
-    def advance(self, place: str, ids: Sequence[str] = (), taken: asyncio.Future[bool] | None = None) -> None:
+    def advance(
+        self, place: str, ids: Sequence[str] = (), taken: Sequence[asyncio.Future[bool]] = ()
+    ) -> None:
         """Note that a place has been heard up to now, and so has every other that is being followed."""
         now = datetime.now(UTC)
+        before = self.marks.get(place, Bookmark([], now))
+        self._submitted[place] += [(one, before) for one in taken]
         for one in (heard := {place, *self.following}):
             earlier = self.marks[one].ids if one in self.marks else []
             self.marks[one] = Bookmark([*earlier, *ids][-IDS_KEPT:] if one == place else earlier, now)
-        if taken:
-            self._last_events[place] = taken
         self._unsaved |= heard
         self._moved.set()
 
@@ -69,12 +73,14 @@ class Bookmarks:
             await asyncio.wait_for(self._save(), 1)
 
     async def _save(self) -> None:
-        """A bookmark is written only once the messages before it are dealt with."""
+        """A bookmark stops short of the first event that was not dealt with."""
         for place in list(self._unsaved):
-            mark, taken = self.marks[place], self._last_events.get(place)
-            if taken and not await asyncio.shield(taken):
-                continue
+            latest, submitted = self.marks[place], list(self._submitted[place])
+            if submitted:
+                await asyncio.wait([taken for taken, _ in submitted])
             await self._host.recovered(Channel(key=f"xmpp:{place}"))
+            mark = next((before for taken, before in submitted if not taken.result()), latest)
             await self._host.notes.set(f"{place} bookmark", [mark.ids, mark.time.isoformat()])
-            if self.marks[place] is mark:
+            del self._submitted[place][: len(submitted)]
+            if self.marks[place] is latest:
                 self._unsaved.discard(place)

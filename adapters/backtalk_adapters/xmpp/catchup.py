@@ -73,7 +73,7 @@ class CatchUp:
     def _submit(self, id: str, events: Sequence[Event]) -> None:
         taken = list(map(self._host.submit, events))
         if id and self._room.address in self._marks.following:
-            self._marks.advance(self._room.address, [id], *taken[-1:])
+            self._marks.advance(self._room.address, [id], taken)
 
     def _id(self, stanza: Element) -> str:
         """Nothing for a stanza that is no part of the room's history, such as a typing notice."""

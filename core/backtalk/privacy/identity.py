@@ -3,7 +3,7 @@
 from contextlib import suppress
 from math import inf
 
-from backtalk.chain.chain import Addition, StaleError, Stored
+from backtalk.chain.chain import FOREVER, Addition, StaleError, Stored
 from backtalk.events import User
 from backtalk.privacy.consent import OPTED_OUT, Consent, digest
 from backtalk.privacy.marks import AUTHOR
@@ -77,7 +77,7 @@ async def _move_message(
     record = stored.record._replace(author=user.id)
     if record.time / 1000 <= barred:  # They asked under the new id, before the two were known to be one.
         await scrubber.soon()
-        await unlearn(book.chain, [stored], for_good=True)
+        await unlearn(book.chain, [stored], mark=lambda _: FOREVER)
     else:
         names = {user.id: user.name} if user.name else {}
         await book.chain.write(Addition([record], book.rules.revision, 2**32, names, record.id), [stored])

@@ -169,7 +169,7 @@ class XmppStage:
         opening = f"<message to='{to or self.room}' type='{kind}' id='{id}'>"
         await sender.send(f"{opening}<body>{escape(text)}</body>{extra}</message>")
         await self.settle()
-        return next((room_id(one) for one in reversed(sender.inbox) if one["id"] == id), id)
+        return next((room_id(one) for one in reversed(sender.inbox) if one.xml.get("id") == id), id)
 
     def seen(self, message_id):
         everything = (one for person in self.people.values() for one in person.inbox)

@@ -1,11 +1,13 @@
 """What is said while the bot is away."""
 
+import asyncio
 from datetime import timedelta
 
 import pytest
 
 from backtalk_adapters.xmpp import stanzas
 from tests.adapters.xmpp.stage import make_bot_moderator, start_learning
+from tests.waiting import until
 
 
 @pytest.fixture(params=[-3600, 0, 3600], ids=["server behind", "clocks agree", "server ahead"])
@@ -78,3 +80,25 @@ async def test_a_direct_message_that_the_server_kept_is_obeyed(empty, learned):
     await empty.people["ann"].send()
     _, answer = [one["body"] for one in empty.people["ann"].inbox if one["type"] == "chat"]
     assert "Erased 1 message" in answer
+
+
+async def test_a_request_that_a_stop_cuts_short_is_obeyed_at_the_next_start(
+    stage, learned, store, monkeypatch
+):
+    await stage.post("ann", "my secret")
+    with monkeypatch.context() as stuck:
+        stuck.setattr(store.erasure, "forget", lambda *_, **__: asyncio.Event().wait())
+        stuck.setattr("backtalk.engine.DRAIN_SECONDS", 0.01)
+        stuck.setattr("backtalk.turns.HOLD_FOR_RULES", 0)
+        for person, text in [("ann", "!forget me"), ("bob", "later words")]:
+            await stage.people[person].send(
+                f"<message to='{stage.room}' type='groupchat'><body>{text}</body></message>"
+            )
+
+        async def later_words_are_learned():
+            return "later words" in await learned(stage.room)
+
+        await until(later_words_are_learned)
+        await stage.stop_bot()
+    await stage.start_bot()
+    assert await learned(stage.room) == ["later words"]
