@@ -1,9 +1,10 @@
-"""The share of replies that are good: on topic, fresh and well formed. A model judges the topic."""
+"""What can be counted in replies without reading them. A model judges the topic."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 from string import punctuation
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,7 @@ LEARNED = 20_000
 PROMPTS = 200
 NEAREST = 5
 FACE = re.compile(r"[:;]-?[()]")
+ADDRESS = re.compile(r"(?<!\w)(@\w)|^([^\s:,]+) ?[:,] |, ([^\s,]+?)[.!?]*$")
 
 
 def words(text: str) -> list[str]:
@@ -67,6 +69,30 @@ def well_formed(reply: str) -> bool:
     return 3 <= len(reply.split()) <= 30 and paired and not any(text.count(mark) % 2 for mark in '"`')
 
 
+def echoes(prompt: str, reply: str) -> bool:
+    """Whether a reply holds most of its prompt in a row, or is mostly a piece of it."""
+    asked, said = f" {' '.join(words(prompt))} ", f" {' '.join(words(reply))} "
+    if min(len(words(prompt)), len(words(reply))) < 3:
+        return asked == said
+    return not (fresh(prompt, said) and fresh(reply, asked))
+
+
+def addresses_someone(reply: str, authors: Collection[str]) -> bool:
+    """Whether a reply mentions anyone, or opens or closes with an author's name and a mark."""
+    return any(
+        mention or (first or last).lower() in authors for mention, first, last in ADDRESS.findall(reply)
+    )
+
+
+def slips(learned: Sequence[Line], prompts: Sequence[str], replies: Sequence[str]) -> list[float]:
+    """The shares that echo their prompt, and that address someone who is not there."""
+    authors = {line["author"].lower() for line in learned}
+    return [
+        fmean(map(echoes, prompts, replies)),
+        fmean(addresses_someone(reply, authors) for reply in replies),
+    ]
+
+
 def judge(learned: Sequence[Line], prompts: Sequence[str], replies: Sequence[str]) -> list[float]:
     """The shares that are good, on topic, fresh and well formed."""
     sources = "\n".join(f" {' '.join(words(line['text']))} " for line in learned)
@@ -94,9 +120,12 @@ async def run(lines: Sequence[Line]) -> str:
         model, _ = peers.markovify_from(learned, Path(folder))
         replies["markovify"] = [model.make_sentence() or "" for _ in prompts]
     return table(
-        ("Replies", "Good", "On topic", "Fresh", "Well formed"),
+        ("Replies", "Good", "On topic", "Fresh", "Well formed", "Echoes", "Absent names"),
         *(
-            (name, *(f"{share:.0%}" for share in judge(learned, prompts, said)))
+            (
+                name,
+                *(f"{share:.0%}" for share in judge(learned, prompts, said) + slips(learned, prompts, said)),
+            )
             for name, said in replies.items()
         ),
     )

@@ -51,7 +51,7 @@ class Aim(ABC):
             return -inf
         words, gaps = draft.words, draft.gaps
         is_cut_short = gaps[-1] in (PAUSE, COLON) or (
-            hash(words[-1]) in self.habits.dangling and gaps[-1] not in (STOP, QUESTION)
+            hash(words[-1]) in self.habits.vocabulary.dangling and gaps[-1] not in (STOP, QUESTION)
         )
         repeats = len(words) - len(set(words))
         return (
@@ -59,7 +59,7 @@ class Aim(ABC):
             + self.caution * log(draft.soundness)
             - 0.5 * gaps.count(BRACKET)
             - 0.2 * repeats
-            - is_cut_short
+            - 2 * is_cut_short
         )
 
 
@@ -71,7 +71,7 @@ class Remark(Aim):
     def __init__(
         self, habits: Habits, phrase: Words, weights: Mapping[bytes, float], prompt: Prompt | None = None
     ) -> None:
-        super().__init__(habits, weights, {*phrase, *weights})
+        super().__init__(habits, weights, {name for word in weights for name in (word, b"@" + word)})
         self.phrase, self.prompt = phrase, prompt
         self.needs_tried, self.draws = (16, 160) if weights else (2, 30)
 
@@ -95,7 +95,8 @@ class Remark(Aim):
         if not self._suits(words) or (self.prompt and self.prompt.is_echoed_by(words, draft.asks)):
             return -inf
         unfamiliar = sum([hash(word) not in self.habits.vocabulary.shares for word in words])
-        return 3 * self.coverage(words) - 0.7 * log(len(words) / self.habits.length) ** 2 - 0.1 * unfamiliar
+        oddness = 0.7 * log(len(words) / self.habits.length) ** 2 + 0.1 * unfamiliar
+        return 3 * self.coverage(words) - oddness - self.habits.is_greeting(words)
 
     def _suits(self, words: Words) -> bool:
         if self.phrase:
@@ -119,14 +120,17 @@ class Costs(dict[bytes, float]):
 class Answer(Aim):
     """A short sentence on the prompt's topic and on little else, best with a reaction before it."""
 
-    needs_tried, draws, caution = 50, 500, 6
+    needs_tried, draws, caution = 32, 320, 8
 
-    def __init__(self, habits: Habits, weights: Mapping[bytes, float], prompt: Prompt) -> None:
+    def __init__(
+        self, habits: Habits, weights: Mapping[bytes, float], prompt: Prompt, openings: Collection[bytes] = ()
+    ) -> None:
+        """`openings` are the first words of what people have answered to such a question."""
         super().__init__(habits, weights, prompt.nameable)
-        self.prompt = prompt
-        self.pairs = set(pairwise(prompt.words))
+        self.prompt, self.openings = prompt, openings
         self.heaviest = max(weights.values(), default=0)
         self.total = sum(weights.values()) or 1
+        self.pairs = {pair: 0.15 + 0.7 * self.coverage(pair) / self.total for pair in pairwise(prompt.words)}
         self.costs = Costs(habits)
         self.costs.update(dict.fromkeys(weights, 0.0))
 
@@ -166,7 +170,7 @@ class Answer(Aim):
             self.value(words)
             + self._opening(draft)
             - 1.5 * any(hash(word) in self.habits.social for word in words[1:] if word in self.prompt.words)
-            + 0.25 * min(len(self.pairs.intersection(pairwise(words))), 2)
+            + min(sum(self.pairs.get(pair, 0) for pair in pairwise(words)), 1)
             - 0.4 * (self.coverage(words[: draft.cut]) > self.coverage(words[draft.cut - 2 :]))
             - 0.8 * max(self.habits.starts_talk(words), -0.3)
         )
@@ -176,4 +180,6 @@ class Answer(Aim):
         clause = draft.words[: len(draft.gaps) - len(draft.gaps[:-1].lstrip(PLAIN))]
         if len(clause) >= draft.cut or self.coverage(clause):
             return 0
+        if self.prompt.asks:
+            return 0.9 if clause[0] in self.openings else -0.4
         return 0.9 * self.habits.openers.get(hash(clause), 0) - 0.1

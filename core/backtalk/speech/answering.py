@@ -15,25 +15,33 @@ from backtalk.speech.remarks import remark
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.topic import Topic
 
-GOOD = -2.1
+GOOD = -2.2
 """The merit below which a plain reaction is a better answer than a sentence on the topic."""
 GOOD_WHEN_SHORT = -1.0
 ROUGH = 0.7
 """The soundness that will do when the only other choice is to leave the topic."""
 RELATED = 140
-LEADS = 45
+LEADS = 40
 
 
 async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Sentence | None:
     """`around` is what a thin prompt may take its topic from."""
     chain, habits, order = choice.options.chain, choice.habits, choice.options.order
     topic = await Topic.of_prompt(chain, prompt, around, habits)
-    reactions = await Reactions.to(chain, prompt, habits) if prompt.is_short else None
-    is_reaction_due = reactions and reactions.is_small_talk and (reactions.expected or not topic.is_borrowed)
+    reactions = (
+        await Reactions.to(chain, prompt, habits, choice.options.rng)
+        if prompt.is_short or prompt.asks
+        else None
+    )
+    is_reaction_due = (
+        reactions
+        and reactions.is_small_talk
+        and (reactions.expected or not (topic.is_borrowed and prompt.asks))
+    )
     if reactions and is_reaction_due and (sentence := await _small_talk(choice, prompt, reactions)):
         return sentence
 
-    aim = Answer(habits, topic.weights, prompt)
+    aim = Answer(habits, topic.weights, prompt, reactions.openings if reactions else ())
     leads = await _leads(choice, aim, topic)
     drafts = await choice.drafts(aim, leads, order)
     if sentence := await choice.best(
@@ -41,7 +49,7 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
     ):
         return sentence
 
-    reactions = reactions or await Reactions.to(chain, prompt, habits)
+    reactions = reactions or await Reactions.to(chain, prompt, habits, choice.options.rng)
     if sentence := await choice.phrase(reactions.phrases) or await choice.best(aim, drafts):
         return sentence
     drafts += await choice.drafts(aim, leads, 1) if order > 1 else []

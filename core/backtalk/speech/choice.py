@@ -13,7 +13,7 @@ from backtalk.speech import judge
 from backtalk.speech.aim import Aim
 from backtalk.speech.draft import Draft
 from backtalk.speech.habits import Habits
-from backtalk.speech.lines import Line, lines_in, lines_of
+from backtalk.speech.lines import STOP, Line, lines_in, lines_of
 from backtalk.speech.material import Material
 from backtalk.speech.memory import Memory
 from backtalk.speech.sentence import Sentence
@@ -22,7 +22,7 @@ from backtalk.speech.splicing import splices
 from backtalk.speech.vocabulary import Words
 from backtalk.text.wordlist import WordList
 
-SOUND = 0.82
+SOUND = 0.85
 """The least chance of being whole that a splice has, unless nothing better is to be had."""
 CHECKS = 8
 """How many drafts are looked up in the chain before a search is given up."""
@@ -59,7 +59,7 @@ class Choice:
             record for record in await self.material.partners(needs, aim.draws) if record not in known
         ]
         lines = [*leads, *lines_in(partners, self.habits.vocabulary)]
-        return splices(lines, [need.state for need in needs], aim.value)
+        return splices(lines, [need.state for need in needs], aim.value, self.habits.vocabulary)
 
     async def best(
         self, aim: Aim, drafts: Iterable[Draft], *, soundness: float = SOUND, merit: float = -inf
@@ -120,8 +120,10 @@ class Choice:
             for line in lines_of(record, self.habits.vocabulary):
                 if phrase in line.clauses:
                     speakers.add(record.author)
-                if not alone and line.words == phrase and not Draft.whole(line).names:
-                    alone = Draft.whole(line)
+                first = line.cropped(0, len(phrase))
+                ends = len(line.words) == len(phrase) or first.gaps.endswith(STOP)
+                if not alone and first.words == phrase and ends and not Draft.whole(first).names:
+                    alone = Draft.whole(first)
             if alone and len(speakers) >= authors:
                 return alone
         return None

@@ -34,9 +34,9 @@ class Draft(NamedTuple):
     @property
     def names(self) -> set[bytes]:
         return {
-            line.words[at - line.first]
+            name
             for line, start, end in ((self.head, 0, self.cut), (self.tail, self.resume, len(self.tail.words)))
-            for at in line.names
+            for at, name in line.names.items()
             if start <= at - line.first < end
         }
 

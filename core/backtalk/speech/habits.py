@@ -12,7 +12,7 @@ from typing import Self
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record
-from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.lines import CLAUSE, Line, lines_in
 from backtalk.speech.vocabulary import Vocabulary, Words, edges
 
 SAMPLE_MESSAGES = 1_000
@@ -21,7 +21,8 @@ YOUNG = 500
 """With fewer messages than this, few phrases have been said by several people."""
 RECENT_LINES = 12
 """Someone who wrote none of this many lines is starting a conversation."""
-SUBJECTS = 300
+COMMON = 10
+WEIGHED = 300
 REACTIONS = 8
 SHORT_MESSAGE = 30
 
@@ -34,8 +35,6 @@ class Habits:
     is_young: bool
     length: float
     """The usual number of words in a sentence."""
-    dangling: set[int]
-    """Common words that do not end sentences."""
     telling: dict[int, float]
     """For common words, how much they say about a message's subject."""
     starting: dict[int, float]
@@ -55,25 +54,24 @@ class Habits:
         spoken = Counter(record.author for record in sample)
         vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
         lines = lines_in(sample, vocabulary)
-        common = await usage.of_words(chain, [word for word, _ in counts.most_common(SUBJECTS)], pages=1)
+        common = await usage.of_words(chain, [word for word, _ in counts.most_common(WEIGHED)], pages=1)
 
         sentences = [line for line in lines if len(line.words) > 2]
-        vocabulary.asking = _asking(sentences)
-        last = Counter(line.words[-1] for line in lines)
         starting, openers = _starting(lines), _openers(lines)
         alone = Counter(word for opener in openers.elements() for word in opener)
+        social = {word for word, count in alone.items() if count >= 0.15 * counts[word]}
+        vocabulary.interjections = {hash(word) for word in social if (word,) in openers}
+        vocabulary.asking = _asking(sentences)
+        _note_places(vocabulary, lines, counts)
         most = max(openers.values(), default=1)
         return cls(
             vocabulary,
             is_young=await chain.size() < YOUNG,
             length=median([len(line.words) for line in sentences] or [8]),
-            dangling={
-                hash(word) for word, count in counts.items() if count >= 12 and last[word] < 0.03 * count
-            },
             telling={hash(word): used.telling for word, used in common.items()},
             starting=starting,
             openers={hash(opener): log(1 + count) / log(1 + most) for opener, count in openers.items()},
-            social={hash(word) for word, count in alone.items() if count >= 0.2 * counts[word]},
+            social=set(map(hash, social)),
             reactions={
                 sample[record]: usual for record, usual in _reactions(lines, openers, starting).items()
             },
@@ -84,6 +82,20 @@ class Habits:
 
     def starts_talk(self, words: Words) -> float:
         return self.starting.get(hash(words[0]), 0)
+
+    def is_greeting(self, words: Words) -> bool:
+        return bool(words) and self.starts_talk(words) > 0.3
+
+
+def _note_places(vocabulary: Vocabulary, lines: Sequence[Line], counts: Counter[bytes]) -> None:
+    first = Counter(line.words[clause.start()] for line in lines for clause in CLAUSE.finditer(line.gaps))
+    last = Counter(line.words[-1] for line in lines)
+    common = [(word, count) for word, count in counts.items() if count >= COMMON]
+    vocabulary.subjects = {
+        hash(word) for word, count in common if first[word] > 0.25 * count > 5 * last[word]
+    }
+    vocabulary.continuing = {hash(word) for word, count in common if first[word] < 0.12 * count}
+    vocabulary.dangling = {hash(word) for word, count in common if last[word] < 0.03 * count}
 
 
 def _asking(sentences: Sequence[Line]) -> set[int]:
@@ -124,8 +136,9 @@ def _reactions(
         and len(line.record.words) < SHORT_MESSAGE
         and starting.get(hash(line.words[0]), 0) < 0.1
     }
-    alone = Counter(
-        line.words for before, line in pairwise(lines) if line.words in examples and not before.asks
-    )
-    usual = Counter({phrase: openers[phrase] * alone[phrase] for phrase in alone}).most_common(REACTIONS)
+    # Thanks are addressed to someone, and "yes" needs a question.
+    alone = Counter(line.words for before, line in pairwise(lines) if not (before.asks or line.addressed))
+    usual = Counter(
+        {phrase: openers[phrase] * alone[phrase] for phrase in examples if alone[phrase]}
+    ).most_common(REACTIONS)
     return {examples[phrase]: (count / usual[0][1]) ** 0.2 for phrase, count in usual}

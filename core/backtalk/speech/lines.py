@@ -44,8 +44,8 @@ class Line(NamedTuple):
     asks: bool
     addressed: bytes
     """The name that was left out, if any."""
-    names: frozenset[int]
-    """The places in the record of the words that name someone."""
+    names: dict[int, bytes]
+    """The words that name someone, by their place in the record. One that follows an @ keeps it."""
 
     @property
     def clauses(self) -> list[Words]:
@@ -68,18 +68,18 @@ class Line(NamedTuple):
         words = self.words[: len(self.gaps) - len(self.gaps[:-1].lstrip(PLAIN))]
         return words if len(b" ".join(words)) <= LONGEST_OPENER else ()
 
+    def cropped(self, start: int, end: int) -> "Line":
+        gaps = self.gaps[start:end].removesuffix(PAUSE).ljust(len(self.words[start:end]))
+        return self._replace(
+            first=self.first + start, words=self.words[start:end], gaps=gaps, shape=self.shape[start:end]
+        )
+
     def parts(self) -> Iterator["Line"]:
         """Those of its clauses that are long enough to pass for sentences."""
         for part in PART.finditer(self.gaps):
             start, end = part.span()
             if SHORTEST_PART <= end - start < len(self.words):
-                gaps = part[0].removesuffix(PAUSE).ljust(end - start)
-                yield self._replace(
-                    first=self.first + start,
-                    words=self.words[start:end],
-                    gaps=gaps,
-                    shape=self.shape[start:end],
-                )
+                yield self.cropped(start, end)
 
 
 def lines_in(records: Iterable[Record], vocabulary: Vocabulary) -> list[Line]:
@@ -93,7 +93,10 @@ def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
     starts = [at for at, word in enumerate(words) if word == START] if START in record.words[1:] else [0]
     for start, end in pairwise([*starts, len(words)]):
         first, last = _without_address(words, gaps, names, start + 1, end, vocabulary)
-        addressed = words[start + 1] if first > start + 1 else words[last] if last < end else b""
+        is_named_first = first > start + 1 or start + 1 in names
+        addressed = words[start + 1] if is_named_first else words[last] if last < end else b""
+        if first + 1 < last and gaps[first] == PLAIN and vocabulary.pauses_between(*words[first : first + 2]):
+            gaps = gaps[:first] + PAUSE + gaps[first + 1 :]
         for sentence in SENTENCE.finditer(gaps, first, last):
             said, marks = words[sentence.start() : sentence.end()], sentence[0]
             asks = QUESTION in marks or said[-1].startswith(b"?")
@@ -115,24 +118,29 @@ def _kind(gap: str) -> str:
     return next((kind for kind, pattern in GAPS if pattern.search(gap)), PLAIN)
 
 
-def _names(record: Record, words: Words, vocabulary: Vocabulary) -> frozenset[int]:
-    """The places of the words that are an author's name, or that follow an @."""
-    names = vocabulary.names_in(words)
+def _names(record: Record, words: Words, vocabulary: Vocabulary) -> dict[int, bytes]:
+    names = {at: words[at] for at in vocabulary.names_in(words)}
     if "@" in record.gaps:
-        names += [at for at, gap in enumerate(record.gap_list(), 1) if gap.endswith("@")]
-    return frozenset(names)
+        following = enumerate(zip(record.gap_list(), words[1:], strict=False), 1)
+        names |= {at: b"@" + word for at, (gap, word) in following if gap.endswith("@") and word != START}
+    return names
 
 
 def _without_address(
-    words: Words, gaps: str, names: frozenset[int], start: int, end: int, vocabulary: Vocabulary
+    words: Words, gaps: str, names: dict[int, bytes], start: int, end: int, vocabulary: Vocabulary
 ) -> tuple[int, int]:
-    """What is left of `ann: text`, `ann text`, `text, ann` or `thanks ann`."""
+    """What is left of `ann: text`, `ann text`, `text, ann` or `thanks ann`, but not of `ann is right`."""
     first, last = start, end
     while first < end and (first in names or (first > start and words[first] in b",:-")):
         first += 1
     if first == start < end - 1 and gaps[start] != PLAIN:
         is_stranger = words[start].isascii() and hash(words[start]) not in vocabulary.shares
         first += gaps[start] == COLON or (gaps[start] == PAUSE and is_stranger)
+    elif start < first < end and first - 1 in names and gaps[first - 1] == PLAIN:
+        is_mention = names[start].startswith(b"@")
+        following = hash(words[first])
+        if following in vocabulary.continuing or not (is_mention or following in vocabulary.shares):
+            first = start
     while last > first and last - 1 in names:
         last -= 1
     is_part_of_sentence = last - first > 2 and gaps[last - 1] == PLAIN

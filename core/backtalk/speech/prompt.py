@@ -22,7 +22,7 @@ class Prompt(NamedTuple):
     gist: Words
     """The start of what a response would take up: its last question, or else its first sentence."""
     asks: bool
-    nameable: frozenset[bytes] = frozenset()
+    nameable: frozenset[bytes]
     """The words of the names that an answer may hold."""
 
     @classmethod
@@ -32,9 +32,17 @@ class Prompt(NamedTuple):
         folded = f"{fold_words(words[:MOST_WORDS])} ".encode()
         record = Record(folded, "", "", 0, GAP_END.join(gaps[1 : MOST_WORDS + 1]), "")
         lines = list(lines_of(record, habits.vocabulary))
-        said = tuple(word for line in lines for word in line.words) or tuple(folded.split())
+        named = {at: name for line in lines for at, name in line.names.items()}
+        said = tuple(
+            word
+            for line in lines
+            for at, word in enumerate(line.words, line.first)
+            if at not in named or (at > line.first and named[at] == word)
+        )
         questions = [line.words for line in lines if line.asks]
-        return cls(said, [said, *questions][-1][: int(0.7 * habits.length) + 1], bool(questions))
+        return cls(
+            said, [said, *questions][-1][: int(0.7 * habits.length) + 1], bool(questions), frozenset(said)
+        )
 
     @property
     def is_short(self) -> bool:
@@ -43,7 +51,7 @@ class Prompt(NamedTuple):
     @property
     def independence(self) -> float:
         """How many times as telling the words around it must be, to set the topic."""
-        return 0.1 if self.asks and len(self.words) < 4 else 2
+        return len(self.words) ** 2 / 30 if self.asks and len(self.words) < 4 else 2
 
     def is_echoed_by(self, words: Sequence[bytes], asks: bool) -> bool:
         """Whether a sentence does little but say the prompt back, or meets its question with another."""

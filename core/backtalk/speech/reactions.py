@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
+from math import inf
+from random import Random
 from typing import Self, TypeVar
 
 from backtalk.chain import usage
@@ -36,11 +38,13 @@ class Reactions:
     lines: list[Line]
     expected: dict[bytes, float]
     """The words that responses begin with far more often than by chance, and their support."""
+    openings: set[bytes]
+    """The words that several responses begin with."""
     phrases: list[Words]
     """What there is to react with, best first."""
 
     @classmethod
-    async def to(cls, chain: Chain, prompt: Prompt, habits: Habits) -> Self:
+    async def to(cls, chain: Chain, prompt: Prompt, habits: Habits, rng: Random) -> Self:
         alike = await precedents(chain, prompt, habits.vocabulary)
         close = sum([one.likeness > CLOSE for one in alike])
         is_small_talk = prompt.is_short and close >= (1 if habits.is_young else 3)
@@ -48,26 +52,39 @@ class Reactions:
         found = _scaled(await responses(chain, alike, habits.vocabulary), least=0.01 if prompt.asks else 0.3)
         expected = _expected(found, habits)
         phrases = await _phrases(chain, prompt, found, expected, habits)
-        phrases = {  # Greetings follow everything now and then.
-            phrase: support
-            for phrase, support in phrases.items()
-            if habits.starts_talk(phrase) < 0.3
-            or (
-                is_small_talk
-                and (support > AGREED or habits.is_young or habits.starts_talk(prompt.gist) > 0.3)
-            )
-        }
+        if is_small_talk and habits.is_greeting(prompt.gist) and not prompt.asks:
+            for one in alike:  # A greeting will do for a greeting.
+                phrases[one.line.phrase] = max(phrases.get(one.line.phrase, 0), AGREED * one.likeness)
+        else:  # Greetings follow everything now and then.
+            least = AGREED if is_small_talk else inf
+            phrases = {
+                one: support
+                for one, support in phrases.items()
+                if support > least or not habits.is_greeting(one)
+            }
         is_small_talk |= prompt.is_short and max(phrases.values(), default=0) > 2 * AGREED
         for phrase, usual in (await _usual(chain, habits)).items():
             # "Yes" follows every kind of question now and then.
-            phrases[phrase] = phrases.get(phrase, 0) + (-USUAL if prompt.asks else USUAL) * usual
+            phrases[phrase] = (
+                phrases.get(phrase, 0) + (-USUAL if prompt.asks else USUAL * rng.uniform(0.5, 1)) * usual
+            )
         ranked = sorted(phrases, key=phrases.__getitem__, reverse=True)
         allowed = [
             phrase
             for phrase in ranked
-            if phrases[phrase] > LONE_VOICE / 3 and not prompt.is_echoed_by(phrase, asks=False)
+            if phrase and phrases[phrase] > LONE_VOICE / 3 and not prompt.is_echoed_by(phrase, asks=False)
         ]
-        return cls(is_small_talk, [line for _, line in found], expected, allowed)
+        return cls(
+            is_small_talk,
+            [line for _, line in found],
+            expected,
+            {
+                word
+                for word, support in _support((one.line.words[0], one) for one in found).items()
+                if support > AGREED
+            },
+            allowed,
+        )
 
 
 def _scaled(found: Sequence[Response], least: float) -> list[Response]:
@@ -107,11 +124,12 @@ async def _phrases(
         prompt.gist, key=lambda word: (hash(word) not in habits.social, vocabulary.share(word)), default=b""
     )
     used = await usage.of_words(chain, list({cue, *keys.values()}), PAGES)
-    phrases = {}
+    phrases, total = {}, sum(weight for weight, _ in found)
     for phrase, key in keys.items():
         shared = sum(expected.get(word, 0) for word in set(phrase)) / (1 + len(phrase))
         drawn = used[cue].draws_out(used[key]) if used.keys() >= {cue, key} and len(phrase) < 3 else 0
-        phrases[phrase] = votes[phrase] + shared / 3 + min(max(drawn - 2, 0) / 2, 1.5)
+        by_chance = total * vocabulary.share(key) / 3
+        phrases[phrase] = max(votes[phrase] - by_chance, 0) + shared / 3 + min(max(drawn - 2, 0) / 2, 1.5)
     return phrases
 
 

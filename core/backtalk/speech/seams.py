@@ -12,7 +12,7 @@ from operator import eq
 from typing import NamedTuple, Self
 
 from backtalk.speech.lines import PLAIN, Line
-from backtalk.speech.vocabulary import BLANK
+from backtalk.speech.vocabulary import BLANK, Vocabulary
 from backtalk.text.tokens import is_unspaced
 
 EDGE = "|"
@@ -46,9 +46,10 @@ class Place(NamedTuple):
         )
 
 
-def soundness(head: Place, tail: Place, shared: int) -> float:
+def soundness(head: Place, tail: Place, shared: int, vocabulary: Vocabulary) -> float:
     """The chance that a splice is whole, given how many words its two lines share at the seam."""
-    if is_unspaced(head.line.words[head.end - 1].decode()):
+    state = head.line.words[head.end - len(head.shape) : head.end]
+    if not state[-1].isascii() and is_unspaced(state[-1].decode()):
         shared -= 1
     odds = 0.4 * min(shared - 2, 2) if shared >= 2 else -0.8
     odds -= 1.2 * (head.gaps != tail.gaps)
@@ -56,7 +57,9 @@ def soundness(head: Place, tail: Place, shared: int) -> float:
         odds += SURE
     else:
         odds += (
-            2.1
+            1.9
+            + 0.8 * (hash(state[0]) in vocabulary.subjects)
+            + 0.5 * (hash(state[-1]) in vocabulary.dangling and tail.words_after <= 2)
             + 0.25 * (_agreement(head.before, tail.before) + _agreement(head.after, tail.after))
             - 0.75 * head.shape.endswith(BLANK)  # "hide the goose" and "the goose is running"
             - 0.3 * head.before.startswith(BLANK)

@@ -60,9 +60,8 @@ class Speaker(Options):
         before it, oldest first. The asker is the only person whom the answer may name.
         """
         habits = await self.said.habits(self.chain)
-        asked = Prompt.of(prompt, habits)._replace(
-            nameable=frozenset(plain_form(asker[:100]).encode().split())
-        )
+        asked = Prompt.of(prompt, habits)
+        asked = asked._replace(nameable=asked.nameable.union(plain_form(asker[:100]).encode().split()))
         # The message that it replies to counts as much as several lines.
         around = [*context[-CONTEXT_LINES:], *[replied_to] * CONTEXT_LINES] if asked.is_short else []
         read = {text: Prompt.of(text, habits) for text in set(around)}

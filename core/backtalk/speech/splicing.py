@@ -7,7 +7,7 @@ from backtalk.speech.draft import Draft
 from backtalk.speech.judge import LONGEST_QUOTATION, copy_length
 from backtalk.speech.lines import PLAIN, Line
 from backtalk.speech.seams import Place, soundness
-from backtalk.speech.vocabulary import Words
+from backtalk.speech.vocabulary import Vocabulary, Words
 
 HALVES = 7
 """How many starts, and how many ends, are tried at each state."""
@@ -19,12 +19,14 @@ def states(words: Words, order: int) -> Iterator[Words]:
     return zip(*[words[skip:] for skip in range(order)], strict=False)
 
 
-def splices(lines: Sequence[Line], wanted: Sequence[Words], value: Callable[[Words], float]) -> list[Draft]:
+def splices(
+    lines: Sequence[Line], wanted: Sequence[Words], value: Callable[[Words], float], vocabulary: Vocabulary
+) -> list[Draft]:
     """At each wanted state in turn, the splices of the most valuable halves that copy neither line."""
     drafts: list[Draft] = []
     for state, spots in _spots(lines, wanted).items():
         if len(spots) > 1 and len(drafts) < MOST_SPLICES:
-            drafts += _joined(*_halves(spots[:MOST_PLACES], len(state), value))
+            drafts += _joined(*_halves(spots[:MOST_PLACES], len(state), value), vocabulary)
     return drafts
 
 
@@ -58,7 +60,7 @@ def _halves(
     return heads, tails
 
 
-def _joined(heads: Sequence[Place], tails: Sequence[Place]) -> Iterator[Draft]:
+def _joined(heads: Sequence[Place], tails: Sequence[Place], vocabulary: Vocabulary) -> Iterator[Draft]:
     for head, tail in product(heads, tails):
         start, other = head.line.words[: head.end], tail.line.words
         if head.line.words[head.end : head.end + 1] == other[tail.end : tail.end + 1]:
@@ -68,4 +70,6 @@ def _joined(heads: Sequence[Place], tails: Sequence[Place]) -> Iterator[Draft]:
             shared += 1
         words = start + other[tail.end :]
         if max(head.end, len(words) - head.end + shared) < min(copy_length(len(words)), len(words)):
-            yield Draft(words, head.line, head.end, tail.line, tail.end, soundness(head, tail, shared))
+            yield Draft(
+                words, head.line, head.end, tail.line, tail.end, soundness(head, tail, shared, vocabulary)
+            )

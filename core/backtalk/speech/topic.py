@@ -45,7 +45,9 @@ class Topic:
         stress = Counter(
             word for line in around for word in dict.fromkeys(habits.without_pleasantries(line.words))
         )
-        other = await cls.of(chain, nlargest(LOOKED_UP, stress, key=lambda word: (stress[word], len(word))))
+        # Only a question takes up what a single line said in passing.
+        words = [word for word in stress if stress[word] > 1 or prompt.asks]
+        other = await cls.of(chain, nlargest(LOOKED_UP, words, key=lambda word: (stress[word], len(word))))
         borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
         if max(borrowed.values(), default=0) > prompt.independence * max(own.weights.values(), default=0):
             return cls((), borrowed, other.numbers, is_borrowed=True)

@@ -29,8 +29,18 @@ class Vocabulary:
     names: set[int]
     """Each as its folded words, with spaces between."""
     name_starts: set[int]
+
+    # What follows is found by reading the sample's sentences, which takes all that is above.
     asking: set[int] = field(default_factory=set)
     """How questions begin and end, for those that are typed without their mark."""
+    subjects: set[int] = field(default_factory=set)
+    """Common words that mostly begin a clause, as "I" does."""
+    interjections: set[int] = field(default_factory=set)
+    """Words that are often a line's first clause, as "oh" is."""
+    continuing: set[int] = field(default_factory=set)
+    """Common words that seldom begin a sentence."""
+    dangling: set[int] = field(default_factory=set)
+    """Common words that seldom end one."""
 
     @classmethod
     def of(cls, counts: Counter[bytes], spoken: Counter[str], people: Sequence[User]) -> Self:
@@ -54,6 +64,10 @@ class Vocabulary:
 
     def shape(self, words: Words) -> str:
         return "".join(map(self.letters.get, map(hash, words), repeat(BLANK)))
+
+    def pauses_between(self, word: bytes, following: bytes) -> bool:
+        """Whether there is a pause that was not typed, as in "oh i see"."""
+        return hash(word) in self.interjections and hash(following) in self.subjects
 
     def names_in(self, words: Words) -> list[int]:
         """The places of the words that make up someone's name."""
