@@ -16,6 +16,7 @@ from backtalk.speech.splicing import states
 from backtalk.speech.vocabulary import BLANK, Words
 
 LONGEST_HALF = 10
+MIRRORED = 0.25
 OFF_TOPIC = 0.35
 """An answer with less than this share of the most telling word's weight has missed the point."""
 
@@ -120,7 +121,7 @@ class Costs(dict[bytes, float]):
 class Answer(Aim):
     """A short sentence on the prompt's topic and on little else, best with a reaction before it."""
 
-    needs_tried, draws, caution = 32, 320, 8
+    needs_tried, draws, caution = 36, 360, 6
 
     def __init__(
         self, habits: Habits, weights: Mapping[bytes, float], prompt: Prompt, openings: Collection[bytes] = ()
@@ -130,9 +131,14 @@ class Answer(Aim):
         self.prompt, self.openings = prompt, openings
         self.heaviest = max(weights.values(), default=0)
         self.total = sum(weights.values()) or 1
-        self.pairs = {pair: 0.15 + 0.7 * self.coverage(pair) / self.total for pair in pairwise(prompt.words)}
+        self.pairs = {pair: self.coverage(pair) / self.total - 0.1 for pair in pairwise(prompt.words)}
+        self.pleasantries = {word for word in prompt.words if hash(word) in habits.social}
         self.costs = Costs(habits)
         self.costs.update(dict.fromkeys(weights, 0.0))
+        # "I" is answered with "you", and "do you" with "I".
+        self.costs.update(
+            {word: MIRRORED for word in prompt.gist[:2] if hash(word) in habits.vocabulary.letters}
+        )
 
     def expect(self, leads: Sequence[Line]) -> None:
         """Words that keep the topic's company do not stray from it."""
@@ -141,7 +147,7 @@ class Answer(Aim):
                 self.costs[word] /= 3
 
     def worth(self, coverage: float) -> float:
-        return 1.5 * log((coverage + 0.02 * self.total) / self.total**0.4)
+        return 1.8 * log((coverage + 0.02 * self.total) / self.total**0.4)
 
     def value(self, words: Words) -> float:
         return self.worth(self.coverage(words)) - sum(map(self.costs.__getitem__, words))
@@ -169,7 +175,7 @@ class Answer(Aim):
         return (
             self.value(words)
             + self._opening(draft)
-            - 1.5 * any(hash(word) in self.habits.social for word in words[1:] if word in self.prompt.words)
+            - 1.5 * (not self.pleasantries.isdisjoint(words[self.habits.is_greeting(words) :]))
             + min(sum(self.pairs.get(pair, 0) for pair in pairwise(words)), 1)
             - 0.4 * (self.coverage(words[: draft.cut]) > self.coverage(words[draft.cut - 2 :]))
             - 0.8 * max(self.habits.starts_talk(words), -0.3)
@@ -177,9 +183,9 @@ class Answer(Aim):
 
     def _opening(self, draft: Draft) -> float:
         """A usual reaction makes a sentence a response. Any other clause off the topic makes it odd."""
+        if self.prompt.asks and self.openings:
+            return 0.7 if draft.words[0] in self.openings else -0.5
         clause = draft.words[: len(draft.gaps) - len(draft.gaps[:-1].lstrip(PLAIN))]
         if len(clause) >= draft.cut or self.coverage(clause):
             return 0
-        if self.prompt.asks:
-            return 0.9 if clause[0] in self.openings else -0.4
-        return 0.9 * self.habits.openers.get(hash(clause), 0) - 0.1
+        return -0.4 if self.prompt.asks else 0.9 * self.habits.openers.get(hash(clause), 0) - 0.1

@@ -15,9 +15,10 @@ from backtalk.speech.remarks import remark
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.topic import Topic
 
-GOOD = -2.2
+GOOD = -2.6
 """The merit below which a plain reaction is a better answer than a sentence on the topic."""
-GOOD_WHEN_SHORT = -1.0
+GOOD_WHEN_SHORT = -1.2
+POOR = -3.5
 ROUGH = 0.7
 """The soundness that will do when the only other choice is to leave the topic."""
 RELATED = 140
@@ -50,7 +51,12 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
         return sentence
 
     reactions = reactions or await Reactions.to(chain, prompt, habits, choice.options.rng)
-    if sentence := await choice.phrase(reactions.phrases) or await choice.best(aim, drafts):
+    if sentence := (
+        await choice.phrase(reactions.phrases)
+        or await choice.best(aim, drafts, merit=POOR)
+        or await choice.phrase(reactions.usual)
+        or await choice.best(aim, drafts)
+    ):
         return sentence
     drafts += await choice.drafts(aim, leads, 1) if order > 1 else []
     anything = Remark(habits, (), {}, prompt)

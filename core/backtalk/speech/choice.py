@@ -13,7 +13,7 @@ from backtalk.speech import judge
 from backtalk.speech.aim import Aim
 from backtalk.speech.draft import Draft
 from backtalk.speech.habits import Habits
-from backtalk.speech.lines import STOP, Line, lines_in, lines_of
+from backtalk.speech.lines import STOP, Line, lines_in
 from backtalk.speech.material import Material
 from backtalk.speech.memory import Memory
 from backtalk.speech.sentence import Sentence
@@ -22,7 +22,7 @@ from backtalk.speech.splicing import splices
 from backtalk.speech.vocabulary import Words
 from backtalk.text.wordlist import WordList
 
-SOUND = 0.85
+SOUND = 0.83
 """The least chance of being whole that a splice has, unless nothing better is to be had."""
 CHECKS = 8
 """How many drafts are looked up in the chain before a search is given up."""
@@ -30,6 +30,7 @@ LAST_TRIES = 40
 PHRASE_AUTHORS = 3
 """A phrase that this many people have each said is nobody's own."""
 PHRASE_SAMPLE = 50
+OPENING_LINES = 3
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Choice:
             return None
         speakers, alone = set(), None
         for record in sorted(records, key=lambda record: len(record.words) + len(record.gaps) // 2):
-            for line in lines_of(record, self.habits.vocabulary):
+            for line in lines_in([record], self.habits.vocabulary, OPENING_LINES):
                 if phrase in line.clauses:
                     speakers.add(record.author)
                 first = line.cropped(0, len(phrase))

@@ -12,8 +12,8 @@ from typing import Self
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record
-from backtalk.speech.lines import CLAUSE, Line, lines_in
-from backtalk.speech.vocabulary import Vocabulary, Words, edges
+from backtalk.speech.lines import CLAUSE, PLAIN, Line, lines_in
+from backtalk.speech.vocabulary import BLANK, Vocabulary, Words, edges
 
 SAMPLE_MESSAGES = 1_000
 SAMPLE_BYTES = 60_000
@@ -42,7 +42,7 @@ class Habits:
     openers: dict[int, float]
     """How usual each short opening clause is, such as "oh nice", up to 1."""
     social: set[int]
-    """Words that are mostly said by themselves, as thanks and greetings are."""
+    """Words that are mostly said first or by themselves, as thanks and greetings are."""
     reactions: dict[int, float]
     """The openers that are most often sent alone: a message's number for each, and how usual it is."""
 
@@ -53,16 +53,18 @@ class Habits:
         counts = Counter(b"".join([record.words for record in sample]).split())
         spoken = Counter(record.author for record in sample)
         vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
-        lines = lines_in(sample, vocabulary)
+        lines = lines_in(sample, vocabulary, 3 * SAMPLE_MESSAGES // 2)
         common = await usage.of_words(chain, [word for word, _ in counts.most_common(WEIGHED)], pages=1)
 
         sentences = [line for line in lines if len(line.words) > 2]
         starting, openers = _starting(lines), _openers(lines)
         alone = Counter(word for opener in openers.elements() for word in opener)
         social = {word for word, count in alone.items() if count >= 0.15 * counts[word]}
+        first = Counter(line.words[clause.start()] for line in lines for clause in CLAUSE.finditer(line.gaps))
+        social |= {word for word, count in first.items() if count > 2 and count > 0.7 * counts[word]}
         vocabulary.interjections = {hash(word) for word in social if (word,) in openers}
         vocabulary.asking = _asking(sentences)
-        _note_places(vocabulary, lines, counts)
+        _note_places(vocabulary, lines, counts, first)
         most = max(openers.values(), default=1)
         return cls(
             vocabulary,
@@ -80,6 +82,9 @@ class Habits:
     def without_pleasantries(self, words: Words) -> list[bytes]:
         return [word for word in words if hash(word) not in self.social]
 
+    def is_pleasantry(self, words: Words) -> bool:
+        return hash(words) in self.openers or BLANK not in self.vocabulary.shape(words)
+
     def starts_talk(self, words: Words) -> float:
         return self.starting.get(hash(words[0]), 0)
 
@@ -87,8 +92,9 @@ class Habits:
         return bool(words) and self.starts_talk(words) > 0.3
 
 
-def _note_places(vocabulary: Vocabulary, lines: Sequence[Line], counts: Counter[bytes]) -> None:
-    first = Counter(line.words[clause.start()] for line in lines for clause in CLAUSE.finditer(line.gaps))
+def _note_places(
+    vocabulary: Vocabulary, lines: Sequence[Line], counts: Counter[bytes], first: Counter[bytes]
+) -> None:
     last = Counter(line.words[-1] for line in lines)
     common = [(word, count) for word, count in counts.items() if count >= COMMON]
     vocabulary.subjects = {
@@ -129,16 +135,18 @@ def _openers(lines: Sequence[Line]) -> Counter[Words]:
 def _reactions(
     lines: Sequence[Line], openers: Counter[Words], starting: Mapping[int, float]
 ) -> dict[Record, float]:
+    """Words like "ok", which many people open with and which also stand alone, suit the most occasions."""
     examples = {
         line.words: line.record
         for line in lines
         if line.words in openers
         and len(line.record.words) < SHORT_MESSAGE
-        and starting.get(hash(line.words[0]), 0) < 0.1
+        and starting.get(hash(line.words[0]), 0) < 0.3
     }
-    # Thanks are addressed to someone, and "yes" needs a question.
-    alone = Counter(line.words for before, line in pairwise(lines) if not (before.asks or line.addressed))
-    usual = Counter(
-        {phrase: openers[phrase] * alone[phrase] for phrase in examples if alone[phrase]}
-    ).most_common(REACTIONS)
-    return {examples[phrase]: (count / usual[0][1]) ** 0.2 for phrase, count in usual}
+    alone = Counter(line.words for line in lines if line.words in examples)
+    # "Thanks" and "welcome" run on into a sentence of their own, and "yes" needs a question.
+    bound = Counter(line.words[:1] for line in lines if line.gaps[0] == PLAIN and len(line.words) > 2)
+    bound.update(line.opener for before, line in pairwise(lines) if before.asks)
+    scores = Counter({phrase: openers[phrase] * alone[phrase] / (2 + bound[phrase]) for phrase in examples})
+    usual = scores.most_common(REACTIONS)
+    return {examples[phrase]: (score / usual[0][1]) ** 0.3 for phrase, score in usual}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from backtalk.chain.indexes import START
@@ -26,6 +26,7 @@ SENTENCE = re.compile(r".{3,}?[.?]|.+")
 CLAUSE = re.compile(f"{PLAIN}*.")
 PART = re.compile(r".*?[,.?]|.+")
 
+MOST_LINES = 150
 SHORTEST_PART = 4
 LONGEST_ABBREVIATION = 3
 LONGEST_OPENER = 20
@@ -82,8 +83,8 @@ class Line(NamedTuple):
                 yield self.cropped(start, end)
 
 
-def lines_in(records: Iterable[Record], vocabulary: Vocabulary) -> list[Line]:
-    return [line for record in records for line in lines_of(record, vocabulary)]
+def lines_in(records: Iterable[Record], vocabulary: Vocabulary, most: int = MOST_LINES) -> list[Line]:
+    return list(islice((line for record in records for line in lines_of(record, vocabulary)), most))
 
 
 def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, spaced
 from backtalk.speech.lines import Line, lines_of
 from backtalk.speech.prompt import Prompt
 from backtalk.speech.topic import Topic, shares
@@ -15,6 +15,7 @@ from backtalk.speech.vocabulary import Vocabulary
 
 SEARCHED = 400
 ALIKE = 140
+SAME_OPENING = 0.15
 FOLLOWING = 4
 PATIENCE = 60 * 60_000
 """Milliseconds after which a message is no response."""
@@ -41,21 +42,20 @@ async def precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> li
     topic = await Topic.of(chain, words)
     topic.weights = {word: weights[word] for word in topic.weights}
 
+    # Its first words tell what kind of answer a question takes: "how are you?" is not like "are you?".
+    opening = spaced(words[:2]) if prompt.asks else None
+
     def likeness(said: Sequence[bytes]) -> float:
         shared = weights.keys() & said
-        return float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
+        overlap = float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
+        return overlap + SAME_OPENING * bool(opening and opening in spaced(said[:4]))
 
     short = [one for one in await topic.related(chain, SEARCHED) if len(one.record.words) < LONGEST_READ]
-    if prompt.asks:  # "how are you?" is not like "are you?"
-        short = [one for one in short if words[0] in one.record.words]
     alike = []
     for number, record in nlargest(ALIKE, short, key=lambda one: likeness(one.record.words.split())):
         for line in lines_of(record, vocabulary):
-            opens_alike = line.words[0] == words[0]
-            manner = (1 if opens_alike else 0 if prompt.asks else 0.6) * (
-                1 if line.asks == prompt.asks else 0.3
-            )
-            if degree := manner * likeness(line.words):
+            manner = 1 if line.words[0] == words[0] else 0 if prompt.asks else 0.6
+            if degree := manner * likeness(line.words) * (1 if line.asks == prompt.asks else 0.3):
                 alike.append(Precedent(degree, number, line))
     return nlargest(ALIKE, alike, key=lambda one: one.likeness)
 

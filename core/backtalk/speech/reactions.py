@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
-from math import inf
 from random import Random
 from typing import Self, TypeVar
 
@@ -34,56 +33,58 @@ AGREED = 0.6
 @dataclass
 class Reactions:
     is_small_talk: bool
-    """Whether people say things very like the prompt."""
+    """Whether people say things very like the prompt, or clearly agree on how to react to it."""
     lines: list[Line]
     expected: dict[bytes, float]
-    """The words that responses begin with far more often than by chance, and their support."""
+    """The words that come early in responses far more often than by chance, and their support."""
     openings: set[bytes]
     """The words that several responses begin with."""
     phrases: list[Words]
     """What there is to react with, best first."""
+    usual: list[Words]
+    """What people react with to anything."""
 
     @classmethod
     async def to(cls, chain: Chain, prompt: Prompt, habits: Habits, rng: Random) -> Self:
         alike = await precedents(chain, prompt, habits.vocabulary)
         close = sum([one.likeness > CLOSE for one in alike])
-        is_small_talk = prompt.is_short and close >= (1 if habits.is_young else 3)
-        alike = [one for one in alike if not is_small_talk or one.likeness > CLOSE / 3]
+        is_common = prompt.is_short and close >= (1 if habits.is_young else 3)
+        alike = [one for one in alike if not is_common or one.likeness > CLOSE / 3]
         found = _scaled(await responses(chain, alike, habits.vocabulary), least=0.01 if prompt.asks else 0.3)
         expected = _expected(found, habits)
-        phrases = await _phrases(chain, prompt, found, expected, habits)
-        if is_small_talk and habits.is_greeting(prompt.gist) and not prompt.asks:
+        support = await _phrases(chain, prompt, found, expected, habits)
+
+        is_greeting = prompt.is_short and not prompt.asks and habits.is_greeting(prompt.gist)
+        if is_greeting and (is_common or hash(prompt.gist[0]) in habits.social):
             for one in alike:  # A greeting will do for a greeting.
-                phrases[one.line.phrase] = max(phrases.get(one.line.phrase, 0), AGREED * one.likeness)
-        else:  # Greetings follow everything now and then.
-            least = AGREED if is_small_talk else inf
-            phrases = {
-                one: support
-                for one, support in phrases.items()
-                if support > least or not habits.is_greeting(one)
-            }
-        is_small_talk |= prompt.is_short and max(phrases.values(), default=0) > 2 * AGREED
-        for phrase, usual in (await _usual(chain, habits)).items():
-            # "Yes" follows every kind of question now and then.
-            phrases[phrase] = (
-                phrases.get(phrase, 0) + (-USUAL if prompt.asks else USUAL * rng.uniform(0.5, 1)) * usual
-            )
-        ranked = sorted(phrases, key=phrases.__getitem__, reverse=True)
-        allowed = [
-            phrase
-            for phrase in ranked
-            if phrase and phrases[phrase] > LONE_VOICE / 3 and not prompt.is_echoed_by(phrase, asks=False)
-        ]
+                support[one.line.phrase] = max(support[one.line.phrase], AGREED * one.likeness)
+        else:
+            # Greetings follow everything now and then, and so does each thing that there is to say.
+            is_rough = prompt.asks or not is_common
+            for phrase in list(support):
+                is_doubtful = habits.is_greeting(phrase) or (is_rough and not habits.is_pleasantry(phrase))
+                if is_doubtful and not (prompt.is_short and support[phrase] > 1.5 * AGREED):
+                    del support[phrase]
+        is_small_talk = is_common or (
+            prompt.is_short and not prompt.asks and max(support.values(), default=0) > 2 * AGREED
+        )
+
+        usual = await _usual(chain, habits)
+        for phrase, share in usual.items():  # After a question, these are mostly chance too.
+            support[phrase] += USUAL * share * (-1 if prompt.asks else rng.uniform(0.5, 1))
+        ranked = sorted(filter(None, support), key=support.__getitem__, reverse=True)
+        openings = _support((one.line.words[0], one) for one in found)
         return cls(
             is_small_talk,
             [line for _, line in found],
             expected,
-            {
-                word
-                for word, support in _support((one.line.words[0], one) for one in found).items()
-                if support > AGREED
-            },
-            allowed,
+            {word for word in openings if openings[word] > AGREED},
+            [
+                one
+                for one in ranked
+                if support[one] > LONE_VOICE / 3 and not prompt.is_echoed_by(one, asks=False)
+            ],
+            [phrase for phrase in usual if not prompt.is_echoed_by(phrase, asks=False)],
         )
 
 
@@ -102,35 +103,28 @@ def _expected(found: Sequence[Response], habits: Habits) -> dict[bytes, float]:
 
 async def _phrases(
     chain: Chain, prompt: Prompt, found: Sequence[Response], expected: Mapping[bytes, float], habits: Habits
-) -> dict[Words, float]:
+) -> defaultdict[Words, float]:
     """The support for each phrase that a response opens with, and that others may well have said."""
-    vocabulary = habits.vocabulary
-    votes = _support(
-        (phrase, one)
-        for one in found
-        if (phrase := one.line.phrase) and not (prompt.asks and one.line.asks and phrase == one.line.words)
-    )
+    vocabulary, total = habits.vocabulary, sum(weight for weight, _ in found)
+    usable = [one for one in found if not (prompt.asks and one.line.asks and len(one.line.clauses) == 1)]
+    votes = _support((phrase, one) for one in usable if (phrase := one.line.phrase))
     likely = [
-        phrase
-        for phrase in votes
-        if len(phrase) < 3 or BLANK not in vocabulary.shape(phrase[1:]) or votes[phrase] > LONE_VOICE
+        one for one in votes if len(one) < 3 or votes[one] > LONE_VOICE or BLANK not in vocabulary.shape(one)
     ]
-    # The index shows which words draw out which, over far more messages than can be read.
     keys = {
-        phrase: min(phrase, key=vocabulary.share)
-        for phrase in nlargest(MOST_PHRASES, likely, key=votes.__getitem__)
+        one: min(one, key=vocabulary.share) for one in nlargest(MOST_PHRASES, likely, key=votes.__getitem__)
     }
-    cue = min(
-        prompt.gist, key=lambda word: (hash(word) not in habits.social, vocabulary.share(word)), default=b""
-    )
+    pleasantries = [word for word in prompt.gist if hash(word) in habits.social]
+    cue = min(pleasantries or prompt.gist, key=vocabulary.share, default=b"")
     used = await usage.of_words(chain, list({cue, *keys.values()}), PAGES)
-    phrases, total = {}, sum(weight for weight, _ in found)
+    support: defaultdict[Words, float] = defaultdict(float)
     for phrase, key in keys.items():
-        shared = sum(expected.get(word, 0) for word in set(phrase)) / (1 + len(phrase))
+        beyond_chance = max(votes[phrase] - total * vocabulary.share(key) / 3, 0)
+        in_common = sum(expected.get(word, 0) for word in set(phrase)) / (1 + len(phrase))
+        # The index shows which words draw out which, over far more messages than can be read.
         drawn = used[cue].draws_out(used[key]) if used.keys() >= {cue, key} and len(phrase) < 3 else 0
-        by_chance = total * vocabulary.share(key) / 3
-        phrases[phrase] = max(votes[phrase] - by_chance, 0) + shared / 3 + min(max(drawn - 2, 0) / 2, 1.5)
-    return phrases
+        support[phrase] = beyond_chance + in_common / 3 + min(max(drawn - 2, 0) / 2, 1.5)
+    return support
 
 
 async def _usual(chain: Chain, habits: Habits) -> dict[Words, float]:
