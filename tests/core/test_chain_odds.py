@@ -12,9 +12,14 @@ DRAWS = 3_000
 
 
 @pytest.fixture(params=[None, "ann"], ids=["in Redis", "in an excerpt"])
-def shares(request):
+def author(request):
+    return request.param
+
+
+@pytest.fixture
+def shares(author):
     async def draw(room, seed="", order=2):
-        sentences = await replace(room.speaker, order=order).raw(seed, request.param, DRAWS)
+        sentences = await replace(room.speaker, order=order).raw(seed, author, DRAWS)
         return {sentence: count / DRAWS for sentence, count in Counter(sentences).items()}
 
     return draw
@@ -55,6 +60,24 @@ async def test_predecessors_are_weighed_too(store, shares):
     assert await shares(room, "hats") == about({"we like green hats": 3 / 4, "they like green hats": 1 / 4})
 
 
+async def test_a_sentence_is_drawn_as_often_whatever_its_length(store, shares):
+    long = "one two three four five six seven eight nine"
+    assert await shares(await taught(store, "zero", long)) == about({"zero": 1 / 2, long: 1 / 2})
+
+
+async def test_each_occurrence_of_a_phrase_counts(store, shares):
+    room = await taught(store, "red hot pie\nred hot jam", "red hot tea")
+    expected = dict.fromkeys(["red hot pie", "red hot jam", "red hot tea"], 1 / 3)
+    assert await shares(room, "red hot") == about(expected)
+
+
+async def test_a_walk_through_huge_messages_soon_keeps_to_one(store, author):
+    room = await taught(store, *[" ".join(["ha"] * 1_333)] * 50)
+    [sentence] = await room.speaker.raw("", author)
+    assert set(sentence.split()) == {"ha"}
+    assert len(sentence.sources) < 20
+
+
 async def test_each_line_is_a_sentence(store, shares):
     room = await taught(store, "one two\nthree four\nfive", "six")
     assert await shares(room) == about(dict.fromkeys(["one two", "three four", "five", "six"], 1 / 4))
@@ -69,6 +92,14 @@ async def test_pairs_with_one_hash_stay_apart(store):
     room = await taught(store, f"a {word} and one", *[f"b {twin} and two"] * 300)
     assert word != twin
     assert set(await room.speaker.raw(word, count=50)) == {f"a {word} and one"}
+
+
+async def test_a_rare_pair_is_walked_though_it_shares_its_bag_with_a_very_common_one(store):
+    bag = indexes.place(b"of the", indexes.PAIR_BAGS)[1]
+    words = (f"w{number:x}" for number in range(10**7))
+    word = next(one for one in words if indexes.place(f"{one} and".encode(), indexes.PAIR_BAGS)[1] == bag)
+    room = await taught(store, f"a {word} and one", *["of the " * 10] * 1_000)
+    assert set(await room.speaker.raw(word, count=20)) == {f"a {word} and one"}
 
 
 async def test_a_seeded_run_repeats(store):

@@ -155,3 +155,63 @@ async def test_a_blocked_word_is_never_generated(speaker):
 async def test_an_imitation_uses_that_authors_words_alone(store):
     room = await taught(store, *CHAT, message("my aunt keeps bees", "bob"))
     assert {await room.speaker.say(author="bob") for _ in range(5)} == {"my aunt keeps bees"}
+
+
+async def test_a_seam_between_whole_clauses_is_preferred(store):
+    room = await taught(
+        store,
+        "somebody had better hide the goose today",
+        "oh dear me, the goose bit me",
+        "the goose is running home",
+    )
+    assert await room.speaker.say("running") == "oh dear me, the goose is running home"
+
+
+async def test_a_sentence_knows_its_sources(store):
+    first, second = message("bob: We like green tea"), message("Hm.\nThey like green hats!")
+    room = await taught(store, first, second)
+    sentence = await room.speaker.say("hats")
+    assert sentence == "We like green hats!"
+    assert [source.id for source in sentence.sources] == [first.id, second.id]
+    used = [
+        one.text[slice(*source.span)] for one, source in zip((first, second), sentence.sources, strict=True)
+    ]
+    assert used == ["We like green", "hats"]
+
+
+@pytest.mark.parametrize(
+    ("learned", "seed"),
+    [
+        ("we drink coffee after pizza", "pizza coffee"),
+        ("we drink cold beer", "beers"),
+        ("nobody likes javascript", "javascrpit"),
+        ("nobody likes javascript", "javascropt"),
+        ("small cats sleep", "something about cats"),
+        ("that goose's hat fell", "goose"),
+        ("je vais à l'école", "école"),
+        ("je vais à une école", "ecole"),
+        ("un café noir", "cafe"),
+        ("İstanbul çok güzel", "istanbul"),
+        ("고양이가 잠을 잔다", "고양이"),
+        ("مَرْحَبًا يا صديقي", "مرحبا"),
+        ("مرحبا يا صديقي", "مَرْحَبًا"),
+    ],
+)
+@pytest.mark.parametrize("author", [None, "ann"])
+async def test_a_seed_that_nobody_wrote_finds_what_is_nearest(store, learned, seed, author):
+    room = await taught(store, learned, "trains run late", "something smells")
+    assert await room.speaker.say(seed, author) == learned
+
+
+async def test_the_nearest_form_is_never_a_blocked_word(store):
+    speaker = replace((await taught(store, "we drink beer")).speaker, blocked=WordList(["beer"]))
+    with pytest.raises(NothingToSayError, match="don't know the word “beeer”"):
+        await speaker.say("beeer")
+
+
+async def test_what_is_erased_is_never_said_though_the_habits_remember_it(store):
+    gone = message("we like green tea")
+    room = await taught(store, *CHAT, gone, "they like green hats")
+    assert "tea" in await room.speaker.answer("tea")
+    await room.chain.write(old=list((await room.chain.find([gone.id])).values()))
+    assert "tea" not in await room.speaker.answer("tea")

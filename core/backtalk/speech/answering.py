@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from heapq import nlargest
 
 from backtalk.chain.chain import within
-from backtalk.speech.aim import Answer, Remark
 from backtalk.speech.choice import Choice
 from backtalk.speech.draft import Draft
+from backtalk.speech.fitting import Answer
 from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.material import READ_BYTES
 from backtalk.speech.prompt import Prompt
 from backtalk.speech.reactions import Reactions
-from backtalk.speech.remarks import remark
+from backtalk.speech.remarks import Remark, remark
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.topic import Topic
 
@@ -19,7 +19,8 @@ GOOD = -2.6
 """The merit below which a plain reaction is a better answer than a sentence on the topic."""
 GOOD_WHEN_SHORT = -1.2
 POOR = -3.5
-ROUGH = 0.7
+"""The merit below which any reaction is better, even to a question."""
+ROUGH = 0.75
 """The soundness that will do when the only other choice is to leave the topic."""
 RELATED = 140
 LEADS = 40
@@ -27,39 +28,42 @@ LEADS = 40
 
 async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Sentence | None:
     """`around` is what a thin prompt may take its topic from."""
-    chain, habits, order = choice.options.chain, choice.habits, choice.options.order
-    topic = await Topic.of_prompt(chain, prompt, around, habits)
-    reactions = (
-        await Reactions.to(chain, prompt, habits, choice.options.rng)
-        if prompt.is_short or prompt.asks
-        else None
-    )
-    is_reaction_due = (
-        reactions
-        and reactions.is_small_talk
-        and (reactions.expected or not (topic.is_borrowed and prompt.asks))
-    )
-    if reactions and is_reaction_due and (sentence := await _small_talk(choice, prompt, reactions)):
-        return sentence
+    habits, options = choice.habits, choice.options
+    topic = await Topic.of_prompt(options.chain, prompt, around, habits)
+    reactions = None
+    if prompt.is_short or prompt.asks:
+        reactions = await Reactions.to(options.chain, prompt, habits, options.rng)
+        asks_about_context = topic.is_borrowed and prompt.asks and not reactions.expected
+        is_small_talk = reactions.is_small_talk and not asks_about_context
+        if is_small_talk and (sentence := await _small_talk(choice, prompt, reactions)):
+            return sentence
 
     aim = Answer(habits, topic.weights, prompt, reactions.openings if reactions else ())
     leads = await _leads(choice, aim, topic)
-    drafts = await choice.drafts(aim, leads, order)
-    if sentence := await choice.best(
-        aim, drafts, merit=GOOD_WHEN_SHORT if prompt.is_short and not topic.is_borrowed else GOOD
-    ):
+    drafts = await choice.drafts(aim, leads, options.order)
+    least = GOOD_WHEN_SHORT if prompt.is_short and not topic.is_borrowed else GOOD
+    if sentence := await choice.best(aim, drafts, merit=least):
+        return sentence
+    if prompt.is_short and (sentence := await choice.best(aim, drafts, merit=least, soundness=ROUGH)):
         return sentence
 
-    reactions = reactions or await Reactions.to(chain, prompt, habits, choice.options.rng)
-    if sentence := (
+    reactions = reactions or await Reactions.to(options.chain, prompt, habits, options.rng)
+    return (
         await choice.phrase(reactions.phrases)
         or await choice.best(aim, drafts, merit=POOR)
         or await choice.phrase(reactions.usual)
-        or await choice.best(aim, drafts)
-    ):
+        or await _last_resort(choice, aim, leads, drafts)
+    )
+
+
+async def _last_resort(
+    choice: Choice, aim: Answer, leads: Sequence[Line], drafts: list[Draft]
+) -> Sentence | None:
+    """What a young channel allows: a splice at one word, a rough one, one off the topic, or a copy."""
+    if sentence := await choice.best(aim, drafts):
         return sentence
-    drafts += await choice.drafts(aim, leads, 1) if order > 1 else []
-    anything = Remark(habits, (), {}, prompt)
+    drafts = drafts + await choice.drafts(aim, leads, 1)
+    anything = Remark(choice.habits, (), {}, aim.prompt)
     return (
         await choice.best(aim, drafts)
         or await choice.best(aim, drafts, soundness=ROUGH)

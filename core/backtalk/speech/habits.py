@@ -140,6 +140,7 @@ def _reactions(
         line.words: line.record
         for line in lines
         if line.words in openers
+        and not line.asks
         and len(line.record.words) < SHORT_MESSAGE
         and starting.get(hash(line.words[0]), 0) < 0.3
     }

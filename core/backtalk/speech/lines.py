@@ -66,7 +66,7 @@ class Line(NamedTuple):
     @property
     def opener(self) -> Words:
         """Its first clause, if that is very short."""
-        words = self.words[: len(self.gaps) - len(self.gaps[:-1].lstrip(PLAIN))]
+        words = first_clause(self.words, self.gaps)
         return words if len(b" ".join(words)) <= LONGEST_OPENER else ()
 
     def cropped(self, start: int, end: int) -> "Line":
@@ -81,6 +81,10 @@ class Line(NamedTuple):
             start, end = part.span()
             if SHORTEST_PART <= end - start < len(self.words):
                 yield self.cropped(start, end)
+
+
+def first_clause(words: Words, gaps: str) -> Words:
+    return words[: len(gaps) - len(gaps[:-1].lstrip(PLAIN))]
 
 
 def lines_in(records: Iterable[Record], vocabulary: Vocabulary, most: int = MOST_LINES) -> list[Line]:

@@ -10,8 +10,10 @@ from backtalk.speech.lines import lines_of
 from backtalk.speech.vocabulary import Words
 from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
 from backtalk.text.tokens import LINE, fold_words, split
+from backtalk.text.wordlist import plain_form
 
 MOST_WORDS = 200
+LONGEST_NAME = 100
 SHORT = 28
 """Bytes of words, up to which a prompt may be small talk."""
 
@@ -26,7 +28,7 @@ class Prompt(NamedTuple):
     """The words of the names that an answer may hold."""
 
     @classmethod
-    def of(cls, text: str, habits: Habits) -> Self:
+    def of(cls, text: str, habits: Habits, asker: str = "") -> Self:
         text = text[:LONGEST_MESSAGE]
         words, gaps = split(LINE + (own_words(text) or printable(text)))
         folded = f"{fold_words(words[:MOST_WORDS])} ".encode()
@@ -41,7 +43,10 @@ class Prompt(NamedTuple):
         )
         questions = [line.words for line in lines if line.asks]
         return cls(
-            said, [said, *questions][-1][: int(0.7 * habits.length) + 1], bool(questions), frozenset(said)
+            said,
+            [said, *questions][-1][: int(0.7 * habits.length) + 1],
+            bool(questions),
+            frozenset([*said, *plain_form(asker[:LONGEST_NAME]).encode().split()]),
         )
 
     @property

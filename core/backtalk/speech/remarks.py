@@ -1,15 +1,65 @@
 """Saying something unprompted, or something that holds a seed."""
 
-from backtalk.speech.aim import Remark
+from collections.abc import Mapping, Sequence
+from math import inf, log
+
+from backtalk.chain.record import spaced
+from backtalk.speech.aim import LONGEST_HALF, Aim
 from backtalk.speech.choice import SOUND, Choice
 from backtalk.speech.draft import Draft
-from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.habits import Habits
+from backtalk.speech.lines import PLAIN, Line, lines_in
+from backtalk.speech.material import Need
+from backtalk.speech.prompt import Prompt
 from backtalk.speech.sentence import Sentence
+from backtalk.speech.splicing import states
+from backtalk.speech.vocabulary import BLANK, Words
 
-TRIES = (0.93, 0.93, 0.9, 0.9, SOUND)
+TRIES = (0.92, 0.92, 0.9, 0.9, SOUND)
 """The soundness that each try asks for. Each reads other messages."""
 LEADS, SEEDED_LEADS = 3, 24
 SEEDS_TRIED = 3
+
+
+class Remark(Aim):
+    """A sentence of a natural length that holds a phrase, or else some of the weighted words."""
+
+    caution = 10
+
+    def __init__(
+        self, habits: Habits, phrase: Words, weights: Mapping[bytes, float], prompt: Prompt | None = None
+    ) -> None:
+        super().__init__(habits, weights, {name for word in weights for name in (word, b"@" + word)})
+        self.phrase, self.prompt = phrase, prompt
+        self.needs_tried, self.draws = (16, 160) if weights else (2, 30)
+
+    def value(self, words: Words) -> float:
+        return 4 * self.coverage(words) - abs(len(words) / self.habits.length - 0.7)
+
+    def needs(self, leads: Sequence[Line], order: int) -> list[Need]:
+        worth: dict[Need, float] = {}
+        for line in leads:
+            for at, state in enumerate(states(line.words, order)):
+                if LONGEST_HALF < at < len(line.words) - LONGEST_HALF:
+                    continue
+                ease = (not at or line.gaps[at - 1] != PLAIN) - line.shape.count(BLANK, at, at + order)
+                for is_start, half in ((False, line.words[: at + order]), (True, line.words[at:])):
+                    if order < len(half) <= LONGEST_HALF and self._suits(half):
+                        worth[Need(state, is_start)] = ease + self.value(half) / 2
+        return sorted(worth, key=worth.__getitem__, reverse=True)
+
+    def fit(self, draft: Draft) -> float:
+        words = draft.words
+        if not self._suits(words) or (self.prompt and self.prompt.is_echoed_by(words, draft.asks)):
+            return -inf
+        unfamiliar = sum([hash(word) not in self.habits.vocabulary.shares for word in words])
+        oddness = 0.7 * log(len(words) / self.habits.length) ** 2 + 0.1 * unfamiliar
+        return 3 * self.coverage(words) - oddness - self.habits.is_greeting(words)
+
+    def _suits(self, words: Words) -> bool:
+        if self.phrase:
+            return spaced(self.phrase) in spaced(words)
+        return not self.weights or self.coverage(words) > 0
 
 
 async def remark(choice: Choice, aim: Remark, *, may_copy: bool = True) -> Sentence | None:

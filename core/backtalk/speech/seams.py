@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 
 from backtalk.speech.lines import PLAIN, Line
 from backtalk.speech.vocabulary import BLANK, Vocabulary
-from backtalk.text.tokens import is_unspaced
 
 EDGE = "|"
 BLANKS = re.compile(f"{BLANK}{BLANK}+")
@@ -49,8 +48,7 @@ class Place(NamedTuple):
 def soundness(head: Place, tail: Place, shared: int, vocabulary: Vocabulary) -> float:
     """The chance that a splice is whole, given how many words its two lines share at the seam."""
     state = head.line.words[head.end - len(head.shape) : head.end]
-    if not state[-1].isascii() and is_unspaced(state[-1].decode()):
-        shared -= 1
+    shared -= vocabulary.is_unspaced  # There, a word is a single character.
     odds = 0.4 * min(shared - 2, 2) if shared >= 2 else -0.8
     odds -= 1.2 * (head.gaps != tail.gaps)
     if head.before == tail.before == EDGE or head.after == tail.after == EDGE:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice, product
 
 from backtalk.chain import searching, usage
 from backtalk.chain.chain import Chain
@@ -12,6 +13,7 @@ SHORTEST_MISSPELT = 5
 LONGEST_WORD = 30
 LONGEST_ENDING = 3
 LETTERS = 40
+MOST_ACCENTED = 2_000
 
 
 async def nearest(chain: Chain, typed: bytes) -> list[bytes]:
@@ -20,9 +22,9 @@ async def nearest(chain: Chain, typed: bytes) -> list[bytes]:
     bare = _bare(word)
     if not len(bare.encode()) > 2 or len(word) > LONGEST_WORD:
         return []
-    similar = await searching.words_spelled_with(chain, bare)
+    similar = await searching.words_spelled_with(chain, "".join(filter(bare.__contains__, word)) or bare)
     letters = Counter("".join(await searching.some_fields(chain, "words")))
-    guesses = {bare, *_parts(word), *_stems(word)}
+    guesses = {bare, *_parts(word), *_stems(word), *islice(_accented(bare, letters), MOST_ACCENTED)}
     if len(word) >= SHORTEST_MISSPELT:
         guesses.update(_slips(word, [letter for letter, _ in letters.most_common(LETTERS)]))
     distances = {form.encode(): _distance(bare, _bare(form)) for form in similar}
@@ -53,6 +55,13 @@ def _parts(word: str) -> list[str]:
 def _stems(word: str) -> list[str]:
     stems = (word[:-cut] for cut in range(1, LONGEST_ENDING + 1))
     return [stem for stem in stems if len(stem.encode()) > 2 and len(stem) >= 0.6 * len(word)]
+
+
+def _accented(bare: str, letters: Iterable[str]) -> Iterator[str]:
+    forms = defaultdict(list)
+    for letter in letters:
+        forms[_bare(letter)].append(letter)
+    return map("".join, product(*[forms[letter] or letter for letter in bare]))
 
 
 def _slips(word: str, letters: Iterable[str]) -> Iterator[str]:

@@ -8,11 +8,10 @@ from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 from backtalk.errors import NothingToSayError
 from backtalk.speech import answering, seeds
-from backtalk.speech.aim import Remark
 from backtalk.speech.choice import Choice, Options
 from backtalk.speech.material import Everyone, Material, OneAuthor
 from backtalk.speech.prompt import Prompt
-from backtalk.speech.remarks import remark
+from backtalk.speech.remarks import Remark, remark
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.spelling import postable
 from backtalk.speech.topic import Topic, shares
@@ -60,8 +59,7 @@ class Speaker(Options):
         before it, oldest first. The asker is the only person whom the answer may name.
         """
         habits = await self.said.habits(self.chain)
-        asked = Prompt.of(prompt, habits)
-        asked = asked._replace(nameable=asked.nameable.union(plain_form(asker[:100]).encode().split()))
+        asked = Prompt.of(prompt, habits, asker)
         # The message that it replies to counts as much as several lines.
         around = [*context[-CONTEXT_LINES:], *[replied_to] * CONTEXT_LINES] if asked.is_short else []
         read = {text: Prompt.of(text, habits) for text in set(around)}

@@ -18,6 +18,7 @@ FAMILIAR_WORDS = 700
 BLANK = "_"
 """The letter of every word that does not carry the grammar."""
 LONGEST_NAME = 6
+UNSPACED_SAMPLE = 30
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Vocabulary:
     names: set[int]
     """Each as its folded words, with spaces between."""
     name_starts: set[int]
+    is_unspaced: bool
 
     # What follows is found by reading the sample's sentences, which takes all that is above.
     asking: set[int] = field(default_factory=set)
@@ -57,6 +59,7 @@ class Vocabulary:
             {hash(word): count / spoken.total() for word, count in ranked},
             set(map(hash, names)),
             {hash(name.partition(b" ")[0]) for name in names},
+            is_unspaced(b"".join([word for word, _ in ranked[:UNSPACED_SAMPLE]]).decode()),
         )
 
     def share(self, word: bytes) -> float:
