@@ -1,6 +1,7 @@
 """The two ways to send commands: to one server, and to a cluster. Both raise redis-py's own errors."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -12,12 +13,12 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 Command = Sequence[str | bytes | int | float]
-Call = tuple[str, bytes, asyncio.Future[Any]]
-"""A command's name, the command as it is sent, and its answer."""
+Call = tuple[str, asyncio.Future[Any]]
+"""A command's name and its answer."""
 
 PATIENCE = 10
-AT_ONCE = 64
-"""Few enough commands that Python deals with one lot of answers while the server works on the next."""
+AT_ONCE = 32
+"""Few enough answers that Python deals with one lot while the server works on the next."""
 CLUSTER_CONNECTIONS = 16
 DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
 """What a server says once a failover has made it a replica."""
@@ -39,7 +40,8 @@ class ServerLink:
     def __init__(self, url: str) -> None:
         self._client = Redis.from_url(url, **OPTIONS)
         self._connection = self._client.connection_pool.make_connection()  # type: ignore[no-untyped-call]
-        self._unsent: list[Call] = []
+        self._unsent: list[bytes] = []
+        self._unanswered: deque[Call] = deque()
         self._carrier: asyncio.Task[None] | None = None
 
     def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
@@ -48,12 +50,19 @@ class ServerLink:
     def call(self, command: Command) -> asyncio.Future[Any]:
         name, answer = str(command[0]), asyncio.get_running_loop().create_future()
         words: Any = (*name.split(), *command[1:])
-        self._unsent.append((name, pack_command(words), answer))
+        self._unsent.append(pack_command(words))
+        self._unanswered.append((name, answer))
         self._carrier = self._carrier or asyncio.create_task(self._carry())
         return answer
 
     async def call_all(self, commands: Sequence[Command]) -> list[Any]:
-        return await asyncio.gather(*map(self.call, commands))
+        answers = list(map(self.call, commands))
+        try:
+            return [await answer for answer in answers]  # It costs far less than `gather`.
+        except BaseException:
+            for answer in answers:
+                answer.cancel()  # Or each failure that nobody has looked at is logged.
+            raise
 
     async def close(self) -> None:
         if carrier := self._carrier:
@@ -62,35 +71,38 @@ class ServerLink:
         await self._connection.disconnect()
 
     async def _carry(self) -> None:
-        sent: list[Call] = []
         failure: BaseException = exceptions.ConnectionError("closed")
         try:
-            while self._unsent:
-                sent, self._unsent = self._unsent[:AT_ONCE], self._unsent[AT_ONCE:]
+            while self._unanswered:
                 async with _in_time():
-                    await self._exchange(sent)
+                    await self._exchange()
+                if self._unanswered:
+                    await asyncio.sleep(0)
         except Exception as error:
             failure = error
             await self._connection.disconnect(nowait=True)
         finally:
-            stranded, self._unsent, self._carrier = sent + self._unsent, [], None
-            for _, _, answer in stranded:
+            stranded, self._unsent, self._unanswered, self._carrier = self._unanswered, [], deque(), None
+            for _, answer in stranded:
                 if not answer.done():
                     answer.set_exception(failure)
 
-    async def _exchange(self, calls: list[Call]) -> None:
-        await self._connection.send_packed_command(b"".join([packed for _, packed, _ in calls]), False)
-        demoted = False
-        for name, _, answer in calls:
+    async def _exchange(self) -> None:
+        """Send all that waits, so that the server is never idle, and take some of its answers."""
+        count, unsent, self._unsent = min(len(self._unanswered), AT_ONCE), self._unsent, []
+        if unsent:
+            await self._connection.send_packed_command(b"".join(unsent), False)
+        for _ in range(count):
+            name, answer = self._unanswered[0]
             try:
                 settle, outcome = answer.set_result, await self._client.parse_response(self._connection, name)
+            except DEMOTED:  # The address may lead to the new primary by now, so all must connect afresh.
+                raise
             except exceptions.ResponseError as refusal:
                 settle, outcome = answer.set_exception, refusal
-                demoted = demoted or isinstance(refusal, DEMOTED)
+            self._unanswered.popleft()
             if not answer.done():  # Its caller may have been cancelled.
                 settle(outcome)
-        if demoted:  # The address may lead to the new primary by now.
-            await self._connection.disconnect(nowait=True)
 
 
 class ClusterLink:
