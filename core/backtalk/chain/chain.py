@@ -27,6 +27,7 @@ PLAIN_WRITE = 5_000
 BULK_WRITE = 60_000
 OVERHEAD = 16
 FETCH_COUNT = 2_000
+SKIM_BYTES = 400_000
 PHRASE_PAGES = 32
 MOST_REPEATS = 10
 MOST_SUSPECTS = 500
@@ -132,6 +133,14 @@ class Chain:
         """Those of the numbered messages that still exist."""
         return [stored async for some in self.stream(list(numbers)) for stored in some]
 
+    async def skim(self, numbers: Iterable[int]) -> list[Stored]:
+        """Like `fetch`, but if the messages are long, only the first ones."""
+        wanted = list(numbers)
+        found = (
+            await self.run(scripts.SKIM, [b"".join(map(NUMBER.pack, wanted)), SKIM_BYTES]) if wanted else []
+        )
+        return [Stored(n, Record.unpack(packed)) for n, packed in zip(wanted, found, strict=False) if packed]
+
     async def stream(self, numbers: Sequence[int]) -> AsyncIterator[list[Stored]]:
         for start in range(0, len(numbers), FETCH_COUNT):
             some = numbers[start : start + FETCH_COUNT]
@@ -180,7 +189,7 @@ class Chain:
             rng.shuffle(suspects)
         needle = spaced(phrase)
         for start in range(0, min(len(suspects), MOST_SUSPECTS), most):
-            stored = await self.fetch(suspects[start : start + most])
+            stored = await self.skim(suspects[start : start + most])
             if found := [one for one in stored if needle in one.record.words]:
                 return found
         return []

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from backtalk.chain import searching, usage
-from backtalk.chain.chain import Chain, Stored
+from backtalk.chain.chain import Chain, Stored, batches
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
@@ -23,7 +23,6 @@ RUN = 63
 """Messages in a row, in a sample."""
 RIVALS = 50
 TYPICAL_MESSAGES, TYPICAL_BYTES, TYPICAL_WORDS = 700, 50_000, 250
-READ_SLICE = 250
 YOUNG_VOCABULARY = 20_000
 """The most words to look through when few are common enough to be ranked."""
 
@@ -135,13 +134,7 @@ async def sample(chain: Chain, count: int, budget: int, rng: Random) -> list[Sto
 
 
 async def _read(chain: Chain, numbers: Sequence[int], budget: int) -> list[Stored]:
-    read: list[Stored] = []
-    for start in range(0, len(numbers), READ_SLICE):
-        for stored in await chain.fetch(numbers[start : start + READ_SLICE]):
-            read.append(stored)
-            if (budget := budget - len(stored.record.words)) <= 0:
-                return read
-    return read
+    return next(batches(await chain.skim(numbers), budget, lambda stored: len(stored.record.words)), [])
 
 
 async def people(chain: Chain, ids: Iterable[str]) -> list[User]:

@@ -37,5 +37,6 @@ CATCH_UP = chain_script(BAG_WRITES, BACKLOG, LUA / "catch_up.lua", flags="allow-
 FIND = chain_script(LOOKUP, LUA / "find.lua")
 READ = chain_script(LUA / "read.lua")
 FIELDS = chain_script(LUA / "fields.lua")
+SKIM = chain_script(LUA / "skim.lua")
 WALK = chain_script(LOOKUP, LUA / "walk.lua")
 AMEND = chain_script(LUA / "amend.lua", flags="allow-oom")

@@ -67,9 +67,7 @@ async def _last_resort(
     return (
         await choice.best(aim, drafts)
         or await choice.best(aim, drafts, soundness=ROUGH)
-        or await remark(choice, anything, may_copy=False)
-        or choice.repeat(aim, map(Draft.whole, leads))
-        or await remark(choice, anything)
+        or await remark(choice, anything, lambda: choice.repeat(aim, map(Draft.whole, leads)))
     )
 
 
@@ -91,7 +89,7 @@ async def _leads(choice: Choice, aim: Answer, topic: Topic) -> list[Line]:
     related = [record for _, record in await topic.related(choice.options.chain, RELATED)]
     records = nlargest(
         LEADS,
-        within(related, 3 * READ_BYTES),
+        within(related, 2 * READ_BYTES),
         key=lambda record: aim.worth(aim.coverage(record.words.split())) - len(record.words) / 300,
     )
     lines = lines_in(within(records, READ_BYTES), choice.habits.vocabulary)

@@ -46,7 +46,7 @@ class Everyone:
             stored = await self.chain.holding(phrase, count, rng=self.rng)
         else:
             [numbers] = await self.chain.places([phrase or (START,)], 2, self.rng)
-            stored = await self.chain.fetch(set(self.rng.sample(numbers, min(count, len(numbers)))))
+            stored = await self.chain.skim(set(self.rng.sample(numbers, min(count, len(numbers)))))
         return within([record for _, record in stored], READ_BYTES)
 
     async def partners(self, needs: Sequence[Need], draws: int) -> list[Record]:
@@ -58,7 +58,7 @@ class Everyone:
                 drawn |= dict.fromkeys(
                     self.rng.sample(numbers, most) if len(numbers) > most else numbers, need
                 )
-        stored = await self.chain.fetch(drawn)
+        stored = await self.chain.skim(drawn)
         return within([record for number, record in stored if drawn[number].is_met_by(record)], READ_BYTES)
 
     async def has_copy(self, words: Words) -> bool:

@@ -13,8 +13,8 @@ from backtalk.speech.prompt import Prompt
 from backtalk.speech.topic import Topic, shares
 from backtalk.speech.vocabulary import Vocabulary
 
-SEARCHED = 400
-ALIKE = 140
+ALIKE, ALIKE_WHEN_LONG = 140, 50
+"""How many precedents are followed up. Three times as many messages are searched for them."""
 SAME_OPENING = 0.15
 FOLLOWING = 4
 PATIENCE = 60 * 60_000
@@ -50,19 +50,20 @@ async def precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> li
         overlap = float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
         return overlap + SAME_OPENING * bool(opening and opening in spaced(said[:4]))
 
-    short = [one for one in await topic.related(chain, SEARCHED) if len(one.record.words) < LONGEST_READ]
+    most = ALIKE if prompt.is_short else ALIKE_WHEN_LONG
+    short = [one for one in await topic.related(chain, 3 * most) if len(one.record.words) < LONGEST_READ]
     alike = []
-    for number, record in nlargest(ALIKE, short, key=lambda one: likeness(one.record.words.split())):
+    for number, record in nlargest(most, short, key=lambda one: likeness(one.record.words.split())):
         for line in lines_of(record, vocabulary):
             manner = 1 if line.words[0] == words[0] else 0 if prompt.asks else 0.6
             if degree := manner * likeness(line.words) * (1 if line.asks == prompt.asks else 0.3):
                 alike.append(Precedent(degree, number, line))
-    return nlargest(ALIKE, alike, key=lambda one: one.likeness)
+    return nlargest(most, alike, key=lambda one: one.likeness)
 
 
 async def responses(chain: Chain, alike: Sequence[Precedent], vocabulary: Vocabulary) -> list[Response]:
     numbers = {one.number + step for one in alike for step in range(-1, FOLLOWING + 1)}
-    near = dict(await chain.fetch(numbers - {-1}))
+    near = dict(await chain.skim(sorted(numbers - {-1})))
     authors = await contents.users(chain, list({record.author for record in near.values()}))
     names = {user.id: f"{user.id} {user.name}".casefold().encode() for user in authors}
     found: dict[Record, Response] = {}

@@ -12,7 +12,7 @@ from backtalk.text.cleaning import LONGEST_MESSAGE, own_words, printable
 from backtalk.text.tokens import LINE, fold_words, split
 from backtalk.text.wordlist import plain_form
 
-MOST_WORDS = 200
+MOST_CHARACTERS, MOST_WORDS = 800, 120
 LONGEST_NAME = 100
 SHORT = 28
 """Bytes of words, up to which a prompt may be small talk."""
@@ -30,7 +30,7 @@ class Prompt(NamedTuple):
     @classmethod
     def of(cls, text: str, habits: Habits, asker: str = "") -> Self:
         text = text[:LONGEST_MESSAGE]
-        words, gaps = split(LINE + (own_words(text) or printable(text)))
+        words, gaps = split(LINE + (own_words(text) or printable(text))[:MOST_CHARACTERS])
         folded = f"{fold_words(words[:MOST_WORDS])} ".encode()
         record = Record(folded, "", "", 0, GAP_END.join(gaps[1 : MOST_WORDS + 1]), "")
         lines = list(lines_of(record, habits.vocabulary))

@@ -1,6 +1,6 @@
 """Saying something unprompted, or something that holds a seed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf, log
 
 from backtalk.chain.record import spaced
@@ -18,6 +18,9 @@ from backtalk.speech.vocabulary import BLANK, Words
 TRIES = (0.92, 0.92, 0.9, 0.9, SOUND)
 """The soundness that each try asks for. Each reads other messages."""
 LEADS, SEEDED_LEADS = 3, 24
+MOST_LEADS = 60
+HARDER = 40, 300
+"""The needs and the draws of the last tries."""
 SEEDS_TRIED = 3
 
 
@@ -62,7 +65,9 @@ class Remark(Aim):
         return not self.weights or self.coverage(words) > 0
 
 
-async def remark(choice: Choice, aim: Remark, *, may_copy: bool = True) -> Sentence | None:
+async def remark(
+    choice: Choice, aim: Remark, better_copy: Callable[[], Sentence | None] | None = None
+) -> Sentence | None:
     """A sound splice. In a young channel, one at a single word, or a doubtful one, or else a copy."""
     leads: list[Line] = []
     drafts: list[Draft] = []
@@ -72,15 +77,17 @@ async def remark(choice: Choice, aim: Remark, *, may_copy: bool = True) -> Sente
         drafts += await choice.drafts(aim, some, choice.options.order)
         if sentence := await choice.best(aim, drafts, soundness=soundness):
             return sentence
-    aim.needs_tried, aim.draws = 40, 300
+    aim.needs_tried, aim.draws = HARDER
     for order in range(choice.options.order, 0, -1):
-        drafts += await choice.drafts(aim, leads[-60:], order)
+        drafts += await choice.drafts(aim, leads[-MOST_LEADS:], order)
         if sentence := await choice.best(aim, drafts):
             return sentence
-    if (sentence := await choice.best(aim, drafts, soundness=0)) or not may_copy:
-        return sentence
-    copy = choice.repeat(aim, [*map(Draft.whole, leads), *drafts])
-    return copy or await choice.any_walk(aim.phrase or tuple(aim.weights)[:1])
+    return (
+        await choice.best(aim, drafts, soundness=0)
+        or (better_copy() if better_copy else None)
+        or choice.repeat(aim, [*map(Draft.whole, leads), *drafts])
+        or await choice.any_walk(aim.phrase or tuple(aim.weights)[:1])
+    )
 
 
 async def _leads(choice: Choice, aim: Remark) -> list[Line]:

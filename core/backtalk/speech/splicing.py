@@ -9,10 +9,10 @@ from backtalk.speech.lines import PLAIN, Line
 from backtalk.speech.seams import Place, soundness
 from backtalk.speech.vocabulary import Vocabulary, Words
 
-HALVES = 7
+HALVES = 6
 """How many starts, and how many ends, are tried at each state."""
 MOST_PLACES = 60
-MOST_SPLICES = 400
+MOST_SPLICES = 200
 
 
 def states(words: Words, order: int) -> Iterator[Words]:

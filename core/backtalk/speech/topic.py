@@ -71,7 +71,7 @@ class Topic:
         for weight, numbers in terms:
             for number in set(numbers):
                 relevance[number] += weight
-        return await chain.fetch(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
+        return await chain.skim(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
 
 
 def shares(weights: Mapping[bytes, float]) -> dict[bytes, float]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Self
 
 from backtalk.events import User
@@ -30,6 +30,7 @@ class Vocabulary:
     names: set[int]
     """Each as its folded words, with spaces between."""
     name_starts: set[int]
+    """The first two words of the names that have several."""
     is_unspaced: bool
 
     # What follows is found by reading the sample's sentences, which takes all that is above.
@@ -58,7 +59,7 @@ class Vocabulary:
             {hash(word): chr(256 + at) for at, (word, count) in enumerate(ranked[:FRAME_WORDS]) if count > 2},
             {hash(word): count / spoken.total() for word, count in ranked},
             set(map(hash, names)),
-            {hash(name.partition(b" ")[0]) for name in names},
+            {hash(tuple(name.split()[:2])) for name in names if b" " in name},
             is_unspaced(b"".join([word for word, _ in ranked[:UNSPACED_SAMPLE]]).decode()),
         )
 
@@ -74,16 +75,15 @@ class Vocabulary:
 
     def names_in(self, words: Words) -> list[int]:
         """The places of the words that make up someone's name."""
-        if self.name_starts.isdisjoint(map(hash, words)):
-            return []
-        return [
-            place
-            for start, word in enumerate(words)
-            if hash(word) in self.name_starts
-            for end in range(start + 1, min(start + LONGEST_NAME, len(words)) + 1)
-            if hash(b" ".join(words[start:end])) in self.names
-            for place in range(start, end)
-        ]
+        places = []
+        if not self.names.isdisjoint(map(hash, words)):
+            places = [at for at, word in enumerate(words) if hash(word) in self.names]
+        if self.name_starts and not self.name_starts.isdisjoint(map(hash, pairwise(words))):
+            for start, pair in enumerate(pairwise(words)):
+                if hash(pair) in self.name_starts:
+                    for end in range(start + 2, min(start + LONGEST_NAME, len(words)) + 1):
+                        places += range(start, end) if hash(b" ".join(words[start:end])) in self.names else ()
+        return places
 
 
 def edges(words: Words) -> tuple[int, ...]:
