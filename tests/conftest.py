@@ -1,15 +1,44 @@
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
+
+from backtalk.errors import BacktalkError
 
 pytest.register_assert_rewrite("tests.chatting", "tests.conversations.chat")
 pytest_plugins = ["backtalk.testing", "tests.adapters.matrix.synapse", "tests.adapters.xmpp.prosody"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Put the Valkey that Backtalk can fetch on PATH, without the `redis-server` that it also poses as."""
+    if shutil.which("valkey-server"):
+        return
+    with suppress(BacktalkError):
+        from backtalk.redis.embedded.binary import cached_valkey
+
+        programs = cached_valkey().parent
+        links = programs.with_name("valkey-alone")
+        links.mkdir(exist_ok=True)
+        for program in programs.glob("valkey-*"):
+            with suppress(FileExistsError):
+                (links / program.name).symlink_to(program)
+        os.environ["PATH"] += f"{os.pathsep}{links}"
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped"):
+        reporter.write_line(
+            "To run the skipped tests too, install Docker Compose and: "
+            "apt install chromium openssl prosody redis-server"
+        )
 
 
 @pytest.fixture(autouse=True)

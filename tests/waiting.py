@@ -2,13 +2,14 @@
 
 import asyncio
 from inspect import isawaitable
+from time import monotonic
 
 
 async def until(condition):
     """The first true result of a function, which may be async."""
     async with asyncio.timeout(60):
         while True:
-            result = condition()
+            began, result = monotonic(), condition()
             if result := await result if isawaitable(result) else result:
                 return result
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0.005 + monotonic() - began)  # A costly look must not starve what it awaits.

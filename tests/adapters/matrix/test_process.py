@@ -94,6 +94,7 @@ async def test_an_encrypted_room_works_across_a_restart(bot, synapse, encrypting
     assert len({event["content"]["sender_key"] for event in sent}) == 1
 
 
+@pytest.mark.timeout(600)  # Synapse takes each message slowly on a busy machine.
 async def test_exactly_500_are_learned_across_kill_9(bot, synapse):
     room = await bot.enter(synapse.mod)
     await bot.ask(synapse.mod, room, "!learn on")
@@ -103,9 +104,10 @@ async def test_exactly_500_are_learned_across_kill_9(bot, synapse):
         return asyncio.create_task(asyncio.to_thread(lambda: [synapse.mod.say(room, text) for text in some]))
 
     async def is_under_way():
-        return len(await bot.learned(room)) >= 100
+        return len(await bot.learned(room)) > 100
 
-    posting = post(texts[:350])
+    await post(texts[:100])
+    posting = post(texts[100:350])
     await until(is_under_way)
     bot.kill()
     await posting

@@ -20,6 +20,10 @@ def find_server() -> Path:
     """The Valkey or Redis on PATH, or else a Valkey in the user's cache."""
     if found := shutil.which("valkey-server") or shutil.which("redis-server"):
         return Path(found).absolute()
+    return cached_valkey()
+
+
+def cached_valkey() -> Path:
     prefix = user_cache_path("backtalk") / "valkey"
     try:
         _fetch_once(prefix)
