@@ -10,10 +10,12 @@ STAR = Setting("star", str, "⭐", "The reaction that saves a quote.")
 @command
 async def quote(ctx: Context) -> str:
     """Show a saved quote."""
-    quotes = list((await ctx.data.all()).values())
+    quotes = await ctx.data.all()
     if not quotes:
         raise BacktalkError(f"There are no quotes yet. Reply {ctx.prefix}quote add to a message.")
-    return ctx.room.blocked.mask("“{text}” — {name}".format(**choice(quotes)))
+    id, saved = choice(list(quotes.items()))
+    live = await ctx.adapter.fetch(ctx.channel, id)  # It may have been edited unheard.
+    return ctx.room.blocked.mask(f"“{live.text if live else saved['text']}” — {saved['name']}")
 
 
 @quote.subcommand

@@ -22,7 +22,6 @@ from backtalk.privacy.erasure import Erasure
 from backtalk.privacy.retention import Retention
 from backtalk.privacy.scrubbing import Scrubber
 from backtalk.privacy.selection import Selection
-from backtalk.redis import keys
 from backtalk.redis.notes import Notes
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
@@ -112,13 +111,7 @@ class Room:
         return Consent(self.book.connection, self.channel.platform)
 
     def notes(self, owner: str) -> Notes:
-        async def locate(writing: bool) -> str:
-            if writing:
-                await self.book.create()
-                await self.book.connection.call("SADD", keys.plugin_rooms(self.channel.platform), self.id)
-            return keys.plugin_data(self.id or "none")
-
-        return Notes(self.book.connection, locate, owner)
+        return self.book.notes(owner)
 
     async def size(self) -> int:
         return await self.chain.size()

@@ -230,3 +230,16 @@ async def test_a_room_that_moves_leaves_its_backfill_behind(bot, store):
     assert "stopped" in await bot.finish()
     assert await mod(bot, "!backfill stop", channel=OTHER) == "No backfill is under way here."
     assert await store.channel_keys() == [OTHER.key]
+
+
+@pytest.mark.parametrize("objection", [[], ["!backfill stop"], ["!forget", "!confirm"], ["!learn off"]])
+async def test_a_servers_backfill_can_be_ended_in_a_channel_that_is_waiting(bot, store, objection):
+    for channel in (CHANNEL, OTHER):
+        await teach(bot, "heard live", channel=channel)
+    await mod(bot, "!backfill 10 server")
+    for text in objection:
+        await mod(bot, text, channel=OTHER)
+    assert (await bot.finish()).startswith(f"Backfill finished: read {10 if objection else 20} messages")
+    assert set(news(10)) < set(await known(store))
+    assert ("old news 0" in await known(store, OTHER)) == (not objection)
+    assert "No backfill" in await mod(bot, "!backfill stop", channel=OTHER)

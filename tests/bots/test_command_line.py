@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -120,4 +121,13 @@ async def test_stats_names_channels(bot, store, backtalk):
     assert (
         "test:general (general): 1 message"
         in backtalk("stats", BACKTALK_DATA_DIR=store.config.data_dir).stdout
+    )
+
+
+def test_someone_known_only_to_a_plugin_can_be_erased(backtalk):
+    dice = {"BACKTALK_PLUGINS": "examples.dice", "PYTHONPATH": Path(__file__).parents[2]}
+    backtalk("chat", "--as", "zed", stdin="!roll\n", **dice)
+    assert backtalk("forget", "--all", "--user", "zed", "--yes").stdout.startswith("Erased 0 messages by zed")
+    assert (
+        backtalk("chat", "--as", "zed", stdin="!roll last\n", **dice).stdout == "You have not rolled yet.\n"
     )

@@ -193,3 +193,7 @@ async def test_a_word_is_matched_as_the_question_shows_it(bot, store, typed, sho
     assert bot.replies[-1].spoiler == f"I match: {shown}"
     await mod(bot, "!confirm")
     assert await known(store) == [other]
+
+
+async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
+    assert await mod(bot, "!forget word rye, coins") == "I hold no messages with all that as one phrase here."

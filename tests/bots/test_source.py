@@ -128,3 +128,16 @@ async def test_it_outlasts_upgrades_and_a_restore(bot, store):
     await restore(store, file)
     assert "1. Ann" in await played(bot, "!why", "mod", bots)
     assert await played(bot, channel=bots) == "we bake rye bread"
+
+
+@pytest.mark.parametrize("text", ["!forget", "!forget word rye", "!forget user ann"])
+async def test_an_erasure_in_the_playground_points_to_the_source(bot, text):
+    await share(bot)
+    assert (await played(bot, text, "mod")).endswith("I talk from #general, so say it there too.")
+
+
+async def test_a_playground_that_goes_is_no_longer_shared_with(bot):
+    await share(bot)
+    await bot.deliver(Lost(channel=BOTS))
+    await bot.advance("8d")
+    assert await mod(bot, "!unshare") == "This channel is not shared."

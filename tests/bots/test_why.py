@@ -5,7 +5,7 @@ import pytest
 from backtalk import Invoked, User
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL
-from tests.chatting import THREAD, ago, confirmed, known, mod, teach
+from tests.chatting import OTHER, THREAD, ago, confirmed, known, mod, teach
 
 
 @pytest.fixture
@@ -77,3 +77,39 @@ async def test_a_bare_forget_in_reply_asks_nothing(bot, said):
     assert "!forget that" in await mod(bot, "!forget", reply_to="0")
     assert "nothing to confirm" in await mod(bot, "!confirm")
     assert "all that I have learned" in await mod(bot, "!forget all", reply_to="0")
+
+
+@pytest.mark.parametrize(
+    ("chatter", "text", "reply_to", "deleted"),
+    [
+        ([], "!forget that", "", "0"),
+        (["!seed owls"], "!forget that 1", "", "0"),
+        (["!seed owls"], "!forget that", "2", "0"),
+        (["!seed owls"], "!forget that", "", "3"),
+    ],
+)
+async def test_after_why_that_is_the_sentence_shown_unless_a_later_one_could_be_meant(
+    bot, said, chatter, text, reply_to, deleted
+):
+    await teach(bot, "owls hunt late")
+    await bot.say("!seed owls")
+    await mod(bot, "!why", reply_to="0")
+    await bot.deliver(*map(bot.message, chatter))
+    await confirmed(bot, text, reply_to=reply_to)
+    assert bot.deleted == [deleted]
+
+
+async def test_a_name_that_is_a_link_is_not_repeated(bot):
+    author = User(id="eve", name="discord.gg/abc123")
+    await teach(bot)
+    await bot.say("owls hunt late", author=author)
+    assert await bot.say("!mimic me", author=author) == ["Imitating ▇▇▇: owls hunt late"]
+    assert "1. ▇▇▇," in await mod(bot, "!why")
+
+
+async def test_a_sentence_posted_in_another_channel_is_not_traced_there(bot, store, said):
+    await teach(bot, "owls hunt late", channel=OTHER)
+    sentence = await (await store.room(CHANNEL)).speaker.say()
+    for channel, answer in [(OTHER, "no sentence here"), (THREAD, "1. Ann")]:
+        await bot.engine.dispatcher.post(channel, sentence)
+        assert answer in await mod(bot, "!why", channel=channel)

@@ -125,6 +125,21 @@ async def test_a_failing_timer_is_not_run_again(bot):
     assert list(map(type, bot.errors)) == [ZeroDivisionError]
 
 
+async def test_a_timer_whose_post_fails_tries_again_for_a_while(bot):
+    async def refuse(reply):
+        tries.append(reply.text)
+        raise BacktalkError("The platform is not answering.")
+
+    tries = []
+    await bot.say("!later 1m tea")
+    await bot.say("!later 1d cake")
+    bot.send = refuse
+    await bot.advance("1d")
+    del bot.send
+    assert await bot.advance("1d") == ["cake"]
+    assert tries == ["tea"] * 7 + ["cake"]
+
+
 async def test_timers_survive_a_restart_and_ring_once_among_two_processes(store):
     first = testing.TestBot(store, PLUGINS)
     for n in range(20):

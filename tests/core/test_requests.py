@@ -7,6 +7,7 @@ import pytest
 
 from backtalk import Context, Deleted, command, testing
 from backtalk.errors import StoreUnavailableError
+from backtalk.privacy.consent import OPTED_OUT, Consent
 from backtalk.privacy.erasure import Erasure
 from tests.chatting import DIRECT, OTHER, ago, another, imported, known, mod, teach
 
@@ -55,7 +56,7 @@ async def test_a_missed_one_is_obeyed_once_as_of_its_time(bot, store, learning):
     before, request, after = missed(bot, "before", 9), missed(bot, "!forget me", 6), missed(bot, "after", 3)
     await bot.deliver(before, after)
     [answer] = await bot.deliver(request, missed(bot, "!say", 5), missed(bot, "!privacy", 4))
-    assert answer == "Ann, I was away when you asked. Erased 1 message of yours from 1 channel."
+    assert answer == "I was away when you asked, Ann. Erased 1 message of yours from 1 channel."
     async with another(store.config) as restarted:
         assert await restarted.deliver(before, request, after) == []
     assert await known(store) == ["after"]
@@ -82,12 +83,17 @@ async def test_the_later_one_holds_whichever_is_read_first(bot, store, learning,
 
 
 async def test_consent_from_before_requests_were_recorded_is_not_undone(bot, store, learning):
-    await store.erasure.forget("test", "bob", ago(minutes=3), opt_out=True)
+    await Consent(store.connection, "test").withdraw("bob", OPTED_OUT)
     await store.erasure.opt_in("test", "ann", ago(minutes=3))
     await bot.say("back again")
     assert await bot.deliver(missed(bot, "!optout", 6), missed(bot, "!optin", 6, by="bob")) == []
     await bot.say("still out", "bob")
     assert await known(store) == ["back again"]
+
+
+async def test_the_operators_erasure_does_not_stand_in_for_a_missed_opt_out(bot, store, learning):
+    await store.erasure.forget("test", "ann")
+    assert "I will not learn from you" in (await bot.deliver(missed(bot, "!optout", 6)))[0]
 
 
 async def test_a_request_is_acknowledged_only_once_it_is_done(bot, monkeypatch):

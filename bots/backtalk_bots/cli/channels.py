@@ -15,6 +15,7 @@ from backtalk.room import Room
 from backtalk.store import Store
 from backtalk.text.cleaning import printable
 from backtalk.text.counting import counted
+from backtalk.upkeep.plugin_data import mentions
 
 AT_ONCE = 200
 
@@ -74,7 +75,12 @@ async def forget(store: Store, channel: str | None, user: str | None, everywhere
     counts = {
         room: await room.size() if user is None else len(await _numbers_by(room, user)) for room in rooms
     }
-    holding = [room for room in rooms if counts[room]]
+    holding = [
+        room
+        for room in rooms
+        if counts[room]
+        or (everywhere and user and await mentions(store.connection, room.id, printable(user)))
+    ]
     if user is not None and not holding:
         place = "any channel" if everywhere else rooms[0].channel.key
         raise BacktalkError(f"No author has the id {user!r} in {place} in {store.name}.")

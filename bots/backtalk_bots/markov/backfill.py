@@ -18,7 +18,6 @@ from backtalk import (
     LimitReachedError,
     Page,
     Reply,
-    Room,
     Scope,
     command,
     counted,
@@ -30,6 +29,8 @@ from backtalk import (
 PROGRESS_SECONDS = 5
 CURRENT = "backfill"
 """The note that holds the id of the channel's job. Progress is noted apart, so saving it undoes no stop."""
+QUEUED = "queued"
+"""The same for a server's job that has yet to finish the channel, so that it can be stopped there."""
 
 _running: set[str] = set()
 
@@ -41,7 +42,7 @@ class Job(BaseModel):
     wanted: int
     """Of each channel."""
     wiped: float
-    """When the channel being read had last been wiped. Another wipe ends its reading."""
+    """When any of its channels had last been wiped. Another wipe ends that one's reading."""
     queue: list[Channel] | None = None
     """For a whole server, the channels that are left, beginning with the one being read."""
     unfinished: int = 0
@@ -88,10 +89,13 @@ async def backfill(
         _carry_on(ctx, job)
         raise BacktalkError(f"A backfill is already under way here. {ctx.prefix}backfill stop ends it.")
     ctx.adapter.history(ctx.channel)  # It refuses at once on a platform that has none.
+    wiped = max(0, *(room.wiped for room in learning))
     queue = [room.channel for room in learning] if scope else None
-    job = Job(channel=ctx.channel, wanted=count, wiped=_wiped(learning[0]), queue=queue)
+    job = Job(channel=ctx.channel, wanted=count, wiped=wiped, queue=queue)
     job.progress_id = await ctx.reply(job.report("under way", ctx.prefix), private=False)
     await _save(ctx, job)
+    for room in learning if scope else ():
+        await room.notes(ctx.plugin).set(QUEUED, job.id)
     await ctx.data.set(CURRENT, job.id)
     _carry_on(ctx, job)
 
@@ -100,9 +104,11 @@ async def backfill(
 async def stop(ctx: Context) -> str:
     """Stop the backfill, and keep what it has learned."""
     job = await _current_job(ctx)
-    if job is None:
+    if job is None and not await ctx.data.get(QUEUED):
         return "No backfill is under way here."
-    await _discard(ctx, job)
+    await ctx.data.delete(QUEUED)
+    if job:
+        await _discard(ctx, job)
     return "Stopped the backfill. I keep what it has learned."
 
 
@@ -144,9 +150,8 @@ class _Reader:
                 job.unfinished += await self._read(job.queue[0]) != "finished"
             except BacktalkError:  # One channel that is full or closed to the bot must not cost the others.
                 job.unfinished += 1
+            await retry(partial(_dequeue, ctx, job, job.queue[0]))
             job.queue, job.cursor, job.read_elsewhere = job.queue[1:], "", job.read
-            if job.queue:
-                job.wiped = _wiped(await retry(partial(ctx.bot.room, job.queue[0])))
             await retry(partial(_save, ctx, job))
         return "finished" if await retry(self._is_current) else "stopped"
 
@@ -169,7 +174,8 @@ class _Reader:
     async def _learn(self, channel: Channel, page: Page) -> bool:
         """Learn a page and move past it, unless the job was stopped or the channel wiped or switched off."""
         ctx, job, room = self.ctx, self.job, await self.ctx.bot.room(channel)
-        if not await self._is_current() or not room.learning or room.wiped > job.wiped:
+        is_wanted = job.queue is None or await room.notes(ctx.plugin).get(QUEUED) == job.id
+        if not (is_wanted and await self._is_current()) or not room.learning or room.wiped > job.wiped:
             return False
         newest_first = sorted(page.messages, key=lambda message: message.time or ctx.time, reverse=True)
         messages = newest_first[: job.left]
@@ -199,8 +205,10 @@ async def _current_job(ctx: Context) -> Job | None:
     return job if job and job.channel.key == ctx.channel.key else None
 
 
-def _wiped(room: Room) -> float:
-    return max(room.wiped, 0)  # JSON has no infinity.
+async def _dequeue(ctx: Context, job: Job, channel: Channel) -> None:
+    notes = (await ctx.bot.room(channel)).notes(ctx.plugin)
+    if await notes.get(QUEUED) == job.id:
+        await notes.delete(QUEUED)
 
 
 async def _save(ctx: Context, job: Job) -> None:
@@ -210,4 +218,6 @@ async def _save(ctx: Context, job: Job) -> None:
 async def _discard(ctx: Context, job: Job) -> None:
     if await ctx.data.get(CURRENT) == job.id:
         await ctx.data.delete(CURRENT)
+    for channel in job.queue or ():
+        await _dequeue(ctx, job, channel)
     await ctx.data.delete(job.id)

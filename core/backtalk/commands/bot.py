@@ -68,7 +68,10 @@ class Bot:
         return await self.store.rooms_of_server(channel)
 
     async def channels(self, server: str = "") -> list[Channel]:
-        """The channels that the store knows, of this platform or of one server, apart from lost ones."""
+        """The channels that the store knows, of this platform or of one server, apart from lost ones.
+
+        Some may be direct messages.
+        """
         directory, platform = self.store.directory, self.adapter.platform
         if server:
             books = await directory.of_server(Channel(key=f"{platform}:", server=server))
@@ -89,7 +92,9 @@ class Bot:
                 while not (self.adapter.connected or self.stopping):
                     await asyncio.sleep(0.02)
         reply = Reply(channel=channel, text=text, notify=notify, generated=isinstance(text, Sentence))
-        return await self.send(await self.room(channel), reply, getattr(text, "sources", ()))
+        room, sources = await self.room(channel), text.sources if isinstance(text, Sentence) else ()
+        is_from_here = await room.source.chain.find([source.id for source in sources])
+        return await self.send(room, reply, sources if is_from_here else ())
 
     async def send(self, room: Room, reply: Reply, sources: Iterable[Source] = ()) -> str:
         """Every handler's words leave through here."""

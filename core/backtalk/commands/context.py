@@ -19,7 +19,10 @@ from backtalk.grammar.people import named_first
 from backtalk.redis.notes import Notes
 from backtalk.room import Room
 from backtalk.speech.sentence import Sentence, Source
+from backtalk.text.reading import as_shown
 from backtalk.text.tokens import fold
+from backtalk.text.withholding import withheld
+from backtalk.text.wordlist import MASK
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,8 @@ class Context:
     """The handler runs without a word, as it does for someone who is past the rate limit."""
     counted: bool = False
     """The rate limit has been applied, or does not apply."""
+    undelivered: bool = False
+    """Its latest reply could not be sent."""
 
     @property
     def channel(self) -> Channel:
@@ -148,7 +153,10 @@ class Context:
         to = self.event.id if isinstance(self.event, Message | Invoked) else ""
         whom = self.author if notify and self.author.id else None
         reply = Reply(channel=self.channel, text=text, to=to, notify=whom, **manner)
-        return await self.bot.send(self.room, reply, sources)
+        self.undelivered = True
+        post_id = await self.bot.send(self.room, reply, sources)
+        self.undelivered = False
+        return post_id
 
     async def answer_with(self, result: object) -> None:
         """Reply with what a handler has returned, if that is anything."""
@@ -222,8 +230,9 @@ class Context:
         return bool(scope)
 
     def name_of(self, user: User) -> str:
-        """What to call someone. A name can hold a blocked word too."""
-        return self.room.source.blocked.mask(self.room.blocked.mask(str(user)))
+        """What to call someone. A name can hold a blocked word too, or a link, or an address."""
+        name = self.room.source.blocked.mask(self.room.blocked.mask(str(user)))
+        return MASK if user.name and user.name != user.id and withheld(as_shown(name), links=False) else name
 
     async def read_person(self, text: str) -> tuple[User, str]:
         """The person whom some text begins by mentioning or naming, and the rest of the text."""

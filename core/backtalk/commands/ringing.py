@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import partial
 
 from backtalk.commands import timers
@@ -13,6 +14,7 @@ from backtalk.grammar.command import TIMEOUT
 from backtalk.retrying import retry
 from backtalk.room import Room
 
+RESENDS = 6
 # In seconds.
 CLAIM = 60
 """If a process dies with a timer in hand, another may run it after this long."""
@@ -55,9 +57,13 @@ async def _ring(bot: Bot, declared: Mapping[tuple[str, str], Timer], job: TimerJ
 async def _move_on(ctx: Context, job: TimerJob, alarm: Alarm) -> None:
     if await _current(ctx.room, job) != alarm:  # It was cancelled or started afresh meanwhile.
         return
-    if alarm.every:
+    if ctx.undelivered and alarm.failures < RESENDS:
+        later = ctx.now + timedelta(minutes=2**alarm.failures)
+        await timers.save(ctx, job.alarm, alarm.model_copy(update={"failures": alarm.failures + 1}), later)
+    elif alarm.every:
         turns = (ctx.now - alarm.due) // alarm.every + 1  # Turns that were missed are not made up for.
-        await timers.save(ctx, job.alarm, alarm.model_copy(update={"due": alarm.due + turns * alarm.every}))
+        next_turn = {"due": alarm.due + turns * alarm.every, "failures": 0}
+        await timers.save(ctx, job.alarm, alarm.model_copy(update=next_turn))
     else:
         await timers.discard(ctx, job.alarm)
 

@@ -34,6 +34,8 @@ class Alarm(Frozen):
     person: User = NOBODY
     thread: str = ""
     data: Any = None
+    failures: int = 0
+    """How often in a row its post could not be sent."""
 
 
 class Due(Event):
@@ -127,9 +129,9 @@ async def all_alarms(room: Room) -> dict[str, Alarm]:
     return {name: Alarm.model_validate(stored) for name, stored in (await alarms(room).all()).items()}
 
 
-async def save(ctx: Context, name: str, alarm: Alarm) -> None:
+async def save(ctx: Context, name: str, alarm: Alarm, due: datetime | None = None) -> None:
     await alarms(ctx.room).set(name, alarm.model_dump(mode="json", exclude_defaults=True))
-    await ctx.bot.store.jobs.postpone(_job(ctx.room, name), alarm.due.timestamp())
+    await ctx.bot.store.jobs.postpone(_job(ctx.room, name), (due or alarm.due).timestamp())
 
 
 async def discard(ctx: Context, name: str) -> None:

@@ -15,11 +15,13 @@ from backtalk.events import Channel
 from backtalk.jobs import Job, Jobs
 from backtalk.privacy import marks
 from backtalk.privacy.consent import OPTED_OUT, Consent
+from backtalk.privacy.requests import Requests
 from backtalk.privacy.scrubbing import Scrubber
 from backtalk.privacy.selection import Selection
 from backtalk.privacy.unlearning import between, log_erasure, unlearn, unlearn_selected
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
+from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
 
 log = logging.getLogger(__name__)
@@ -80,6 +82,7 @@ class Erasure:
         late: bool = False,
     ) -> Erased:
         """Erase a person from every channel of a platform. A `late` request spares what they said since."""
+        await Requests(self.connection, platform, user_id).latest(self.clock.time())
         theirs = Selection(author=user_id)
         job = ErasureJob(
             kind="forget",
@@ -141,6 +144,8 @@ class Erasure:
         book = await self.directory.open(channel)
         if room_id := book.id:
             await self.scrubber.soon()
+            await sharing.end(self.directory, book)
+            await sharing.end_all(self.directory, book)
             await Consent(self.connection, channel.platform).drop_room(room_id)
             await self.directory.drop(book)
             await self.scrubber.soon()

@@ -20,7 +20,7 @@ class Requests:
         self._person = digest(user_id)
 
     async def latest(self, now: float) -> dict[Kind, float]:
-        """The time of the last request of each kind. Call it before obeying one.
+        """The time of the last request of each kind. Call it before the person's consent changes.
 
         Consent can be older than these records. All that came before such consent counts as obeyed.
         """

@@ -75,6 +75,11 @@ def pending(asker: str) -> str:
     return f"{PREFIX}:pending:{asker}"
 
 
+def shown(asker: str) -> str:
+    """The sentence that a moderator last asked about. It expires by itself."""
+    return f"{PREFIX}:shown:{asker}"
+
+
 def server_rules(platform: str, server: str) -> str:
     """Hash: the settings, blocked words and ignored people of a whole server."""
     return f"{PREFIX}:{platform}:server:{server}:lists"

@@ -9,6 +9,7 @@ from backtalk.chain.chain import Chain
 from backtalk.events import Channel
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
+from backtalk.redis.notes import Notes
 from backtalk.rules.rules import Fields, Rules
 from backtalk.rules.settings import Settings
 
@@ -116,6 +117,15 @@ class Rulebook:
         foreign = float(await self.connection.call("HGET", self.chain.keys.room, "foreign") or -inf)
         found = await self.chain.find(list(ids))
         return [id for id, (_, record) in found.items() if record.time / 1000 > foreign]
+
+    def notes(self, owner: str) -> Notes:
+        async def locate(writing: bool) -> str:
+            if writing:
+                await self.create()
+                await self.connection.call("SADD", keys.plugin_rooms(self.channel.platform), self.id)
+            return keys.plugin_data(self.id or "none")
+
+        return Notes(self.connection, locate, owner)
 
     @property
     def server_key(self) -> str:

@@ -53,7 +53,7 @@ class Setting(Generic[Value]):
         text = text.strip()
         if len(text) > LONGEST_VALUE or not text.isprintable():
             raise BacktalkError(f"The {self.name} setting takes {self._takes or 'one short line'}.")
-        if self._parameter.nullable and text.lower() in NOTHING:
+        if self._parameter.nullable and text.lower() in {*NOTHING} - {*self._parameter.choices}:
             return None
         try:
             return self._parameter.convert(self._read(text))

@@ -1,4 +1,4 @@
-"""Keeping a restore from bringing back what plugins knew about people who have asked to be forgotten."""
+"""Finding people in plugins' data with no plugin at hand, so that a restore brings no forgotten one back."""
 
 import json
 import re
@@ -23,13 +23,25 @@ async def leave_out(connection: Connection, people: Container[bytes], room_id: s
     restored = keys.plugin_data(room_id)
     async for entries in scan(connection, restored):
         for field, value in entries.items():
-            name = field.decode().partition("\0")[2]
-            if not any(digest(id) in people for id in _possible_ids([name, json.loads(value)])):
+            if not _names_any(field, value, people):
                 continue
             if present := replaced and await connection.call("HGET", keys.plugin_data(replaced), field):
                 await connection.call("HSET", restored, field, present)
             else:
                 await connection.call("HDEL", restored, field)
+
+
+async def mentions(connection: Connection, room_id: str, user_id: str) -> bool:
+    """Whether a room's plugin data seems to hold something of a person's."""
+    async for entries in scan(connection, keys.plugin_data(room_id)):
+        if any(_names_any(field, value, {digest(user_id)}) for field, value in entries.items()):
+            return True
+    return False
+
+
+def _names_any(field: bytes, value: bytes, people: Container[bytes]) -> bool:
+    name = field.decode().partition("\0")[2]
+    return any(digest(id) in people for id in _possible_ids([name, json.loads(value)]))
 
 
 def _possible_ids(value: object) -> Iterator[str]:

@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from backtalk.commands.builtin import rights, tracing
-from backtalk.commands.builtin.scopes import Scope, rooms_in, tally
+from backtalk.commands.builtin.scopes import Scope, label, rooms_in, tally
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError, UsageError
 from backtalk.events import User
 from backtalk.grammar.parameters import Rest
+from backtalk.grammar.parsing import read_list
 from backtalk.privacy.selection import Selection
 from backtalk.text.counting import counted
 from backtalk.text.wordlist import listed_form
@@ -28,9 +29,9 @@ async def forget(ctx: Context) -> str:
         )
     count = await ctx.room.size()
     if not count:
-        return "There is nothing to erase here."
+        return f"There is nothing to erase here.{_source_hint(ctx)}"
     await ctx.confirm(f"This erases all that I have learned in {_here(ctx)}: {counted(count, 'message')}.")
-    return f"Erased {counted(await ctx.room.wipe(ctx.time, by=ctx.author.id), 'message')}."
+    return f"Erased {counted(await ctx.room.wipe(ctx.time, by=ctx.author.id), 'message')}.{_source_hint(ctx)}"
 
 
 forget.subcommand(name="me", moderator=False, privacy=True, erases=True, late=True)(rights.forget_me)
@@ -50,7 +51,9 @@ async def word(ctx: Context, word: Rest, scope: Scope = None) -> str:
     listed = listed_form(word)
     if not 0 < len(listed) <= LONGEST_WORD:
         raise UsageError(f"WORD should be 1 to {LONGEST_WORD} characters.")
-    return await _erase(ctx, scope, "with that word", Selection(word=listed), spoiler=f"I match: {listed}")
+    # It could be mistaken for a list, which `block` takes.
+    which = "with all that as one phrase" if len(read_list(word)) > 1 else "with that word"
+    return await _erase(ctx, scope, which, Selection(word=listed), spoiler=f"I match: {listed}")
 
 
 @forget.subcommand(refusal=NOT_YOURS)
@@ -65,7 +68,8 @@ async def _erase(ctx: Context, scope: Scope, which: str, *selections: Selection,
     if not ctx.asked:
         counts = {room.channel: sum([await one.count(room.chain) for one in selections]) for room in rooms}
         if not any(counts.values()):
-            return f"I hold no messages {which} {'on this server' if scope else 'here'}."
+            place = "on this server." if scope else f"here.{_source_hint(ctx)}"
+            return f"I hold no messages {which} {place}"
         where = f"across the server: {await tally(ctx, counts)}" if scope else f"in {_here(ctx)}"
         await ctx.confirm(
             f"This erases {counted(sum(counts.values()), 'message')} {which} {where}.", spoiler=spoiler
@@ -74,12 +78,17 @@ async def _erase(ctx: Context, scope: Scope, which: str, *selections: Selection,
         [room.channel for room in rooms], *selections, at=ctx.time, by=ctx.author.id
     )
     erased = f"Erased {counted(messages, 'message')}"
-    return f"{erased} from {counted(channels, 'channel')}." if scope else f"{erased}."
+    return f"{erased} from {counted(channels, 'channel')}." if scope else f"{erased}.{_source_hint(ctx)}"
 
 
 async def _replies_to_bot(ctx: Context) -> bool:
     is_addressed = ctx.message is not None and ctx.message.addressed
     return is_addressed or bool(await ctx.bot.store.tracer.trace(ctx.room.book, "", ctx.reply_to))
+
+
+def _source_hint(ctx: Context) -> str:
+    source = ctx.room.source
+    return "" if source is ctx.room else f" I talk from {label(ctx, source.channel)}, so say it there too."
 
 
 def _here(ctx: Context) -> str:

@@ -84,7 +84,7 @@ async def _once(ctx: Context, kind: Kind, obey: Callable[[Latest], Awaitable[str
         return None
     answer = await obey(latest)
     await requests.note(kind, asked, id)
-    return f"{ctx.name_of(ctx.author)}, I was away when you asked. {answer}" if _is_late(ctx) else answer
+    return f"I was away when you asked, {ctx.name_of(ctx.author)}. {answer}" if _is_late(ctx) else answer
 
 
 async def _erase(ctx: Context, until: datetime, *, opt_out: bool = False) -> str:

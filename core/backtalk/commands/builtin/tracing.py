@@ -8,38 +8,50 @@ from backtalk.commands.builtin.scopes import label
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
-from backtalk.events import Message
+from backtalk.events import Frozen, Message
+from backtalk.privacy.consent import digest
 from backtalk.privacy.selection import Selection
 from backtalk.privacy.tracing import Trace
+from backtalk.redis import keys
+from backtalk.redis.expiring import Expiring
 from backtalk.text.counting import counted
 
 MOST_LISTED = 10
 LONGEST_SHOWN = 200
 TEXT_ROOM = 600
 """For all the texts of one answer, which must fit in a message along with its links."""
+SHOWN_SECONDS = 15 * 60
+
+
+class Shown(Frozen):
+    """The ids of the post that someone's last `why` was about, of the latest post then, and of the answer."""
+
+    post: str
+    latest: str
+    answer: str
 
 
 @command(moderator=True, private=True, erases=False, overridable=True, menu="Why?")
-async def why(ctx: Context) -> str:
+async def why(ctx: Context) -> None:
     """Show where a sentence of mine came from: the one that you reply to, or my latest."""
-    trace = await _picked(ctx)
-    elsewhere = f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
-    lines = [f"That came from {counted(len(trace.messages), 'message')}{elsewhere}:", *_listing(ctx, trace)]
+    trace = await _traced(ctx, ctx.reply_to)
+    count = counted(len(trace.messages), "message")
+    lines = [f"That came from {count}{_elsewhere(ctx, trace)}:", *_listing(ctx, trace)]
     if any(trace.messages):
         lines.append(f"{ctx.prefix}forget that erases them, or one if you add its number.")
-    return "\n".join(lines)
+    shown = Shown(post=trace.post_id, latest=await _latest(ctx), answer=await ctx.reply("\n".join(lines)))
+    await _last_shown(ctx).put(shown.model_dump_json(), SHOWN_SECONDS)
 
 
 async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None = None) -> str:
     """Erase what a sentence of mine came from, or one NUMBER from {prefix}why, and delete my post."""
-    trace = await _picked(ctx)
+    trace = await _traced(ctx, await _meant(ctx, numbered=bool(number)))
     if number and number > len(trace.messages):
         raise BacktalkError(f"That came from only {counted(len(trace.messages), 'message')}.")
     doomed = list(filter(None, trace.messages[number - 1 : number] if number else trace.messages))
     authors = ", ".join(dict.fromkeys(_author(ctx, message) for message in doomed[:MOST_LISTED]))
-    elsewhere = f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
     await ctx.confirm(
-        f"This erases {counted(len(doomed), 'message')} by {authors}{elsewhere}, and deletes my post."
+        f"This erases {counted(len(doomed), 'message')} by {authors}{_elsewhere(ctx, trace)}, and deletes my post."
         if doomed
         else "What that came from is already gone, so this only deletes my post.",
         about=trace.post_id,
@@ -53,12 +65,37 @@ async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None =
     return f"{erased}, and deleted my post."
 
 
-async def _picked(ctx: Context) -> Trace:
-    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, ctx.reply_to)
+async def _meant(ctx: Context, numbered: bool) -> str:
+    """After `why`, "that" is the sentence that it showed, unless a later one could be meant."""
+    stored = await _last_shown(ctx).get()
+    if stored is None or ctx.asked:
+        return ctx.reply_to
+    shown = Shown.model_validate_json(stored)
+    if ctx.reply_to:
+        return shown.post if ctx.reply_to == shown.answer else ctx.reply_to
+    return shown.post if numbered or shown.latest == await _latest(ctx) else ""
+
+
+async def _latest(ctx: Context) -> str:
+    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, "")
+    return trace.post_id if trace else ""
+
+
+def _last_shown(ctx: Context) -> Expiring:
+    asker = f"{ctx.channel.key} {ctx.channel.thread} {ctx.author.id}"
+    return Expiring(ctx.bot.store.connection, keys.shown(digest(asker).hex()))
+
+
+def _elsewhere(ctx: Context, trace: Trace) -> str:
+    return f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
+
+
+async def _traced(ctx: Context, post_id: str) -> Trace:
+    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
     if trace is None:
         raise BacktalkError(
             "That is not a sentence that I made in the last week."
-            if ctx.reply_to
+            if post_id
             else "I have made no sentence here in the last week."
         )
     if trace.origin.key != ctx.channel.key and not await ctx.adapter.is_moderator(trace.origin, ctx.author):
