@@ -12,6 +12,7 @@ from backtalk.commands.bot import tracked
 from backtalk.commands.dispatcher import Dispatcher
 from backtalk.commands.plugins import Plugins
 from backtalk.events import Channel, Event, Message
+from backtalk.faults import contained
 from backtalk.grammar.command import Command
 from backtalk.lanes import Lanes, Ticket
 from backtalk.recovery import Recovery
@@ -42,7 +43,7 @@ class Engine:
     async def run(self) -> None:
         """Serve until the adapter ends or this is cancelled, then finish what is queued."""
         dispatcher = self.dispatcher
-        tracked(self._starting, dispatcher.run_hooks("start"))
+        tracked(self._starting, self._start())
         duties = set(map(asyncio.create_task, (self.worker.watch_store(self._overtake_all), self._do_jobs())))
         try:
             await self.adapter.run(self)
@@ -117,6 +118,12 @@ class Engine:
         return [record.as_message(room.channel) for _, record in stored]
 
     # No handler runs before the start hooks are done.
+
+    async def _start(self) -> None:
+        await self.dispatcher.run_hooks("start")
+        if self.adapter.local:  # A terminal may be gone again before the worker's first round.
+            with contained("A job"):
+                await self.worker.do_due()
 
     async def _take_turn(self, tickets: Sequence[Ticket]) -> None:
         await self._started()

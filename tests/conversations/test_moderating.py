@@ -140,7 +140,7 @@ async def test_the_server_scope_is_refused_where_there_is_no_server(chat, spoken
     assert "nothing to confirm" in await chat.ask("mod", "!confirm")
 
 
-@pytest.mark.parametrize("chat", ["discord", "matrix"], indirect=True)
+@on_networks
 async def test_a_playground_talks_from_its_source_until_the_source_ends_it(chat):
     bots = await chat.open_channel("bots")
     await chat.start_learning()

@@ -13,6 +13,7 @@ import pytest
 from backtalk import Forgotten, Joined, Lost, Store, listen
 from backtalk.chain import timeline
 from backtalk.privacy import erasure
+from backtalk.privacy.consent import Consent
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL, TestBot
 from backtalk.upkeep.verify import verify
@@ -220,7 +221,7 @@ async def test_a_failing_job_holds_up_no_other(store, monkeypatch):
     assert await known(store) == []
     store.clock.advance(DAY)
     await store.jobs.do_due()
-    assert await store.connection.call("ZCARD", keys.consent("test")) == 1
+    assert await Consent(store.connection, "test").barred_until(["bob"]) > [0]
 
 
 @pytest.mark.parametrize(

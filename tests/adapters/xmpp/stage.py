@@ -110,12 +110,17 @@ class XmppStage:
         return self.room
 
     async def open_channel(self, name):
-        """An operator lists rooms before starting the bot. Here the running adapter is given one more."""
+        """An operator lists rooms before starting the bot. Here the running adapter is given one more.
+
+        The bot is an admin of both, since only by their addresses can it know people from room to room.
+        """
         from backtalk_adapters.xmpp.muc import Muc
         from backtalk_adapters.xmpp.reading import Reader
 
         other = copy(self)
         other.rooms = [room := await self.add_room(name=name)]
+        for each in (self.room, room):
+            await make_bot_moderator(self, each)
         self.adapter._readers[room] = Reader(Muc(room, self.bot_nick))
         self.adapter._connection._end(self.adapter._connection._outage("is given another room"))
         await until(lambda: room in self.adapter._memberships)

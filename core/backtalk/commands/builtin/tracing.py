@@ -50,8 +50,9 @@ async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None =
         raise BacktalkError(f"That came from only {counted(len(trace.messages), 'message')}.")
     doomed = list(filter(None, trace.messages[number - 1 : number] if number else trace.messages))
     authors = ", ".join(dict.fromkeys(_author(ctx, message) for message in doomed[:MOST_LISTED]))
+    whose = f"by {authors}{_elsewhere(ctx, trace)}"
     await ctx.confirm(
-        f"This erases {counted(len(doomed), 'message')} by {authors}{_elsewhere(ctx, trace)}, and deletes my post."
+        f"This erases {counted(len(doomed), 'message')} {whose}, and deletes my post."
         if doomed
         else "What that came from is already gone, so this only deletes my post.",
         about=trace.post_id,
