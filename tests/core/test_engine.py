@@ -7,7 +7,8 @@ from types import ModuleType
 import pytest
 from prometheus_client import REGISTRY
 
-from backtalk import Context, Room, command, engine, lanes, listen, testing, turns
+from backtalk import Context, Room, command, listen, testing
+from backtalk.engine import engine, lanes, turns
 from backtalk.events import Channel, Deleted, Edited, Message
 from backtalk.testing import CHANNEL
 from backtalk.upkeep.verify import verify

@@ -12,12 +12,12 @@ import pytest
 
 from backtalk import Forgotten, Joined, Lost, Store, listen
 from backtalk.chain import timeline
+from backtalk.engine.worker import SETTLING
 from backtalk.privacy import erasure
 from backtalk.privacy.consent import Consent
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL, TestBot
 from backtalk.upkeep.verify import verify
-from backtalk.worker import SETTLING
 from tests.chatting import OTHER, ago, another, confirmed, imported, known, mod, teach
 from tests.waiting import until
 

@@ -105,8 +105,8 @@ async def test_a_request_is_acknowledged_only_once_it_is_done(bot, monkeypatch):
         return await forget(*arguments, **options)
 
     monkeypatch.setattr(Erasure, "forget", failing)
-    monkeypatch.setattr("backtalk.turns.HOLD_FOR_RULES", 0)
-    monkeypatch.setattr("backtalk.turns.HOLD", 0)
+    monkeypatch.setattr("backtalk.engine.turns.HOLD_FOR_RULES", 0)
+    monkeypatch.setattr("backtalk.engine.turns.HOLD", 0)
     assert not await bot.engine.submit(bot.message("!optout"))
     assert await bot.engine.submit(bot.message("!optout"))
     assert bot.replies[-1].text.startswith("Erased")

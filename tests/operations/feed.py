@@ -4,7 +4,8 @@ import asyncio
 import json
 import sys
 
-from backtalk import Adapter, BacktalkError, EnvSettings, engine, events, lanes
+from backtalk import Adapter, BacktalkError, EnvSettings, events
+from backtalk.engine import engine, lanes
 from backtalk_bots.cli import platforms
 
 

@@ -6,7 +6,8 @@ import time
 import pytest
 import redis
 
-from backtalk import engine, retrying
+from backtalk import retrying
+from backtalk.engine import engine
 from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel, ThreadDeleted
 from backtalk_bots.cli import platforms

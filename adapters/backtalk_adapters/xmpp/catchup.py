@@ -7,8 +7,8 @@ from itertools import takewhile
 from xml.etree.ElementTree import Element
 
 from backtalk import Event, Host
+from backtalk.engine.recovery import CLOCK_SKEW
 from backtalk.faults import contained
-from backtalk.recovery import CLOCK_SKEW
 from backtalk_adapters.xmpp import history, stanzas
 from backtalk_adapters.xmpp.bookmarks import TICK, Bookmark, Bookmarks
 from backtalk_adapters.xmpp.connection import Connection

@@ -6,8 +6,9 @@ from datetime import timedelta
 import pytest
 from discord.utils import time_snowflake
 
-from backtalk import Channel, Store, lanes
+from backtalk import Channel, Store
 from backtalk.config import Config
+from backtalk.engine import lanes
 from backtalk_adapters.discord import catchup, failures, history, servers
 from backtalk_bots.importing import import_paths
 from tests.adapters.archives.samples import discord_json, discord_post, json_lines

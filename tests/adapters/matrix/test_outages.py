@@ -129,7 +129,7 @@ async def test_a_backfill_lets_it_answer_and_goes_on_after_a_restart(relayed, re
 
 
 async def test_shed_messages_are_read_again(chat, synapse, monkeypatch, caplog):
-    monkeypatch.setattr("backtalk.lanes.CAPACITY", 12)
+    monkeypatch.setattr("backtalk.engine.lanes.CAPACITY", 12)
     texts = [f"message number {number:02}" for number in range(12)]
     for text in texts:  # This blocks the bot, so they reach it in a burst.
         synapse.ann.say(chat.room, text)

@@ -4,7 +4,8 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from backtalk import Channel, Message, lanes
+from backtalk import Channel, Message
+from backtalk.engine import lanes
 from tests.adapters.xmpp.prosody import Prosody
 from tests.adapters.xmpp.stage import MUC, empty_stage, make_bot_moderator, new_room, start_learning
 from tests.waiting import until

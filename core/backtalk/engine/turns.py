@@ -8,12 +8,12 @@ from time import monotonic
 from backtalk.commands.context import Context, message_in
 from backtalk.commands.declaration import Listener
 from backtalk.commands.dispatcher import Dispatcher
+from backtalk.engine.lanes import Ticket
+from backtalk.engine.recorder import Recorder
 from backtalk.events import Channel, Event, Invoked, Message, User
 from backtalk.faults import contained, report
 from backtalk.grammar import parsing
 from backtalk.grammar.command import Command
-from backtalk.lanes import Ticket
-from backtalk.recorder import Recorder
 from backtalk.retrying import retry
 from backtalk.room import Room
 from backtalk.text.cleaning import own_words

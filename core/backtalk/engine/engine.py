@@ -11,16 +11,16 @@ from backtalk.chain import timeline
 from backtalk.commands.bot import tracked
 from backtalk.commands.dispatcher import Dispatcher
 from backtalk.commands.plugins import Plugins
+from backtalk.engine.lanes import Lanes, Ticket
+from backtalk.engine.recovery import Recovery
+from backtalk.engine.turns import Turns
+from backtalk.engine.worker import Worker
 from backtalk.events import Channel, Event, Message
 from backtalk.faults import contained
 from backtalk.grammar.command import Command
-from backtalk.lanes import Lanes, Ticket
-from backtalk.recovery import Recovery
 from backtalk.redis import keys
 from backtalk.redis.notes import Notes
 from backtalk.store import Store
-from backtalk.turns import Turns
-from backtalk.worker import Worker
 
 DRAIN_SECONDS = 6.0
 

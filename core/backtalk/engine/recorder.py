@@ -9,6 +9,7 @@ from backtalk import metrics
 from backtalk.chain.chain import Stored
 from backtalk.chain.record import moment
 from backtalk.commands.bot import Bot
+from backtalk.engine.lanes import Ticket
 from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import (
     Channel,
@@ -26,7 +27,6 @@ from backtalk.events import (
     Withdrawn,
 )
 from backtalk.faults import contained, report
-from backtalk.lanes import Ticket
 from backtalk.learning.batch import Report
 from backtalk.privacy import feeds, identity
 from backtalk.privacy.selection import Selection
