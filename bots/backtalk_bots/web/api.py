@@ -34,8 +34,8 @@ class Api:
         self._excerpts = Excerpts()
 
     def routes(self) -> list[web.RouteDef]:
-        got = (self.channels, self.channel, self.words, self.sentence, self.people, self.graph)
-        posted = (self.answer, self.review)  # Their text must stay out of URLs, which proxies log.
+        got = (self.channels, self.channel, self.words, self.sentence, self.graph)
+        posted = (self.people, self.answer, self.review)  # These carry what is too private or long for a URL.
         return [
             *(web.get(f"/{handler.__name__}", handler) for handler in got),
             *(web.post(f"/{handler.__name__}", handler) for handler in posted),
@@ -78,8 +78,8 @@ class Api:
         return web.json_response(await sentences.review(room, on_page))
 
     async def people(self, request: web.Request) -> web.Response:
-        room = await self._room(request)
-        return web.json_response(await people.some(room, Search(_given(request, "search"))))
+        room, wanted = await self._room(request), await _posted(request, people.Wanted)
+        return web.json_response(await people.some(room, wanted))
 
     async def graph(self, request: web.Request) -> web.Response:
         return web.json_response(await graph.around(await self._room(request), _given(request, "word")))

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from heapq import nsmallest
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from backtalk.chain import contents
 from backtalk.chain.indexes import START
@@ -15,6 +18,12 @@ SHOWN = 24
 RECENT_PAGES = 8
 """Pages of sentences whose authors are offered before anything is typed: about a thousand sentences."""
 MOST_COMPARED = 1_200
+
+
+class Wanted(BaseModel):
+    search: Annotated[str, Field(max_length=300)] = ""
+    listed: Annotated[list[str], Field(max_length=SHOWN)] = []
+    """The ids on the page. They stay until they are outdone, or a busy channel's list would never rest."""
 
 
 def are_shown(room: Room) -> bool:
@@ -39,10 +48,10 @@ async def one(room: Room, author: str) -> dict[str, object]:
     return found[0]
 
 
-async def some(room: Room, search: Search) -> dict[str, object]:
+async def some(room: Room, wanted: Wanted) -> dict[str, object]:
     """Those who match a search, or else those who spoke lately, and how many they are."""
     check_allowed(room)
-    chain = room.chain
+    chain, search = room.chain, Search(wanted.search)
     if search.typed:
         distances = {
             id: search.distance(id, name)
@@ -51,13 +60,15 @@ async def some(room: Room, search: Search) -> dict[str, object]:
         }
     else:
         latest = await chain.fetch(set(await chain.numbers("words", START, RECENT_PAGES)))
-        distances = {record.author: 0 for _, record in latest if record.author}
-    return {"people": await _ranked(room, distances), "found": len(distances)}
+        distances = dict.fromkeys({record.author for _, record in latest}.union(wanted.listed) - {""}, 0)
+    return {"people": await _ranked(room, distances, wanted.listed), "found": len(distances)}
 
 
-async def _ranked(room: Room, distances: dict[str, int]) -> Sequence[dict[str, object]]:
+async def _ranked(
+    room: Room, distances: dict[str, int], listed: Sequence[str] = ()
+) -> list[dict[str, object]]:
     """The closest matches lead, and then the talkative."""
-    ids = nsmallest(MOST_COMPARED, distances, key=lambda id: (distances[id], len(id), id))
+    ids = nsmallest(MOST_COMPARED, distances, key=lambda id: (distances[id], id not in listed, len(id), id))
     _, bags = await room.chain.bags("authors", [id.encode() for id in ids], pages=0)
     messages = {id: bag.size for id, bag in zip(ids, bags, strict=True) if bag.size}
     best = nsmallest(SHOWN, messages, key=lambda id: (distances[id], -messages[id]))

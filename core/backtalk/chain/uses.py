@@ -9,7 +9,7 @@ from backtalk.chain.chain import Bag, Chain, tagged
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import TAGGED, numbers_in
 
-MOST_PAGES = 100
+MOST_PAGES = 200
 MOST_PAIRS = 4
 MOST_BYTES = 150_000
 SLICE = 100

@@ -26,6 +26,7 @@ async def client(address):
 @pytest.fixture
 def ask(client):
     async def ask(question, status=200, body=None, **parameters):
+        body = {} if question == "people" and body is None else body
         response = await client.request(
             "GET" if body is None else "POST",
             f"/api/{question}",

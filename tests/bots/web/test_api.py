@@ -4,20 +4,21 @@ import logging
 import aiohttp
 import pytest
 
-from backtalk.chain import contents
+from backtalk.chain import contents, uses
 from backtalk.config import Config
 from backtalk.events import Channel
 from backtalk.privacy.selection import Selection
 from backtalk.store import Store
-from backtalk_bots.web import directory
+from backtalk_bots.web import directory, people
 from backtalk_bots.web.server import serving
 from tests.bots.web.dashboard import ACCESS, AUTHORIZED, GENERAL, TOKEN, plant, teach
 from tests.servers import RedisServer
 
 QUESTIONS = ["channels", "channel", "words", "sentence", "people", "graph"]
+POSTED = ["people", "answer", "review"]
 
 
-@pytest.mark.parametrize("question", [*QUESTIONS, "answer", "review"])
+@pytest.mark.parametrize("question", sorted({*QUESTIONS, *POSTED}))
 async def test_only_the_token_in_its_header_opens_the_api(store, client, question):
     await teach(store, "private words")
     for attempt in (
@@ -27,7 +28,7 @@ async def test_only_the_token_in_its_header_opens_the_api(store, client, questio
         {"params": {"token": TOKEN}},
         {"cookies": {"token": TOKEN}},
     ):
-        method = "GET" if question in QUESTIONS else "POST"
+        method = "GET" if question not in POSTED else "POST"
         response = await client.request(method, f"/api/{question}?channel=discord:1", **attempt)
         assert (response.status, await response.json()) == (
             401,
@@ -55,7 +56,7 @@ async def test_it_never_writes(store, client, ask):
     before = await everything()
     for question in QUESTIONS:
         await ask(question)
-        assert (await client.post(f"/api/{question}", headers=AUTHORIZED)).status == 405
+        assert (await client.put(f"/api/{question}", headers=AUTHORIZED)).status == 405
     answer = await ask("answer", body={"text": "one new thing"})
     assert await ask("review", body={"sentences": [answer | {"picked": True}]}) != [None]
     await ask("channel", 422, channel="unheard-of")
@@ -174,7 +175,20 @@ async def test_people_are_offered_by_talkativeness_and_found_by_name_or_id(store
         "17": ["17"],
         "*": [],
     }.items():
-        assert [person["id"] for person in (await ask("people", search=search))["people"]] == ids
+        assert [person["id"] for person in (await ask("people", body={"search": search}))["people"]] == ids
+
+
+async def test_the_people_on_a_page_stay_in_a_busy_channel_until_they_are_outdone(store, ask, monkeypatch):
+    async def offered(*listed):
+        return [person["id"] for person in (await ask("people", body={"listed": listed}))["people"]]
+
+    monkeypatch.setattr(people, "SHOWN", 2)
+    monkeypatch.setattr(people, "RECENT_PAGES", 1)
+    await teach(store, "hi", by="zoe")
+    await teach(store, *["hi"] * 300, by="bob")
+    await teach(store, "hi", by="al")
+    assert await offered() == ["bob", "al"]
+    assert await offered("zoe", "erased") == ["bob", "zoe"]
 
 
 @pytest.mark.parametrize("mimic", ["off", "self"])
@@ -201,7 +215,8 @@ async def test_the_graph_counts_each_neighbour_and_both_ends(store, ask):
 
 
 @pytest.mark.parametrize("phrase", ["the", "in the"])
-async def test_what_is_very_common_is_estimated_the_same_way_each_time(store, ask, phrase):
+async def test_what_is_very_common_is_estimated_the_same_way_each_time(store, ask, phrase, monkeypatch):
+    monkeypatch.setattr(uses, "MOST_PAGES", 100)
     await teach(store, *[f"in the {'end' if number % 4 else 'way'}" for number in range(14_000)])
     graph = await ask("graph", word=phrase)
     assert graph["estimated"] == {"total": phrase != "the", "edges": True}

@@ -23,11 +23,6 @@ async def reviewed(ask, sentence, **parameters):
     return messages
 
 
-async def forget_me(bot, _):
-    await bot.say("!forget me")
-    await bot.say("!confirm")
-
-
 async def roll_off(bot, _):
     await (await bot.engine.store.room(CHANNEL)).set("keep", "100")
     await bot.deliver(*[bot.message(f"filler {number}", by="bob") for number in range(120)])
@@ -43,7 +38,7 @@ async def expire(bot, _):
     [
         lambda bot, message: bot.delete(message),
         lambda bot, message: bot.change(message, "nothing to see"),
-        forget_me,
+        lambda bot, _: bot.say("!forget me"),
         roll_off,
         expire,
     ],

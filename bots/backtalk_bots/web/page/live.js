@@ -13,7 +13,7 @@ export function liveView(place, signal, described = () => {}) {
 
 function topWords({ channel, author }, signal, described) {
   const list = el("ol.bars", { "aria-label": "Top words" });
-  const hint = el("p.hint", {}, "Pick one to explore it");
+  const hint = el("p.hint");
   const [status, say] = notice();
   const show = keyed(list, ([word]) => word, ([word]) => {
     const [bar, value] = [el("span.bar"), el("span.value")];
@@ -33,7 +33,7 @@ function topWords({ channel, author }, signal, described) {
     answered({ top, person, counted }) {
       show(top);
       say(top.length ? "" : "No words yet. They appear here as they are learned.");
-      if (counted < person?.messages) write(hint, `In their latest ${number(counted)} messages`);
+      write(hint, counted < person?.messages ? `In their latest ${number(counted)} messages` : "Pick one to explore it");
       described(person);
     },
     refused(reason) {

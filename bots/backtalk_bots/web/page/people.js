@@ -31,15 +31,18 @@ function picker({ channel, search: typed }, signal) {
     return { row: el("li", {}, el("a", { href: linkTo(author) }, ...parts)), update };
   });
   let openFirst = false;
+  let listed = [];
 
   const watching = watch("people", {
-    parameters: () => ({ channel, search: search.value }),
+    parameters: () => ({ channel }),
+    body: () => ({ search: search.value.toWellFormed(), listed }),
     every: 2000,
     signal,
     answered({ people, found }) {
       if (openFirst && people.length) location.hash = linkTo(people[0]);
       openFirst = false;
       controls.hidden = false;
+      listed = people.map(({ id }) => id);
       show(people);
       const part = people.length < found ? `${people.length} of ` : "";
       write(hint, search.value

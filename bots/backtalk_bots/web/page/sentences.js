@@ -3,7 +3,7 @@
 import { watch } from "./api.js";
 import { counted, el, slide } from "./dom.js";
 
-const GONE = "That sentence has gone: a message behind it was erased or edited, or the rules changed.";
+const GONE = "That sentence has gone: a message behind it was erased, edited or rolled off, or the rules changed.";
 
 export function sentenceList(list, { channel, author }, signal, { most, picked = () => {} }) {
   const shown = new Map(); // Row -> its sentence, and the messages on show.
