@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from aiohttp import ClientSession, ClientTimeout
 
-from backtalk import Adapter, BacktalkError, Channel, Host, Reply, User
+from backtalk import Adapter, BacktalkError, Channel, Host, Reply, User, retry
 from backtalk.retrying import pauses
 from backtalk_adapters.bluesky.appview import AppView, NotShownError, announce
-from backtalk_adapters.bluesky.feed import Feed, LanguageFeed
+from backtalk_adapters.bluesky.feed import Bookmark, Feed, LanguageFeed
 from backtalk_adapters.bluesky.jetstream import DisconnectedError, Jetstream
 from backtalk_adapters.bluesky.person import PersonFeed
 from backtalk_adapters.bluesky.settings import BlueskySettings, read_actor, read_language
@@ -44,7 +44,7 @@ class BlueskyAdapter(Adapter):
 
     async def _people(self, host: Host, appview: AppView) -> list[PersonFeed]:
         """Those who may be read, now or once they are back."""
-        handles = [await _handle(appview, one) if one.startswith("did:") else one for one in self._actors]
+        handles = [await _handle(host, appview, actor) for actor in self._actors]
         people = [PersonFeed(host, appview, handle) for handle in dict.fromkeys(handles)]
         for person in people:
             await person.open()
@@ -89,8 +89,15 @@ class BlueskyAdapter(Adapter):
         return ()
 
 
-async def _handle(appview: AppView, did: str) -> str:
+async def _handle(host: Host, appview: AppView, actor: str) -> str:
+    """The name of someone's channel. One that they already have must be found even if they have gone."""
+    if not actor.startswith("did:"):
+        return actor
+    for key, note in (await retry(host.notes.all)).items():
+        if Bookmark(**note).did == actor:
+            return Channel(key=key).id
     try:
-        return (await appview.profile(did)).handle
+        handle = (await appview.profile(actor)).handle
     except NotShownError as why:
-        raise BacktalkError(f"Cannot read {did}: {why}.") from None
+        raise BacktalkError(f"Cannot read {actor}: {why}.") from None
+    return actor if handle == "handle.invalid" else handle

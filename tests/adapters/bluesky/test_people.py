@@ -91,14 +91,14 @@ async def test_an_appview_that_is_behind_is_asked_again(reader, network, monkeyp
         await until(lambda: reader.records(ANN))
 
 
-@pytest.mark.parametrize("hides", [True, False])
-async def test_someone_who_left_meanwhile_is_unlearned_at_the_start(reader, network, hides):
+@pytest.mark.parametrize(("hides", "typed"), [(True, ANN), (False, ANN), (True, did("ann"))])
+async def test_someone_who_left_meanwhile_is_unlearned_at_the_start(reader, network, hides, typed):
     network.post("first")
     async with reader.running(people=[ANN]):
         assert await reader.texts(ANN) == ["first"]
     network.label_profile("ann", "!no-unauthenticated") if hides else network.set_status("ann", "deleted")
     with pytest.raises(BacktalkError, match="nobody left"):
-        async with reader.running(people=[ANN]):
+        async with reader.running(people=[typed]):
             pass
     assert not await reader.records(ANN)
 
