@@ -108,8 +108,8 @@ class Recorder:
             case Followed(keep=keep):
                 await feeds.follow(room.book, keep)
             case Withdrawn(ids=ids, authors=authors):
-                if withdrawn := await feeds.withdraw(room.book, ids, authors):
-                    self._bot.conversations.drop(event.channel, withdrawn)
+                self._bot.conversations.drop(event.channel, ids)
+                if await feeds.withdraw(room.book, ids, authors):
                     await self._store.scrubber.routinely()
             case Passed(time=time):
                 await feeds.drop_marks(room.book, time)

@@ -24,17 +24,20 @@ async def follow(book: Rulebook, keep: int | None) -> None:
     await book.amend(changes)
 
 
-async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str]) -> set[str]:
-    """Unlearn some posts and all those of some authors, and return their ids. Later versions may come."""
+async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str]) -> int:
+    """Unlearn some posts and all those of some authors, and count them. Later versions may come."""
     await book.read()
     chain = book.chain
-    found = set((await chain.find(ids)).values())
+    numbers = {number for number, _ in (await chain.find(ids)).values()}
     if authors:
         _, bags = await chain.bags("authors", [author.encode() for author in authors])
-        theirs = await chain.fetch(number for bag in bags for number in numbers_in(bag.entries))
-        found.update(stored for stored in theirs if stored.record.author in authors)
-    await unlearn(chain, sorted(found), mark=lambda record: record.version + 1)
-    return {record.id for _, record in found}
+        numbers.update(*(numbers_in(bag.entries) for bag in bags))
+    count, posts, people = 0, set(ids), set(authors)
+    async for some in chain.stream(sorted(numbers)):
+        # A wipe may have given the numbers to other posts.
+        gone = [one for one in some if one.record.id in posts or one.record.author in people]
+        count += await unlearn(chain, gone, mark=lambda record: record.version + 1)
+    return count
 
 
 async def drop_marks(book: Rulebook, until: datetime) -> None:
