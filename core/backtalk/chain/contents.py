@@ -85,8 +85,12 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
     ]
     used = await usage.of_words(chain, words, pages=1)
 
+    last = Counter(record.words.split()[-1] for record in records)
+
     def typicality(word: bytes) -> float:
-        return float(used[word].count ** 0.6 * used[word].telling * min(len(word.decode()), 6))
+        """Unlike the words that carry the grammar, subjects are long, come in bursts and can come last."""
+        can_end = min((last[word] + 0.2) / (seen[word] + 2), 0.15)
+        return float(used[word].count ** 0.6 * used[word].telling * can_end**0.5 * min(len(word.decode()), 6))
 
     typical = (
         word for word in sorted(used, key=typicality, reverse=True) if not blocked.found_in(word.decode())

@@ -35,7 +35,8 @@ class Usage:
         gaps = [later - earlier for earlier, later in latest if later != earlier]
         by_chance = (1 - exp(-BURST * self.share)) * len(gaps)
         burstiness = max(sum([gap <= BURST for gap in gaps]) + 0.6 - by_chance, 0) / (len(gaps) + 2)
-        return self.rarity * (0.05 + burstiness)
+        doubt = 40 / (self.count / self.share + 100)  # A young channel is too short for bursts to show.
+        return self.rarity * (0.05 + doubt + burstiness)
 
     def draws_out(self, other: "Usage") -> float:
         """By how many standard deviations another word beats chance at coming soon after this one."""

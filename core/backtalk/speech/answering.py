@@ -60,6 +60,11 @@ async def _last_resort(
     choice: Choice, aim: Answer, leads: Sequence[Line], drafts: list[Draft]
 ) -> Sentence | None:
     """What a young channel allows: a splice at one word, a rough one, one off the topic, or a copy."""
+    if not leads:  # The prompt may be nothing but pleasantries.
+        topic = await Topic.of(choice.options.chain, aim.prompt.words)
+        aim = Answer(choice.habits, topic.weights, aim.prompt)
+        leads = await _leads(choice, aim, topic)
+        drafts = await choice.drafts(aim, leads, choice.options.order)
     if sentence := await choice.best(aim, drafts):
         return sentence
     drafts = drafts + await choice.drafts(aim, leads, 1)
@@ -73,16 +78,18 @@ async def _last_resort(
 
 async def _small_talk(choice: Choice, prompt: Prompt, reactions: Reactions) -> Sentence | None:
     """A phrase that people respond with, or else a splice of their responses."""
-    if sentence := await choice.phrase(reactions.phrases):
+    # In a young channel, a word or two of one person's is better than no response.
+    brief = [phrase for phrase in reactions.phrases if choice.habits.is_young and len(phrase) <= 2]
+    if sentence := (
+        await choice.phrase(reactions.agreed)
+        or await choice.phrase([phrase for phrase in brief if phrase in reactions.agreed], authors=1)
+        or await choice.phrase(reactions.phrases[len(reactions.agreed) :])
+    ):
         return sentence
     aim = Answer(choice.habits, reactions.expected, prompt)
     leads = [line for line in reactions.lines if aim.coverage(line.words)][:LEADS]
-    if sentence := await choice.best(aim, await choice.drafts(aim, leads, choice.options.order), merit=GOOD):
-        return sentence
-    # In a young channel, a word or two of someone's is better than no response.
-    return await choice.phrase(
-        [phrase for phrase in reactions.phrases if len(phrase) < 3 and choice.habits.is_young], 1
-    )
+    drafts = await choice.drafts(aim, leads, choice.options.order)
+    return await choice.best(aim, drafts, merit=GOOD) or await choice.phrase(brief, authors=1)
 
 
 async def _leads(choice: Choice, aim: Answer, topic: Topic) -> list[Line]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import pairwise
 from math import log
 from random import Random
@@ -23,6 +24,7 @@ RECENT_LINES = 12
 """Someone who wrote none of this many lines is starting a conversation."""
 COMMON = 10
 WEIGHED = 300
+GREETING = 0.3
 REACTIONS = 8
 SHORT_MESSAGE = 30
 
@@ -45,6 +47,8 @@ class Habits:
     """Words that are mostly said first or by themselves, as thanks and greetings are."""
     reactions: dict[int, float]
     """The openers that are most often sent alone: a message's number for each, and how usual it is."""
+    greetings: list[int]
+    """The number of a message for each of the usual greetings."""
 
     @classmethod
     async def of(cls, chain: Chain) -> Self:
@@ -66,6 +70,14 @@ class Habits:
         vocabulary.asking = _asking(sentences)
         _note_places(vocabulary, lines, counts, first)
         most = max(openers.values(), default=1)
+        greetings = {
+            line.opener: sample[line.record]
+            for line in lines
+            if line.opener
+            and line.words[0] in social
+            and not line.asks
+            and starting.get(hash(line.words[0]), 0) > GREETING
+        }
         return cls(
             vocabulary,
             is_young=await chain.size() < YOUNG,
@@ -74,6 +86,7 @@ class Habits:
             starting=starting,
             openers={hash(opener): log(1 + count) / log(1 + most) for opener, count in openers.items()},
             social=set(map(hash, social)),
+            greetings=[greetings[one] for one in nlargest(REACTIONS, greetings, key=openers.__getitem__)],
             reactions={
                 sample[record]: usual for record, usual in _reactions(lines, openers, starting).items()
             },
@@ -89,7 +102,7 @@ class Habits:
         return self.starting.get(hash(words[0]), 0)
 
     def is_greeting(self, words: Words) -> bool:
-        return bool(words) and self.starts_talk(words) > 0.3
+        return bool(words) and self.starts_talk(words) > GREETING
 
 
 def _note_places(
@@ -142,7 +155,7 @@ def _reactions(
         if line.words in openers
         and not line.asks
         and len(line.record.words) < SHORT_MESSAGE
-        and starting.get(hash(line.words[0]), 0) < 0.3
+        and starting.get(hash(line.words[0]), 0) < GREETING
     }
     alone = Counter(line.words for line in lines if line.words in examples)
     # "Thanks" and "welcome" run on into a sentence of their own, and "yes" needs a question.

@@ -46,7 +46,7 @@ class Prompt(NamedTuple):
             said,
             [said, *questions][-1][: int(0.7 * habits.length) + 1],
             bool(questions),
-            frozenset([*said, *plain_form(asker[:LONGEST_NAME]).encode().split()]),
+            frozenset([*said, *plain_form(printable(asker[:LONGEST_NAME])).encode().split()]),
         )
 
     @property

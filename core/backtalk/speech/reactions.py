@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from backtalk.chain import usage
 from backtalk.chain.chain import Chain
 from backtalk.speech.habits import Habits
-from backtalk.speech.lines import Line, lines_of
+from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.precedents import Response, precedents, responses
 from backtalk.speech.prompt import Prompt
 from backtalk.speech.vocabulary import BLANK, Words
@@ -19,6 +19,7 @@ Key = TypeVar("Key")
 
 CLOSE = 0.4
 """The likeness of a precedent that says much the same as the prompt."""
+PLAINLY_STARTING = 0.9
 OPENING_WORDS = 4
 MOST_PHRASES = 50
 PAGES = 4
@@ -41,6 +42,8 @@ class Reactions:
     """The words that several responses begin with."""
     phrases: list[Words]
     """What there is to react with, best first."""
+    agreed: list[Words]
+    """Those of them that are well supported."""
     usual: list[Words]
     """What people react with to anything."""
 
@@ -54,37 +57,30 @@ class Reactions:
         expected = _expected(found, habits)
         support = await _phrases(chain, prompt, found, expected, habits)
 
-        is_greeting = prompt.is_short and not prompt.asks and habits.is_greeting(prompt.gist)
-        if is_greeting and (is_common or hash(prompt.gist[0]) in habits.social):
-            for one in alike:  # A greeting will do for a greeting.
-                support[one.line.phrase] = max(support[one.line.phrase], AGREED * one.likeness)
+        if is_greeting := _is_greeting(prompt, habits):  # A greeting will do for a greeting.
+            greetings = [line.opener for line in (await _lines(chain, habits.greetings, habits)).values()]
+            for phrase in dict.fromkeys([*greetings, *[one.line.phrase for one in alike[:MOST_PHRASES]]]):
+                support[phrase] += AGREED + habits.openers.get(hash(phrase), 0)
         else:
-            # Greetings follow everything now and then, and so does each thing that there is to say.
-            is_rough = prompt.asks or not is_common
-            for phrase in list(support):
-                is_doubtful = habits.is_greeting(phrase) or (is_rough and not habits.is_pleasantry(phrase))
-                if is_doubtful and not (prompt.is_short and support[phrase] > 1.5 * AGREED):
-                    del support[phrase]
-        is_small_talk = is_common or (
-            prompt.is_short and not prompt.asks and max(support.values(), default=0) > 2 * AGREED
-        )
+            for phrase in _chance_phrases(support, prompt, habits, is_rough=prompt.asks or not is_common):
+                del support[phrase]
+        is_agreed = prompt.is_short and not prompt.asks and max(support.values(), default=0) > 2 * AGREED
 
-        usual = await _usual(chain, habits)
+        lines = await _lines(chain, habits.reactions, habits)
+        usual = {line.words: habits.reactions[number] for number, line in lines.items()}
         for phrase, share in usual.items():  # After a question, these are mostly chance too.
             support[phrase] += USUAL * share * (-1 if prompt.asks else rng.uniform(0.5, 1))
-        ranked = sorted(filter(None, support), key=support.__getitem__, reverse=True)
+        allowed = [phrase for phrase in support if phrase and not prompt.is_echoed_by(phrase, asks=False)]
+        ranked = sorted(allowed, key=support.__getitem__, reverse=True)
         openings = _support((one.line.words[0], one) for one in found)
         return cls(
-            is_small_talk,
+            is_common or is_greeting or is_agreed,
             [line for _, line in found],
             expected,
             {word for word in openings if openings[word] > AGREED},
-            [
-                one
-                for one in ranked
-                if support[one] > LONE_VOICE / 3 and not prompt.is_echoed_by(one, asks=False)
-            ],
-            [phrase for phrase in usual if not prompt.is_echoed_by(phrase, asks=False)],
+            [phrase for phrase in ranked if support[phrase] > LONE_VOICE / 3],
+            [phrase for phrase in ranked if support[phrase] >= AGREED],
+            [phrase for phrase in usual if phrase in allowed],
         )
 
 
@@ -127,12 +123,31 @@ async def _phrases(
     return support
 
 
-async def _usual(chain: Chain, habits: Habits) -> dict[Words, float]:
-    return {
-        line.words: habits.reactions[number]
-        for number, record in await chain.fetch(habits.reactions)
-        for line in lines_of(record, habits.vocabulary)
-    }
+def _is_greeting(prompt: Prompt, habits: Habits) -> bool:
+    words = prompt.gist
+    if prompt.asks or not prompt.is_short or not habits.is_greeting(words):
+        return False
+    # "Good morning" is one, and "good job" is not.
+    return (
+        len(words) == 1 or hash(words[:2]) in habits.openers or habits.starts_talk(words) > PLAINLY_STARTING
+    )
+
+
+def _chance_phrases(
+    support: Mapping[Words, float], prompt: Prompt, habits: Habits, *, is_rough: bool
+) -> list[Words]:
+    """Greetings follow everything now and then. After rough precedents, so does any unusual phrase."""
+    return [
+        phrase
+        for phrase in support
+        if habits.is_greeting(phrase) or (is_rough and not habits.is_pleasantry(phrase))
+        if not (prompt.is_short and support[phrase] > 1.5 * AGREED)
+    ]
+
+
+async def _lines(chain: Chain, numbers: Iterable[int], habits: Habits) -> dict[int, Line]:
+    stored = await chain.fetch(numbers)
+    return {number: line for number, record in stored for line in lines_in([record], habits.vocabulary, 1)}
 
 
 def _support(votes: Iterable[tuple[Key, Response]]) -> dict[Key, float]:

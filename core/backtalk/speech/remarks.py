@@ -25,7 +25,7 @@ SEEDS_TRIED = 3
 
 
 class Remark(Aim):
-    """A sentence of a natural length that holds a phrase, or else some of the weighted words."""
+    """A sentence of a natural length that holds a phrase, and if it can, other weighted words."""
 
     caution = 10
 
@@ -60,9 +60,7 @@ class Remark(Aim):
         return 3 * self.coverage(words) - oddness - self.habits.is_greeting(words)
 
     def _suits(self, words: Words) -> bool:
-        if self.phrase:
-            return spaced(self.phrase) in spaced(words)
-        return not self.weights or self.coverage(words) > 0
+        return not self.phrase or spaced(self.phrase) in spaced(words)
 
 
 async def remark(
@@ -86,14 +84,12 @@ async def remark(
         await choice.best(aim, drafts, soundness=0)
         or (better_copy() if better_copy else None)
         or choice.repeat(aim, [*map(Draft.whole, leads), *drafts])
-        or await choice.any_walk(aim.phrase or tuple(aim.weights)[:1])
+        or await choice.any_walk(aim.phrase)
     )
 
 
 async def _leads(choice: Choice, aim: Remark) -> list[Line]:
-    phrases = (
-        [aim.phrase] if aim.phrase or not aim.weights else [(word,) for word in aim.weights][:SEEDS_TRIED]
-    )
+    phrases = [aim.phrase, *[(word,) for word in aim.weights if word not in aim.phrase]][:SEEDS_TRIED]
     count = SEEDED_LEADS // len(phrases) if aim.weights else LEADS
     records = [record for phrase in phrases for record in await choice.material.sample(phrase, count)]
     return lines_in(dict.fromkeys(records), choice.habits.vocabulary)

@@ -129,7 +129,8 @@ class Speaker(Options):
             raise await self._unknown(phrase, material)
         weights = (await Topic.of(self.chain, words)).weights
         # What a seed is about tends to come last, as in "something about cats".
-        return (), shares({word: weights.get(word, 1) * place**2 for place, word in enumerate(words, 1)})
+        weights = shares({word: weights.get(word, 1) * place**2 for place, word in enumerate(words, 1)})
+        return tuple(weights)[:1], weights
 
     async def _unknown(self, phrase: Words, material: Material) -> NothingToSayError:
         if not await self.chain.size():

@@ -19,6 +19,8 @@ TELLING = 6
 PAGES = 3
 """How much of a common word's or pair's bag is read."""
 PAIR_SHARE = 0.4
+FAINT = 0.3
+LAST_WORD = 1.6
 
 
 @dataclass
@@ -42,6 +44,10 @@ class Topic:
     async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
         """The prompt's own topic, unless that is thin beside the words that recur around it."""
         own = await cls.of(chain, habits.without_pleasantries(prompt.words))
+        if prompt.words and prompt.words[-1] in own.weights:  # As in "tell me about the goose".
+            own.weights[prompt.words[-1]] *= LAST_WORD
+        if not (own.words or prompt.asks):
+            return own
         stress = Counter(
             word for line in around for word in dict.fromkeys(habits.without_pleasantries(line.words))
         )
@@ -49,7 +55,9 @@ class Topic:
         words = [word for word in stress if stress[word] > 1 or prompt.asks]
         other = await cls.of(chain, nlargest(LOOKED_UP, words, key=lambda word: (stress[word], len(word))))
         borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
-        if max(borrowed.values(), default=0) > prompt.independence * max(own.weights.values(), default=0):
+        if max(borrowed.values(), default=0) > max(
+            prompt.independence * max(own.weights.values(), default=0), FAINT
+        ):
             return cls((), borrowed, other.numbers, is_borrowed=True)
         return own
 
