@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from backtalk.chain import chain as chain_module
 from backtalk.chain import indexes, timeline
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
@@ -72,6 +73,14 @@ async def assert_matches(room, model):
             assert windows(sentence.lower().split(), order + 1) <= allowed
 
 
+async def assert_neighbours_are_over_half_full(room):
+    pages = await room.chain.connection.call("HGETALL", room.chain.keys.pages)
+    for word, directory in ((field[1:], value) for field, value in pages.items() if field.startswith(b"W")):
+        labels = [directory[at : at + indexes.LABEL] for at in range(0, len(directory), indexes.LABEL)]
+        sizes = [len(pages[b"w" + label + word]) // indexes.NUMBER.size for label in labels]
+        assert all(one + other > indexes.PAGE for one, other in pairwise(sizes))
+
+
 @pytest.mark.parametrize("seed", range(4))
 async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
     rng, model = Random(seed), {}
@@ -86,6 +95,7 @@ async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
         await room.delete(doomed)
         model = {id: one for id, one in model.items() if id not in doomed}
         await assert_matches(room, model)
+        await assert_neighbours_are_over_half_full(room)
 
     ids = rng.sample(list(model), len(model))
     while ids:
@@ -128,3 +138,27 @@ async def test_generating_takes_one_round_trip_however_long_the_sentence(store):
     [sentence] = await room.speaker.raw("word100")
     assert len(sentence.split()) == 200
     assert (await store.connection.call("INFO", "commandstats"))["cmdstat_evalsha"]["calls"] == 1
+
+
+async def test_a_long_bag_is_read_in_parts_that_miss_nothing(store, monkeypatch):
+    monkeypatch.setattr(chain_module, "PAGES_AT_ONCE", 2)
+    rng = Random(0)
+    messages = [message(" ".join(["ha"] * rng.choice([1, 1, 5, 400]))) for _ in range(200)]
+    room = await taught(store, *messages, "ho", "he")
+    await room.delete([one.id for one in messages[::3]])
+    assert await room.chain.every_number("words", [b"ha", b"ho", b"none"]) == [n for n in range(201) if n % 3]
+
+
+async def test_short_messages_push_long_ones_out_a_few_at_a_time(store, monkeypatch):
+    room = await taught(store, *["ha " * 1_000 + "ha"] * 100)
+    await room.set("keep", "100")
+    await room.set_learning(True)
+    write, leaving = chain_module.Chain.write, []
+
+    async def counting(chain, new=None, old=(), marks=None):
+        leaving.append(len(old))
+        await write(chain, new, old, marks)
+
+    monkeypatch.setattr(chain_module.Chain, "write", counting)
+    assert (await room.learn([message("hi") for _ in range(50)])).learned == 50
+    assert (await room.size(), sum(leaving), max(leaving)) == (100, 50, 2)

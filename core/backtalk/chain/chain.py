@@ -26,7 +26,8 @@ SMALL_WRITE = 1_500
 PLAIN_WRITE = 5_000
 BULK_WRITE = 60_000
 OVERHEAD = 16
-FETCH_COUNT = 2_000
+FETCH_COUNT = 250
+PAGES_AT_ONCE = 250
 SKIM_BYTES = 400_000
 PHRASE_PAGES = 32
 MOST_REPEATS = 10
@@ -159,6 +160,19 @@ class Chain:
         """The messages in a bag of words, authors or threads, oldest first."""
         _, [bag] = await self.bags(index, [name], pages)
         return indexes.numbers_in(bag.entries)
+
+    async def every_number(self, index: str, names: Sequence[bytes]) -> list[int]:
+        """The messages in any of some bags of words, authors or threads, each once, read in short steps."""
+        found: dict[int, None] = {}
+        for start in range(0, len(names), FETCH_COUNT):
+            some = names[start : start + FETCH_COUNT]
+            for name, bag in zip(some, (await self.bags(index, some, pages=0))[1], strict=True):
+                onward = 0 if bag.size * NUMBER.size > len(bag.entries) else None
+                while onward is not None:
+                    entries, onward = await self.run(scripts.ONWARD, [index, name, onward, PAGES_AT_ONCE])
+                    found |= dict.fromkeys(indexes.numbers_in(entries))
+                found |= dict.fromkeys(indexes.numbers_in(bag.entries))
+        return list(found)
 
     async def places(
         self, states: Sequence[Sequence[bytes]], pages: int, rng: Random | None = None

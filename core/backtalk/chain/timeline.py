@@ -54,7 +54,7 @@ async def _outermost(chain: Chain, count: int, *, newest: bool) -> list[int]:
         ranked = await chain.connection.call("ZRANGE", key, read, read + step, *direction, "WITHSCORES")
         async for entries in _read(chain, ranked[: 2 * step : 2]):
             found += [(time, number) for number, time in TIMED.iter_unpack(entries)]
-        found = sorted(found, reverse=newest)[:count]
+            found = sorted(found, reverse=newest)[:count]
         if len(ranked) <= 2 * step:
             break
         unread = (float(ranked[-1]), int.from_bytes(ranked[-2]) * BLOCK)

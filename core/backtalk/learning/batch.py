@@ -14,6 +14,7 @@ from backtalk.events import Message
 from backtalk.learning.admission import Admission, Admitted, Intake, Skip
 from backtalk.learning.editing import revise
 from backtalk.learning.indexing import Indexer
+from backtalk.privacy.unlearning import in_small_writes, unlearn
 
 BETWEEN_PAUSES = 1_000
 """The weight that is judged before other tasks get a turn, such as the one that stores the previous batch."""
@@ -150,7 +151,11 @@ class Batch:
         fitting = [] if size > intake.max_messages else admitted[-intake.capacity :]
         self._reasons += [Skip.FULL] * (len(admitted) - len(fitting))
         surplus = min(size + len(fitting) - intake.capacity, len(fitting))
-        return fitting, await book.chain.fetch(await timeline.oldest(book.chain, surplus))
+        oldest = await book.chain.fetch(await timeline.oldest(book.chain, surplus))
+        *ahead, leaving = in_small_writes(oldest) or [[]]
+        for some in ahead:  # They may be far longer than those that push them out.
+            await unlearn(book.chain, some)
+        return fitting, leaving
 
 
 def _repeat_or_conflict(record: Record, known: Record) -> Skip:

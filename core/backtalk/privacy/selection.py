@@ -5,13 +5,11 @@ from functools import cached_property
 
 from backtalk.chain import timeline
 from backtalk.chain.chain import Chain, Stored
-from backtalk.chain.indexes import numbers_in
 from backtalk.chain.record import Record
 from backtalk.events import Frozen
+from backtalk.pacing import paced
 from backtalk.redis.scanning import scan
 from backtalk.text.wordlist import WordList
-
-BAGS_AT_ONCE = 500
 
 
 class Selection(Frozen):
@@ -36,13 +34,17 @@ class Selection(Frozen):
     async def messages(self, chain: Chain, spared: Container[int] = ()) -> AsyncIterator[list[Stored]]:
         """The messages, apart from any whose time, in milliseconds, is `spared`."""
         async for some in chain.stream(await self._suspects(chain)):
-            yield [one for one in some if one.record.time not in spared and self._matches(one.record)]
+            yield [
+                one
+                async for one in paced(some)
+                if one.record.time not in spared and self._matches(one.record)
+            ]
 
     async def _suspects(self, chain: Chain) -> Sequence[int]:
         if self.author:
-            return await chain.numbers("authors", self.author.encode(errors="replace"))
+            return await chain.every_number("authors", [self.author.encode(errors="replace")])
         if self.thread:
-            return await chain.numbers("threads", self.thread.encode())
+            return await chain.every_number("threads", [self.thread.encode()])
         if self.since is not None:
             return await timeline.between(chain, since=self.since * 1000)
         if self.word:
@@ -53,13 +55,13 @@ class Selection(Frozen):
         if self._words.needs_every_message:
             return await timeline.everything(chain)
         await chain.backlog.catch_up()
-        numbers: set[int] = set()
-        async for vocabulary in scan(chain.connection, chain.keys.words):
-            words = list(filter(self._words.may_be_in, vocabulary))
-            for start in range(0, len(words), BAGS_AT_ONCE):
-                for bag in (await chain.bags("words", words[start : start + BAGS_AT_ONCE]))[1]:
-                    numbers.update(numbers_in(bag.entries))
-        return sorted(numbers)
+        words = [
+            word
+            async for vocabulary in scan(chain.connection, chain.keys.words)
+            async for word in paced(vocabulary)
+            if self._words.may_be_in(word)
+        ]
+        return await chain.every_number("words", words)
 
     def _matches(self, record: Record) -> bool:
         """A wipe may have given the suspects' numbers to other messages."""

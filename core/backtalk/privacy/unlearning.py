@@ -17,7 +17,7 @@ async def unlearn(
 ) -> int:
     """Count what goes. A `mark` gives the time before which no version of each may be learned again."""
     count = 0
-    for some in batches(messages, SMALL_WRITE, lambda stored: stored.record.weight):
+    for some in in_small_writes(messages):
         while some:
             ids = [record.id for _, record in some]
             try:
@@ -28,6 +28,10 @@ async def unlearn(
                 count += len(some)
                 break
     return count
+
+
+def in_small_writes(messages: Sequence[Stored]) -> list[list[Stored]]:
+    return list(batches(messages, SMALL_WRITE, lambda stored: stored.record.weight))
 
 
 async def unlearn_selected(chain: Chain, selection: Selection, spared: Container[int] = ()) -> None:

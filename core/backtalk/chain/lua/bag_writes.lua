@@ -42,16 +42,6 @@ local function turn_pages(bag)
   save(bag, old_directory)
 end
 
--- The offset, from 0, of the first item of a sorted string whose number is at least `number`.
-local function seek(items, width, number)
-  local low, high = 0, #items / width
-  while low < high do
-    local middle = floor((low + high) / 2)
-    if read("<I4", items, middle * width + 1) < number then low = middle + 1 else high = middle end
-  end
-  return low * width
-end
-
 -- Those of some entries that are newer than all of a bag's own. An earlier attempt has added the others.
 local function missing_from(index, name, head, entries)
   local newest
@@ -80,38 +70,49 @@ local function append(index, bags, sift)
   set_many(index.key, updates)
 end
 
+-- Some entries without those of the messages `numbers[first]` to `numbers[last]`.
 local function without(entries, width, numbers, first, last)
   for i = first, last do
-    local from, to = seek(entries, width, numbers[i]), seek(entries, width, numbers[i] + 1)
+    local from = seek(entries, width, numbers[i])
+    local to = from
+    while to < #entries and read("<I4", entries, to + 1) == numbers[i] do to = to + width end
     entries = entries:sub(1, from) .. entries:sub(to + 1)
   end
   return entries
 end
 
-local function drop_page(bag, page)
-  call("HDEL", key.pages, page_field(bag, page))
-  bag.directory = bag.directory:sub(1, (page - 1) * LABEL) .. bag.directory:sub(page * LABEL + 1)
+-- Pour each page that has shrunk, and the one before it, into the next if they fit in one. That keeps any
+-- two neighbours over half full. `shrunk` lists them from last to first, and `sizes` has their bytes.
+local function merge(bag, shrunk, sizes)
+  local function size(page)
+    sizes[page] = sizes[page] or call("HSTRLEN", key.pages, page_field(bag, page))
+    return sizes[page]
+  end
+  local pages, gone, following = #bag.directory / LABEL, {}, {}
+  local unchecked = pages - 1
+  for _, thin in ipairs(shrunk) do
+    for page = min(thin, unchecked), math.max(thin - 1, 1), -1 do
+      local into = following[page + 1] or page + 1
+      if size(page) + size(into) <= PAGE * bag.index.width then
+        local from, to = page_field(bag, page), page_field(bag, into)
+        call("HSET", key.pages, to, table.concat(call("HMGET", key.pages, from, to)))
+        call("HDEL", key.pages, from)
+        sizes[into], following[page], gone[#gone + 1] = sizes[into] + sizes[page], into, page
+      end
+      unchecked = page - 1
+    end
+  end
+  if #gone == 0 then return end
+  local kept, start = {}, 1
+  for i = #gone, 1, -1 do
+    kept[#kept + 1], start = bag.directory:sub(start, (gone[i] - 1) * LABEL), gone[i] * LABEL + 1
+  end
+  bag.directory = table.concat(kept) .. bag.directory:sub(start)
 end
 
--- Pour a page into the next if they fit in one. That keeps any two neighbours over half full.
-local function merge(bag, page)
-  if page < 1 or page >= #bag.directory / LABEL then return end
-  local this, following = page_field(bag, page), page_field(bag, page + 1)
-  if call("HSTRLEN", key.pages, this) + call("HSTRLEN", key.pages, following) <= PAGE * bag.index.width then
-    call("HSET", key.pages, following, table.concat(call("HMGET", key.pages, this, following)))
-    drop_page(bag, page)
-  end
-end
-
--- Take the messages that `entries` names out of a bag, working back from its end.
-local function remove(index, name, entries, head)
-  local bag, width, numbers = open_bag(index, name, head), index.width, {}
-  local old_directory, shrunk = bag.directory, {}
-  for at = 1, #entries, width do
-    local number = read("<I4", entries, at)
-    if number ~= numbers[#numbers] then numbers[#numbers + 1] = number end
-  end
-
+-- Take some messages out of a bag, working back from its end.
+local function remove_from(bag, numbers)
+  local width, old_directory, shrunk, sizes = bag.index.width, bag.directory, {}, {}
   local last, page = #numbers, #bag.directory / LABEL + 1
   local stored = bag.tail
   while true do
@@ -125,7 +126,7 @@ local function remove(index, name, entries, head)
     elseif #kept < #stored then
       bag.paged = bag.paged - (#stored - #kept) / width
       call("HSET", key.pages, page_field(bag, page), kept)
-      shrunk[#shrunk + 1] = page
+      shrunk[#shrunk + 1], sizes[page] = page, #kept
     end
     last = numbers[first] == lowest and first or first - 1
     if last == 0 or page == 1 then break end
@@ -133,10 +134,35 @@ local function remove(index, name, entries, head)
     stored = call("HGET", key.pages, page_field(bag, page))
   end
 
-  for _, thin in ipairs(shrunk) do
-    merge(bag, thin)
-    merge(bag, thin - 1)
+  if shrunk[1] then merge(bag, shrunk, sizes) end
+  if bag.paged == 0 then
+    for empty = 1, #bag.directory / LABEL do call("HDEL", key.pages, page_field(bag, empty)) end
+    bag.directory = ""
   end
-  while bag.paged == 0 and bag.directory ~= "" do drop_page(bag, 1) end
   save(bag, old_directory)
+end
+
+local function numbers_in(entries, width)
+  local numbers = {}
+  for at = 1, #entries, width do
+    local number = read("<I4", entries, at)
+    if number ~= numbers[#numbers] then numbers[#numbers + 1] = number end
+  end
+  return numbers
+end
+
+-- Take the messages that some entries name out of many bags at once.
+local function remove(index, bags)
+  local names, entries, width, updates = bags[1], bags[2], index.width, {}
+  for i, head in ipairs(get_many(index.key, names)) do
+    local numbers = numbers_in(entries[i], width)
+    -- If a bag's tail begins before them, then only its head changes.
+    if head and #head > COUNT and read("<I4", head, COUNT + 1) < numbers[1] then
+      updates[#updates + 1] = names[i]
+      updates[#updates + 1] = head:sub(1, COUNT) .. without(head:sub(COUNT + 1), width, numbers, 1, #numbers)
+    elseif head then
+      remove_from(open_bag(index, names[i], head), numbers)
+    end
+  end
+  set_many(index.key, updates)
 end

@@ -45,6 +45,16 @@ local function size_of(bag)
   return bag.paged + #bag.tail / bag.index.width
 end
 
+-- The offset, from 0, of the first item of a sorted string whose number is at least `number`.
+local function seek(items, width, number)
+  local low, high = 0, #items / width
+  while low < high do
+    local middle = floor((low + high) / 2)
+    if read("<I4", items, middle * width + 1) < number then low = middle + 1 else high = middle end
+  end
+  return low * width
+end
+
 -- The entries of the tail and of the pages from `first` on, or of every `stride`th of those pages.
 local function entries_of(bag, first, stride)
   if bag.paged == 0 then return bag.tail end

@@ -70,13 +70,9 @@ for id, time in pairs(request.marks or {}) do
 end
 
 if old then
-  for name, bags in pairs(old.entries) do
-    for i, head in ipairs(get_many(indexes[name].key, bags[1])) do
-      remove(indexes[name], bags[1][i], bags[2][i], head)
-    end
-  end
+  for name, bags in pairs(old.entries) do remove(indexes[name], bags) end
   for block, entries in by_block(old.numbers) do
-    remove(indexes.times, pack(">I4", block), table.concat(entries))
+    remove_from(open_bag(indexes.times, pack(">I4", block)), numbers_in(table.concat(entries), indexes.times.width))
   end
   call("HDEL", key.messages, unpack(old.numbers))
   if waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first then call("HINCRBY", key.backlog, "stamp", 1) end
