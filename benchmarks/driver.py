@@ -14,6 +14,22 @@ from backtalk.testing import TestBot
 from backtalk_bots import markov
 from benchmarks.measuring import Line, Timing, write_corpus
 
+BACKTALK = Path(sys.executable).with_name("backtalk")
+
+
+def variables(folder: Path) -> dict[str, str]:
+    """The environment for a program: a store of its own, and bytecode that is kept, as it is for users."""
+    kept = {name: value for name, value in os.environ.items() if "BACKTALK_" not in name}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)
+    return kept | {"BACKTALK_DATA_DIR": str(folder), "BACKTALK_MAX_MESSAGES": "2000000"}
+
+
+def run_program(folder: Path, *command: object) -> Timing:
+    timing = Timing()
+    with timing.lap():
+        check_call(list(map(str, command)), stdout=DEVNULL, env=variables(folder), cwd=folder)
+    return timing
+
 
 class Driver(TestBot):
     """A bot on an embedded server of its own, with persistence on. Only the chat platform is missing."""
@@ -23,18 +39,14 @@ class Driver(TestBot):
         self.store = store
         self.folder = store.config.data_dir
         self.channel = Channel(key="test:main")
-        self.variables = {name: value for name, value in os.environ.items() if "BACKTALK_" not in name}
-        self.variables |= {"BACKTALK_DATA_DIR": str(self.folder), "BACKTALK_MAX_MESSAGES": "2000000"}
 
-    def cli(self, *arguments: object) -> None:
-        command = [Path(sys.executable).with_name("backtalk"), *map(str, arguments)]
-        check_call(command, stdout=DEVNULL, env=self.variables, cwd=self.folder)
+    def cli(self, *arguments: object) -> Timing:
+        return run_program(self.folder, BACKTALK, *arguments)
 
     async def teach(self, lines: Sequence[Line]) -> Timing:
         """Time `backtalk import`, from the start of its process to the end."""
-        path, timing = write_corpus(lines, self.folder / "corpus.jsonl"), Timing()
-        with timing.lap():
-            self.cli("import", path, "--channel", self.channel.key)
+        path = write_corpus(lines, self.folder / "corpus.jsonl")
+        timing = self.cli("import", path, "--channel", self.channel.key)
         await (await self.store.room(self.channel)).set_learning(True)
         return timing
 
@@ -44,6 +56,15 @@ class Driver(TestBot):
 
     async def ask(self, text: str, by: str = "mod", *, addressed: bool = False) -> str:
         return "".join(await self.say(text, by, channel=self.channel, addressed=addressed))
+
+    async def confirmed(self, command: str) -> None:
+        if "confirm" in await self.ask(command):
+            await self.ask("!confirm")
+
+    async def log_slow_commands(self) -> None:
+        await self.store.connection.call(
+            "CONFIG SET", "slowlog-log-slower-than", 500, "slowlog-max-len", 10**5
+        )
 
     async def answer(self, prompt: str) -> str:
         """An answer to a mention. Learning is off for it, so that prompts do not pile up in the chain."""

@@ -50,6 +50,7 @@ def chatter_apart(folder: Path, lines: Sequence[Line], channels: range, start: f
             spans.append(await chatter(Driver(store), lines, channels, start))
 
     spans: list[tuple[float, float]] = []
+    running.collect_garbage_seldom()
     running.run(main())
     return spans[0]
 

@@ -56,6 +56,15 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
+def whole(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def extremes(values: Sequence[float], show: Callable[[float], str]) -> str:
+    """The range of some runs, or one figure if they agree."""
+    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+
+
 async def timed(work: Callable[[Any], Awaitable[object] | object], inputs: Sequence[Any]) -> Timing:
     """Time each call. The first tenth of the inputs only warm up."""
     timing = Timing()

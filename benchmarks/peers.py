@@ -21,22 +21,14 @@ def cobe_from(lines: Sequence[Line], folder: Path) -> tuple[Brain, Timing]:
     return brain, timing
 
 
-def markovify_from(lines: Sequence[Line], folder: Path) -> tuple[markovify.Text, Timing]:
-    timing = Timing()
-    with timing.lap():
-        model = _model(lines)
-        (folder / "markovify.json").write_text(model.to_json())
-    return model, timing
+def markovify_from(lines: Sequence[Line]) -> markovify.Text:
+    return markovify.NewlineText("\n".join(line["text"] for line in lines))
 
 
 def markovify_heap(lines: Sequence[Line]) -> int:
     tracemalloc.start()
-    model = _model(lines)
+    model = markovify_from(lines)
     size, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     del model
     return size
-
-
-def _model(lines: Sequence[Line]) -> markovify.Text:
-    return markovify.NewlineText("\n".join(line["text"] for line in lines))

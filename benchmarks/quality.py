@@ -117,7 +117,7 @@ async def run(lines: Sequence[Line]) -> str:
     with TemporaryDirectory() as folder:
         brain, _ = peers.cobe_from(learned, Path(folder))
         replies["cobe"] = [brain.reply(prompt) for prompt in prompts]
-        model, _ = peers.markovify_from(learned, Path(folder))
+        model = peers.markovify_from(learned)
         replies["markovify"] = [model.make_sentence() or "" for _ in prompts]
     return table(
         ("Replies", "Good", "On topic", "Fresh", "Well formed", "Echoes", "Absent names"),

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 from subprocess import check_output
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from backtalk import Deleted
 from benchmarks import speed
-from benchmarks.driver import Driver, driver
+from benchmarks.driver import BACKTALK, Driver, driver, run_program, variables
 from benchmarks.measuring import Line, Timing, duration, spread, table, timed
 
 SIZES = (1_000, 20_000, 200_000, 1_000_000)
@@ -38,8 +39,7 @@ async def erasure(bot: Driver, command: str) -> str:
     """The time from a command to its last answer, with `!confirm` if it asks for one."""
     room = await bot.store.room(bot.channel)
     before, start = await room.chain.size(), perf_counter()
-    if "confirm" in await bot.ask(command):
-        await bot.ask("!confirm")
+    await bot.confirmed(command)
     seconds = perf_counter() - start
     return f"{duration(seconds)} for {before - await room.chain.size():,}"
 
@@ -48,15 +48,18 @@ async def measure(bot: Driver, lines: Sequence[Line], given: speed.Inputs) -> di
     call, key = bot.store.connection.call, bot.channel.key
     gc.freeze()  # Collecting the benchmark's own million lines would show up as the bot's pauses.
     empty = await bot.memory()
+    await bot.log_slow_commands()
     row: dict[str, object] = {"`backtalk import`": await bot.teach(lines)}
     row["Memory a message"] = f"{(await bot.memory() - empty) / len(lines):,.0f} bytes"
-    await call("CONFIG SET", "slowlog-log-slower-than", 1_000, "slowlog-max-len", 100_000)
     row |= await speed.latencies(bot, given)
     room = await bot.store.room(bot.channel)
     await room.set("mimic", "all")
     row["`!mimic`, an author of a quarter"] = await timed(bot.ask, ["!mimic chatty"] * 55)
     row["`!stats`"] = await timed(bot.ask, ["!stats"] * 55)
-    row["`backtalk export`"] = await timed(lambda _: bot.cli("export", "--channel", key), [0])
+    row["`backtalk export`"] = bot.cli("export", "--channel", key)
+    row["`backtalk backup`"] = bot.cli("backup", bot.folder / "backup")
+    with TemporaryDirectory() as name:
+        row["`backtalk restore`"] = run_program(Path(name), BACKTALK, "restore", bot.folder / "backup")
     deletes = [Deleted(channel=bot.channel, ids=(line["id"],)) for line in spread(lines[2::4], 220)]
     row["One delete, old or new"] = await timed(bot.engine.submit, deletes)
     await room.set("keep", str(await room.chain.size()))
@@ -67,16 +70,16 @@ async def measure(bot: Driver, lines: Sequence[Line], given: speed.Inputs) -> di
         await bot.settle()
         row[f"`{' '.join(command.split()[:2])}`"] = await erasure(bot, command)
     slow = await call("SLOWLOG GET", -1)
-    row["Longest Redis command after import"] = duration(
-        max([one["duration"] for one in slow], default=1e3) / 1e6
-    )
+    row["Longest Redis command"] = duration(max([one["duration"] for one in slow], default=0) / 1e6)
     return row
 
 
 def import_memory(bot: Driver) -> str:
     """The peak of a second process that imports the same file, beside a server that is not its child."""
-    command = [Path(sys.executable).with_name("backtalk"), "import", bot.folder / "corpus.jsonl"]
-    kilobytes = check_output([sys.executable, "-c", PEAK_MEMORY, *command], env=bot.variables, cwd=bot.folder)
+    command = [BACKTALK, "import", bot.folder / "corpus.jsonl"]
+    kilobytes = check_output(
+        [sys.executable, "-c", PEAK_MEMORY, *command], env=variables(bot.folder), cwd=bot.folder
+    )
     return f"{int(kilobytes) / (1024 if os.uname().sysname == 'Linux' else 1024**2):,.0f} MB"
 
 

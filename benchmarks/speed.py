@@ -1,17 +1,38 @@
 """Speed and size beside the peers, on the same messages."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
+from shutil import copy
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from backtalk import NothingToSayError
-from benchmarks import peers
-from benchmarks.driver import Driver, driver
-from benchmarks.measuring import Line, Timing, spread, table, timed
+from cobe.brain import Brain
+
+from backtalk import NothingToSayError, counted
+from benchmarks import load, peers
+from benchmarks.driver import BACKTALK, Driver, driver, run_program
+from benchmarks.measuring import Line, Timing, duration, extremes, spread, table, timed, whole, write_corpus
 
 LEARNED = 200_000
-IMPORTS = 3
 LEARNING = "Learning one live message"
+MARKOVIFY_BUILD = Path(__file__).with_name("markovify_build.py")
+
+
+class Row(NamedTuple):
+    name: str
+    show: Callable[[float], str]
+    ours: float
+    peer: str = ""
+    theirs: float = 0
+
+
+class Cobe(NamedTuple):
+    """It takes minutes to learn the corpus, so each run gets a copy of one brain."""
+
+    file: Path
+    learning: Timing
 
 
 class Inputs(NamedTuple):
@@ -53,51 +74,75 @@ async def latencies(bot: Driver, given: Inputs) -> dict[str, Timing]:
     return found
 
 
-async def run(lines: Sequence[Line]) -> str:
-    learned, later = split(lines)
-    given = inputs(learned, later)
-    imports, builds = Timing(), Timing()
-    for attempt in range(IMPORTS):
-        async with driver() as bot:
-            model = None
-            model, build = peers.markovify_from(learned, bot.folder)
-            builds.seconds += build.seconds
-            empty = await bot.memory()
-            imports.seconds += (await bot.teach(learned)).seconds
-            if attempt < IMPORTS - 1:
-                continue
-            size = (await bot.memory() - empty) / len(learned)
-            says = await timed(lambda _, model=model: model.make_sentence(), range(110))
-            model = None  # Or the garbage collector would spend others' time on it.
-            ours = await latencies(bot, given)
-            start = await timed(lambda _, bot=bot: bot.cli("say", "--channel", bot.channel.key), range(22))
-            brain, batch = peers.cobe_from(learned, bot.folder)
-            on_disk = (bot.folder / "cobe.brain").stat().st_size / len(learned)
-            answers = await timed(brain.reply, given.prompts[:33])
-            sentences = await timed(lambda seed, brain=brain: brain.reply(seed, loop_ms=0), given.seeds)
-            lessons = await timed(brain.learn, [line["text"] for line in given.live])
-    heap = peers.markovify_heap(learned) / len(learned)
+def imports(corpus: Path) -> tuple[Timing, Timing]:
+    """Backtalk's and markovify's, each a process that starts with nothing, not even a server."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        ours = run_program(folder, BACKTALK, "import", corpus)
+        return ours, run_program(folder, sys.executable, MARKOVIFY_BUILD, corpus, "model.json")
 
-    def race(name: str, peer: str, theirs: Timing) -> tuple[object, ...]:
-        return name, ours[name], f"{peer}: {theirs}", f"{theirs.median / ours[name].median:.1f}x"
 
-    def rate(timing: Timing) -> str:
-        return f"{len(learned) / timing.median:,.0f} a second"
+async def markovify_sentences(learned: Sequence[Line]) -> Timing:
+    model = peers.markovify_from(learned)
+    return await timed(lambda _: model.make_sentence(), range(110))
 
-    return table(
-        (f"{len(learned):,} messages", "Backtalk", "Peer", "Ahead by"),
-        race("An answer", "cobe `reply`", answers),
+
+async def one_run(learned: Sequence[Line], given: Inputs, cobe: Cobe, heap: int) -> list[Row]:
+    count = len(learned)
+    says = await markovify_sentences(learned)
+    async with driver() as bot:
+        empty = await bot.memory()
+        await bot.teach(learned)
+        size = await bot.memory() - empty
+        ours = await latencies(bot, given)
+        start = await timed(lambda _: bot.cli("say", "--channel", bot.channel.key), range(11))
+        importing, building = imports(bot.folder / "corpus.jsonl")
+        brain = Brain(str(copy(cobe.file, bot.folder)))
+        answers = await timed(brain.reply, given.prompts[:11])
+        sentences = await timed(lambda seed: brain.reply(seed, loop_ms=0), given.seeds)
+        lessons = await timed(brain.learn, [line["text"] for line in given.live])
+    events, _ = await load.throughput(learned[: load.EVENTS], processes=1, channels=1_000)
+
+    def race(name: str, peer: str, theirs: Timing) -> Row:
+        return Row(name, duration, ours[name].median, peer, theirs.median)
+
+    return [
+        race("An answer", "cobe `reply`, which searches for a fixed half second", answers),
         race("`!say`", "markovify `make_sentence`", says),
         race("One raw sentence from a seed", "cobe `reply(loop_ms=0)`", sentences),
         race(LEARNING, "cobe `learn`", lessons),
-        (
+        Row(
             "`backtalk import`",
-            rate(imports),
-            f"cobe's batch: {rate(batch)}",
-            f"{batch.median / imports.median:.1f}x",
+            duration,
+            importing.median,
+            "markovify reads, builds and saves",
+            building.median,
         ),
-        ("", "", f"markovify's build and save: {rate(builds)}", f"{builds.median / imports.median:.1f}x"),
-        ("Memory a message", f"{size:,.0f} bytes", f"markovify's heap: {heap:,.0f}", f"{heap / size:.1f}x"),
-        ("", "", f"cobe's file: {on_disk:,.0f}", f"{on_disk / size:.1f}x"),
-        ("`backtalk say`, from process start", start, "", ""),
-    )
+        Row("", duration, importing.median, "cobe's batch, run once", cobe.learning.median),
+        Row("Bytes a message", whole, size / count, "markovify's heap", heap / count),
+        Row("", whole, size / count, "cobe's file", cobe.file.stat().st_size / count),
+        Row("`backtalk say`, from process start", duration, start.median),
+        Row("Events a second, one process", whole, events),
+    ]
+
+
+def summary(runs: Sequence[Row]) -> tuple[str, ...]:
+    """One row of the table, from the same row of each run."""
+    name, show, _, peer, _ = runs[0]
+    ours = extremes([row.ours for row in runs], show)
+    if not peer:
+        return name, ours, "", ""
+    theirs, ratios = [row.theirs for row in runs], [row.theirs / row.ours for row in runs]
+    return name, ours, f"{peer}: {extremes(theirs, show)}", extremes(ratios, "{:.1f}x".format)
+
+
+async def run(lines: Sequence[Line], runs: int = 1) -> str:
+    learned, later = split(lines)
+    given, heap = inputs(learned, later), peers.markovify_heap(learned)
+    with TemporaryDirectory() as name:
+        _, learning = peers.cobe_from(learned, Path(name))
+        cobe = Cobe(Path(name) / "cobe.brain", learning)
+        imports(write_corpus(learned[:20_000], Path(name) / "warm-up.jsonl"))
+        results = [await one_run(learned, given, cobe, heap) for _ in range(runs)]
+    heading = (f"{len(learned):,} messages, {counted(runs, 'run')}", "Backtalk", "Peer", "Ahead by")
+    return table(heading, *map(summary, zip(*results, strict=True)))

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from backtalk.errors import BacktalkError
 from backtalk_bots.cli.app import add_platforms, app
+from backtalk_bots.cli.running import collect_garbage_seldom
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # Starting up and learning both make many objects and few cycles.
+    collect_garbage_seldom()
     if sys.stdin is None:  # Closed. The event loop would take its number, and abort on closing that.
         sys.stdin = Path(os.devnull).open()  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVarTuple
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
     from backtalk.store import Store
 
 Arguments = TypeVarTuple("Arguments")
+
+
+def collect_garbage_seldom() -> None:
+    gc.set_threshold(200_000)  # Starting up and learning both make many objects and few cycles.
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:

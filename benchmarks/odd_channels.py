@@ -1,0 +1,48 @@
+"""Made-up channels that are within every limit, and as awkward as they can be."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from random import Random
+from string import ascii_lowercase
+from typing import NamedTuple
+
+LONGEST = 4_000
+HAN = [chr(code) for code in range(0x4E00, 0x4E00 + 3_000)]
+EMOJI = [chr(code) for code in range(0x1F400, 0x1F4F0)]
+SHORT_WORDS = ["".join(letters) + " " for letters in product(ascii_lowercase, repeat=2)]
+PIECES = [
+    *" \n.,!?:;-_/\\@#*`|~<>()[]\"'1aA。ー猫ﷺǆİ🙂\u0301\u200d",
+    *("a ", "1 ", "a.", ". ", "a\n", "ha ", "www.", "http://", ".com ", ":a:", "**", "||", "+1", "backtalk "),
+]
+
+
+class OddChannel(NamedTuple):
+    name: str
+    size: int
+    text: Callable[[Random], str]
+    authors: int = 1
+
+
+def drawn(pieces: list[str], length: int = LONGEST) -> Callable[[Random], str]:
+    return lambda rng: "".join(rng.choices(pieces, k=length))[:length].strip()
+
+
+KNOWN = (
+    OddChannel("2,000 messages of 140 Chinese characters", 2_000, drawn(HAN, 140)),
+    OddChannel("100 of 4,000, with commas only", 100, drawn(HAN + ["，"] * 200)),
+    OddChannel("200 of 4,000, punctuated", 200, drawn(HAN + ["，", "。"] * 150)),
+    OddChannel('2,000 of "ha" 1,333 times', 2_000, drawn(["ha "])),
+    OddChannel("50,000 authors", 50_000, drawn(SHORT_WORDS, 20), authors=50_000),
+    OddChannel("300 of 1,333 short words", 300, drawn(SHORT_WORDS)),
+    OddChannel("300 of 2,000 lines", 300, drawn([f"{letter}\n" for letter in ascii_lowercase])),
+    OddChannel("2,000 of one long word", 2_000, drawn(list(ascii_lowercase))),
+    OddChannel("200 of 4,000 emoji", 200, drawn(EMOJI)),
+    OddChannel("200 of 2,000 ligatures that unfold", 200, drawn(["ﷺ ", "ﷻ "])),
+)
+
+
+def generated(count: int, rng: Random) -> Iterator[OddChannel]:
+    """Channels that each repeat a few pieces that the tokenizer or the cleaning treats specially."""
+    for _ in range(count):
+        pieces = rng.sample(PIECES, rng.randrange(1, 5))
+        yield OddChannel(ascii(pieces).replace("|", r"\|"), 40, drawn(pieces))
