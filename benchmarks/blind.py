@@ -39,10 +39,11 @@ def exchanges(lines: Sequence[Line]) -> list[Line]:
         others = [
             one for one in following if one["author"] != line["author"] and one["channel"] == line["channel"]
         ]
-        if others and 3 <= len(line["text"].split()) <= 60 and line["text"][0] != "!":
+        text = line["text"]
+        if others and 3 <= len(text.split()) <= 60 and text[0] not in "!>" and "```" not in text:
             reply = max(others, key=lambda one: line["author"] in one["text"])
-            found.append({"kind": "later line", "prompt": line["text"], "reply": reply["text"]})
-    return spread(found, LATER_LINES)
+            found.append({"kind": "later line", "prompt": text, "reply": reply["text"]})
+    return spread(found[::-1], LATER_LINES)
 
 
 async def answer(folder: Path, corpora: Sequence[Path], name: str) -> None:

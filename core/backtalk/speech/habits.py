@@ -24,7 +24,8 @@ RECENT_LINES = 12
 """Someone who wrote none of this many lines is starting a conversation."""
 COMMON = 10
 WEIGHED = 300
-GREETING = 0.3
+GREETING, PLAIN_GREETING = 0.3, 0.8
+"""The `starting` of a word that may be a greeting, and of one that surely is."""
 REACTIONS = 8
 SHORT_MESSAGE = 30
 
@@ -76,7 +77,7 @@ class Habits:
             if line.opener
             and line.words[0] in social
             and not line.asks
-            and starting.get(hash(line.words[0]), 0) > GREETING
+            and starting.get(hash(line.words[0]), 0) > PLAIN_GREETING
         }
         return cls(
             vocabulary,

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from backtalk.chain import usage
 from backtalk.chain.chain import Chain
-from backtalk.speech.habits import Habits
+from backtalk.speech.habits import PLAIN_GREETING, Habits
 from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.precedents import Response, precedents, responses
 from backtalk.speech.prompt import Prompt
@@ -19,7 +19,6 @@ Key = TypeVar("Key")
 
 CLOSE = 0.4
 """The likeness of a precedent that says much the same as the prompt."""
-PLAINLY_STARTING = 0.9
 OPENING_WORDS = 4
 MOST_PHRASES = 50
 PAGES = 4
@@ -59,7 +58,8 @@ class Reactions:
 
         if is_greeting := _is_greeting(prompt, habits):  # A greeting will do for a greeting.
             greetings = [line.opener for line in (await _lines(chain, habits.greetings, habits)).values()]
-            for phrase in dict.fromkeys([*greetings, *[one.line.phrase for one in alike[:MOST_PHRASES]]]):
+            greetings += [one.line.phrase for one in alike if one.line.phrase[:1] == prompt.gist[:1]]
+            for phrase in dict.fromkeys(greetings):
                 support[phrase] += AGREED + habits.openers.get(hash(phrase), 0)
         else:
             for phrase in _chance_phrases(support, prompt, habits, is_rough=prompt.asks or not is_common):
@@ -128,9 +128,7 @@ def _is_greeting(prompt: Prompt, habits: Habits) -> bool:
     if prompt.asks or not prompt.is_short or not habits.is_greeting(words):
         return False
     # "Good morning" is one, and "good job" is not.
-    return (
-        len(words) == 1 or hash(words[:2]) in habits.openers or habits.starts_talk(words) > PLAINLY_STARTING
-    )
+    return len(words) == 1 or hash(words[:2]) in habits.openers or habits.starts_talk(words) > PLAIN_GREETING
 
 
 def _chance_phrases(
