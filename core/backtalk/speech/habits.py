@@ -159,9 +159,13 @@ def _reactions(
         and starting.get(hash(line.words[0]), 0) < GREETING
     }
     alone = Counter(line.words for line in lines if line.words in examples)
-    # "Thanks" and "welcome" run on into a sentence of their own, and "yes" needs a question.
-    bound = Counter(line.words[:1] for line in lines if line.gaps[0] == PLAIN and len(line.words) > 2)
+    # "Thanks" runs on in a set way, a face says little, and "yes" needs a question.
+    pairs = Counter(line.words[:2] for line in lines if line.gaps[0] == PLAIN and len(line.words) > 2)
+    bound = Counter({pair[:1]: count for pair, count in reversed(pairs.most_common())})
+    bound.update({phrase: 2 for phrase in examples if not phrase[0].decode()[0].isalpha()})
     bound.update(line.opener for before, line in pairwise(lines) if before.asks)
-    scores = Counter({phrase: openers[phrase] * alone[phrase] / (2 + bound[phrase]) for phrase in examples})
+    scores = Counter(
+        {phrase: openers[phrase] ** 1.5 * alone[phrase] ** 0.5 / (2 + bound[phrase]) for phrase in examples}
+    )
     usual = scores.most_common(REACTIONS)
     return {examples[phrase]: (score / usual[0][1]) ** 0.3 for phrase, score in usual}

@@ -57,8 +57,10 @@ class Reactions:
         support = await _phrases(chain, prompt, found, expected, habits)
 
         if is_greeting := _is_greeting(prompt, habits):  # A greeting will do for a greeting.
-            greetings = [line.opener for line in (await _lines(chain, habits.greetings, habits)).values()]
-            greetings += [one.line.phrase for one in alike if one.line.phrase[:1] == prompt.gist[:1]]
+            start = prompt.gist[:2]
+            numbers = habits.greetings if habits.starts_talk(prompt.gist) > PLAIN_GREETING else ()
+            greetings = [line.opener for line in (await _lines(chain, numbers, habits)).values()]
+            greetings += [one.line.phrase for one in alike if one.line.phrase[: len(start)] == start]
             for phrase in dict.fromkeys(greetings):
                 support[phrase] += AGREED + habits.openers.get(hash(phrase), 0)
         else:

@@ -51,8 +51,9 @@ class Topic:
         stress = Counter(
             word for line in around for word in dict.fromkeys(habits.without_pleasantries(line.words))
         )
-        # Only a question takes up what a single line said in passing.
-        words = [word for word in stress if stress[word] > 1 or prompt.asks]
+        # Only the barest question takes up what the last line said in passing.
+        passing = around[-1].words if around and prompt.asks and len(prompt.words) < 3 else ()
+        words = [word for word in stress if stress[word] > 1 or word in passing]
         other = await cls.of(chain, nlargest(LOOKED_UP, words, key=lambda word: (stress[word], len(word))))
         borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
         if max(borrowed.values(), default=0) > max(
