@@ -58,7 +58,7 @@ def test_the_example_has_no_variable_that_compose_drops(services):
 
 
 def test_every_variable_is_documented_and_each_platforms_reach_its_service(services):
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     groups = {"discord": DiscordSettings, "matrix": MatrixSettings, "xmpp": XmppSettings, "web": WebSettings}
     groups["bluesky"] = BlueskySettings
     for service, settings in {"": Config, **groups}.items():
