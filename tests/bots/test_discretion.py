@@ -2,7 +2,7 @@
 
 import pytest
 
-from backtalk.learning.admission import Admission
+from backtalk.learning.sieve import Sieve
 from backtalk.testing import CHANNEL
 from backtalk.text.wordlist import plain_form
 from tests.chatting import confirmed, known, mod, teach
@@ -16,7 +16,7 @@ def stored_earlier(bot, monkeypatch):
 
     async def store(*texts):
         with monkeypatch.context() as patch:
-            patch.setattr(Admission, "learnable", lambda self, message: message.text)
+            patch.setattr(Sieve, "learnable", lambda self, said, addressed: said)
             await teach(bot, *texts)
         assert await known(bot.engine.store) == list(texts)
 

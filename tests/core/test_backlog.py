@@ -61,6 +61,7 @@ async def assert_caught_up(room, size):
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
     monkeypatch.setattr(backlog, "BAGS_AT_ONCE", 40)
+    monkeypatch.setattr(indexing, "PLAIN_WRITE", 500)
 
 
 @given(st.lists(st.text("ab é猫🙂\n", max_size=30) | st.just("x" * 300 + " y") | st.none()))
@@ -127,7 +128,7 @@ async def test_a_slice_from_before_a_wipe_is_not_entered_in_the_next_backlog(sto
 
 
 async def test_imports_chat_and_deletions_interleave(store, backtalk_config, monkeypatch):
-    monkeypatch.setattr(learner, "BULK_WRITE", 6_000)
+    monkeypatch.setattr(learner, "ARCHIVE_BYTES", 20_000)
     monkeypatch.setattr(backlog, "BULK_WEIGHT", 3_000)
     for module in (backlog, indexing):
         monkeypatch.setattr(module, "SLICE_WEIGHT", 4_000)
@@ -146,7 +147,7 @@ async def test_imports_chat_and_deletions_interleave(store, backtalk_config, mon
 
 
 async def test_someone_who_has_opted_out_is_in_no_batch(store, monkeypatch):
-    monkeypatch.setattr(learner, "BULK_WRITE", 3_000)
+    monkeypatch.setattr(learner, "ARCHIVE_BYTES", 3_000)
     room = await taught(store)
     await room.consent.withdraw("bob", float("inf"))
     pairs = zip(chat(500), chat(500, "bob"), strict=True)

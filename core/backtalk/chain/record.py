@@ -18,6 +18,9 @@ GAP_END = "\x01"
 SPACE_GAP = "\x02"  # Stands for the commonest gap, one space, and its end.
 MOST_EDIT_IDS = 100  # Deleting an earlier edit than these would change nothing.
 
+Wording = tuple[bytes, str, str]
+"""A record's `words`, `gaps` and `spellings`."""
+
 _pack = msgpack.Packer().pack
 
 
@@ -32,6 +35,20 @@ def moment(milliseconds: float) -> datetime:
 def spaced(words: Iterable[bytes]) -> bytes:
     """Words as a record holds them, ready to be searched for."""
     return b" %b " % b" ".join(words)
+
+
+def wording_of(text: str) -> Wording:
+    words, gaps = split(LINE + text)
+    folded = fold_words(words)
+    spellings = ""
+    if folded != " ".join(words):
+        pairs = zip(words, folded.split(" "), strict=True)
+        spellings = " ".join(["" if word == plain else word for word, plain in pairs]).rstrip(" ")
+    return (
+        f"{folded} ".encode(),
+        GAP_END.join(gaps[1:]).replace(" " + GAP_END, SPACE_GAP).rstrip(SPACE_GAP),
+        spellings,
+    )
 
 
 def weight_of(words: bytes) -> int:
@@ -56,18 +73,17 @@ class Record(NamedTuple):
     @classmethod
     def of(cls, message: Message, text: str, time: int) -> Self:
         """The record of a message whose learnable part is `text`."""
-        words, gaps = split(LINE + text)
-        folded = fold_words(words)
-        spellings = ""
-        if folded != " ".join(words):
-            pairs = zip(words, folded.split(" "), strict=True)
-            spellings = " ".join(["" if word == plain else word for word, plain in pairs]).rstrip(" ")
+        return cls.worded(message, wording_of(text), time)
+
+    @classmethod
+    def worded(cls, message: Message, wording: Wording, time: int) -> Self:
+        words, gaps, spellings = wording
         return cls(
-            f"{folded} ".encode(),
+            words,
             message.id,
             message.author.id,
             time,
-            GAP_END.join(gaps[1:]).replace(" " + GAP_END, SPACE_GAP).rstrip(SPACE_GAP),
+            gaps,
             spellings,
             milliseconds(message.edited) if message.edited else 0,
             message.channel.thread,

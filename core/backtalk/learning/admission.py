@@ -1,51 +1,28 @@
-"""Whether a message may be learned, and which part of it. Every path into a chain passes through here."""
+"""Whether a message may be learned. Every path into a chain passes through here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from math import inf
 from weakref import WeakKeyDictionary
 
 from backtalk.chain.chain import Addition
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, Wording
 from backtalk.clock import Clock
 from backtalk.events import Message
-from backtalk.grammar.parsing import spoken_command
 from backtalk.jobs import Jobs
+from backtalk.learning.sieve import Sieve, Sifted, Skip
 from backtalk.privacy.consent import OPTED_OUT, Consent
 from backtalk.privacy.marks import Marks
 from backtalk.privacy.scrubbing import Scrubber
 from backtalk.rules.rulebook import Rulebook
 from backtalk.rules.rules import Rules
 from backtalk.text import cleaning
-from backtalk.text.naming import without_name
-from backtalk.text.prefixes import is_command
 
 REMEMBERED_AUTHORS = 20_000
 LONGEST_ID = 512
 LONGEST_NAME = 100
 
 Admitted = tuple[Message, Record]
-
-
-class Skip(StrEnum):
-    """Why a message was not learned."""
-
-    BOT = "from a bot"
-    DIRECT = "direct message"
-    PASTE = "over 4,000 characters"
-    BAD_ID = "unusable id"
-    COMMAND = "command"
-    EMPTY = "no text to learn"
-    BLOCKED = "blocked word"
-    IGNORED = "ignored author"
-    OPTED_OUT = "opted out"
-    ERASED = "erased earlier"
-    EXPIRED = "expired"
-    OFF = "learning was off"
-    FULL = "channel is full"
-    KNOWN = "already learned"
-    CONFLICT = "same id, other text"
 
 
 @dataclass(slots=True)
@@ -79,6 +56,7 @@ class Admission:
         self.rules = rules = intake.book.rules
         self.settings = rules.settings
         self.revision = rules.revision
+        self.sieve = Sieve(self.settings.prefix, self.settings.links, intake.names, rules.blocked)
         self.now = intake.clock.time()
         self.expired = self.now - self.settings.expire.total_seconds() if self.settings.expire else -inf
         if rules not in _known or len(_known[rules][1]) > REMEMBERED_AUTHORS:
@@ -86,10 +64,10 @@ class Admission:
         self._marks, self._barred = _known[rules]
         self._strangers: set[str] = set()
 
-    def judge(self, message: Message) -> Record | Skip:
+    def judge(self, message: Message, sifted: Sifted | None = None) -> Record | Skip:
         """A message's record, or why it has none. A stranger's consent is assumed until `vouch`."""
-        text = self._refusal(message) or self.learnable(message)
-        return text if isinstance(text, Skip) else self._consented(message, text)
+        sifted = self._refusal(message) or sifted or self.sieve.sift(message.text, message.addressed)
+        return sifted if isinstance(sifted, Skip) else self._consented(message, sifted)
 
     async def vouch(self) -> bool:
         """Look up the authors not seen lately. If one has withdrawn consent, all must be judged again."""
@@ -102,22 +80,6 @@ class Admission:
         self._barred.update(zip(strangers, times, strict=True))
         self._strangers.clear()
         return max(times) == -inf
-
-    def learnable(self, message: Message) -> str | Skip:
-        """The part of a message's text that belongs in the chain."""
-        if cleaning.is_paste(message.text):
-            return Skip.PASTE
-        text = cleaning.own_words(message.text)
-        if names := self.intake.names:
-            said, text = text, cleaning.own_words(without_name(text, names, anywhere=message.addressed))
-            if (message.addressed or text != said) and spoken_command(text):
-                return Skip.COMMAND
-        if is_command(text, self.settings.prefix):
-            return Skip.COMMAND
-        kept = cleaning.learnable(text, prefix=self.settings.prefix, links=self.settings.links)
-        if self.rules.blocked.found_in(text) or (kept != text and self.rules.blocked.found_in(kept)):
-            return Skip.BLOCKED
-        return kept or Skip.EMPTY
 
     def addition(
         self, batch: Sequence[Admitted], replaces: str | None = None, bulk: bool = False
@@ -154,7 +116,7 @@ class Admission:
                 return Skip.ERASED
         return None
 
-    def _consented(self, message: Message, text: str) -> Record | Skip:
+    def _consented(self, message: Message, wording: Wording) -> Record | Skip:
         posted = message.time.timestamp() if message.time else self.now
         author = message.author.id
         barred = self._barred.get(author, -inf)
@@ -167,4 +129,4 @@ class Admission:
             return Skip.EXPIRED
         if author and author not in self._barred:
             self._strangers.add(author)
-        return Record.of(message, text, round(posted * 1000))
+        return Record.worded(message, wording, round(posted * 1000))

@@ -2,22 +2,24 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field, replace
-from math import inf
+from itertools import zip_longest
 
 from backtalk.chain import timeline
-from backtalk.chain.chain import OVERHEAD, PLAIN_WRITE, OverLimitError, StaleError, Stored, UnwantedError
+from backtalk.chain.chain import OVERHEAD, OverLimitError, StaleError, Stored, UnwantedError
 from backtalk.chain.record import Record
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
-from backtalk.learning.admission import Admission, Admitted, Intake, Skip
+from backtalk.learning.admission import Admission, Admitted, Intake
+from backtalk.learning.assistant import Assistant
 from backtalk.learning.editing import revise
 from backtalk.learning.indexing import Indexer
+from backtalk.learning.sieve import Sifted, Skip
 from backtalk.privacy.unlearning import in_small_writes, unlearn
 
-BETWEEN_PAUSES = 1_000
-"""The weight that is judged before other tasks get a turn, such as the one that stores the previous batch."""
+BETWEEN_PAUSES = 3_000
+"""Characters that are judged before other tasks get a turn, such as the one that stores the last batch."""
 
 
 @dataclass
@@ -39,61 +41,54 @@ class LimitReachedError(ChannelFullError):
         self.report = report
 
 
+@dataclass
 class Batch:
-    def __init__(self, intake: Intake, wiped: float, report: Report) -> None:
-        self.intake = intake
-        self.wiped = wiped
-        """When the channel had last been wiped, as the learning began."""
-        self.report = report
-        self._empty()
+    intake: Intake
+    messages: Sequence[Message]
+    wiped: float
+    """When the channel had last been wiped, as the learning began."""
+    report: Report
 
-    async def fill(self, messages: Iterable[Message], limit: float = inf) -> bool:
-        """Judge messages by the room's rules. True if it stopped because they weigh as much as `limit`."""
+    def __post_init__(self) -> None:
+        self._admission = Admission(self.intake)
+        self._sifting: Awaitable[Sequence[Sifted]] | None = None
+
+    def ask(self, assistant: Assistant) -> None:
+        self._sifting = assistant.sift(self._admission.sieve, self.messages)
+
+    async def judge(self) -> None:
+        """Apply the room's rules, as they stood when the batch was made."""
+        self._reasons: list[Skip] = []
+        unique: dict[str, Admitted] = {}
         pause = BETWEEN_PAUSES
-        for message in messages:
-            self._add(message)
-            if self._weight >= limit:
-                return True
-            if self._weight >= pause:
-                pause = self._weight + BETWEEN_PAUSES
+        for message, sifted in zip_longest(self.messages, await self._sifting if self._sifting else ()):
+            if pause <= 0:
+                pause = BETWEEN_PAUSES
                 await asyncio.sleep(0)
-        return False
+            pause -= OVERHEAD if sifted else OVERHEAD + len(message.text)
+            verdict = self._admission.judge(message, sifted)
+            if isinstance(verdict, Skip):
+                self._reasons.append(verdict)
+            elif message.id not in unique:
+                unique[message.id] = (message, verdict)
+            else:
+                twin = unique[message.id][1]
+                self._reasons.append(_repeat_or_conflict(verdict, twin))
+                if verdict.edited > twin.version:
+                    unique[message.id] = (message, verdict)
+        self._admitted = list(unique.values())
 
     async def store(self, indexer: Indexer | None = None) -> None:
-        """With an `indexer`, a large batch leaves it the words and pairs."""
-        indexer = indexer if self._weight > PLAIN_WRITE else None
-        while self._messages:
+        """Write what `judge` admitted. With an `indexer`, a large batch leaves it the words and pairs."""
+        while True:
             try:
                 if await self._admission.vouch():
                     await self._check_still_wanted()
-                    await self._write(indexer)
-                    return
+                    return await self._write(indexer)
             except StaleError:
                 await self.intake.book.read()
-            messages = self._messages
-            self._empty()
-            await self.fill(messages)
-
-    def _empty(self) -> None:
-        self._admission = Admission(self.intake)
-        self._messages: list[Message] = []
-        self._by_id: dict[str, Admitted] = {}
-        self._reasons: list[Skip] = []
-        self._weight = 0
-
-    def _add(self, message: Message) -> None:
-        self._messages.append(message)
-        verdict = self._admission.judge(message)
-        if isinstance(verdict, Skip):
-            self._reasons.append(verdict)
-            self._weight += OVERHEAD + len(message.text) // 8
-            return
-        self._weight += OVERHEAD + verdict.weight
-        _, twin = self._by_id.setdefault(message.id, (message, verdict))
-        if twin is not verdict:
-            self._reasons.append(_repeat_or_conflict(verdict, twin))
-            if verdict.edited > twin.version:
-                self._by_id[message.id] = (message, verdict)
+            self._admission, self._sifting = Admission(self.intake), None
+            await self.judge()
 
     async def _check_still_wanted(self) -> None:
         book = self.intake.book
@@ -101,7 +96,7 @@ class Batch:
             raise BacktalkError("The channel was wiped meanwhile.")
         # With nothing to write, no write will tell us if the rules that refused these have changed.
         if (
-            not self._by_id
+            not self._admitted
             and book.rules.learning
             and (await book.read()).revision != self._admission.revision
         ):
@@ -109,12 +104,11 @@ class Batch:
 
     async def _write(self, indexer: Indexer | None) -> None:
         intake, book, leaving, overflowing = self.intake, self.intake.book, list[Stored](), False
-        admitted = list(self._by_id.values())
-        if indexer and admitted:
-            await indexer.expect(book.chain, self._weight - OVERHEAD * len(self._messages))
+        admitted = self._admitted
+        bulk = indexer is not None and await indexer.takes_on(book.chain, [record for _, record in admitted])
         while admitted:
             try:
-                await book.chain.write(self._admission.addition(admitted, bulk=bool(indexer)), leaving)
+                await book.chain.write(self._admission.addition(admitted, bulk=bulk), leaving)
                 break
             except UnwantedError as refusal:
                 admitted, leaving = await self._without_refused(admitted, refusal), []

@@ -31,8 +31,9 @@ async def _replace(intake: Intake, message: Message) -> bool:
     for _, known in old:
         if known.author not in ("", message.author.id) or version < known.version:
             return False
+        text = admission.sieve.learnable(message.text, message.addressed)
         edit_ids = tuple(dict.fromkeys(known.edit_ids + message.edit_ids))
-        if admission.learnable(message) == known.text and (edit_ids == known.edit_ids or not learning):
+        if text == known.text and (edit_ids == known.edit_ids or not learning):
             return False
         message = message.model_copy(
             update={"id": known.id, "time": moment(known.time), "edit_ids": edit_ids}

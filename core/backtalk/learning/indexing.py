@@ -1,10 +1,11 @@
 """Seeing that the backlog of a bulk write is caught up: by its writer, or by anyone if that one dies."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from backtalk.chain.backlog import SLICE_WEIGHT
-from backtalk.chain.chain import Chain
+from backtalk.chain.chain import PLAIN_WRITE, Chain
+from backtalk.chain.record import Record, weight_of
 from backtalk.jobs import Job, Jobs
 from backtalk.redis.connection import Connection
 
@@ -36,13 +37,17 @@ class Indexer:
         self._catching_up = Background()
         self._weight = 0
 
-    async def expect(self, chain: Chain, weight: int) -> None:
-        """Call this before each bulk write."""
+    async def takes_on(self, chain: Chain, records: Sequence[Record]) -> bool:
+        """Whether some records, which are about to be written, are to be left in the backlog."""
+        weight = weight_of(b"".join([record.words for record in records]))
+        if weight <= PLAIN_WRITE:
+            return False
         if self._weight >= SLICE_WEIGHT:
             await self._catching_up.start(chain.backlog.catch_up)
             self._weight = 0
         self._chain, self._weight = chain, self._weight + weight
         await self._jobs.plan(_job(chain))  # Each time, since another process may have finished it.
+        return True
 
     async def finish(self) -> None:
         await self._catching_up.wait()

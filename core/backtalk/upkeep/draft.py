@@ -86,8 +86,8 @@ class Draft:
                     await unlearn_selected(self.chain, Selection(author=author), spared=since)
 
     async def _learn(self, records: Sequence[Record]) -> None:
-        addition = Addition(records, revision=self.id, limit=2**32, bulk=True)
-        await self._indexer.expect(self.chain, sum(record.weight for record in records))
+        bulk = await self._indexer.takes_on(self.chain, records)
+        addition = Addition(records, revision=self.id, limit=2**32, bulk=bulk)
         try:
             await self.chain.write(addition)
         except UnwantedError:  # Some were edited during the backup, which holds both versions.

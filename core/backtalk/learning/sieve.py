@@ -1,0 +1,64 @@
+"""What a room learns of a message's text. That depends on a few of its rules, and on nothing in the store."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from backtalk.chain.record import Wording, wording_of
+from backtalk.grammar.parsing import spoken_command
+from backtalk.text import cleaning
+from backtalk.text.naming import without_name
+from backtalk.text.prefixes import is_command
+from backtalk.text.wordlist import WordList
+
+
+class Skip(StrEnum):
+    """Why a message was not learned."""
+
+    BOT = "from a bot"
+    DIRECT = "direct message"
+    PASTE = "over 4,000 characters"
+    BAD_ID = "unusable id"
+    COMMAND = "command"
+    EMPTY = "no text to learn"
+    BLOCKED = "blocked word"
+    IGNORED = "ignored author"
+    OPTED_OUT = "opted out"
+    ERASED = "erased earlier"
+    EXPIRED = "expired"
+    OFF = "learning was off"
+    FULL = "channel is full"
+    KNOWN = "already learned"
+    CONFLICT = "same id, other text"
+
+
+Sifted = Wording | Skip
+
+
+class Sieve(NamedTuple):
+    prefix: str
+    links: bool
+    names: Sequence[str]
+    """What the bot is called."""
+    blocked: WordList
+
+    def sift(self, said: str, addressed: bool) -> Sifted:
+        text = self.learnable(said, addressed)
+        return text if isinstance(text, Skip) else wording_of(text)
+
+    def learnable(self, said: str, addressed: bool) -> str | Skip:
+        """The part of a message's text that belongs in the chain."""
+        prefix, links, names, blocked = self
+        if cleaning.is_paste(said):
+            return Skip.PASTE
+        text = cleaning.own_words(said)
+        if names:
+            said, text = text, cleaning.own_words(without_name(text, names, anywhere=addressed))
+            if (addressed or text != said) and spoken_command(text):
+                return Skip.COMMAND
+        kept = cleaning.learnable(text, prefix=prefix, links=links)
+        if kept != text and is_command(text, prefix):  # Cleaning leaves no command as it was.
+            return Skip.COMMAND
+        if blocked.found_in(text) or (kept != text and blocked.found_in(kept)):
+            return Skip.BLOCKED
+        return kept or Skip.EMPTY
