@@ -1,5 +1,6 @@
 """Answering. All chat here is made up."""
 
+from dataclasses import replace
 from itertools import cycle
 from random import Random
 
@@ -86,10 +87,8 @@ async def test_nobody_is_named_but_the_asker(store):
 
 
 async def test_a_name_that_is_part_of_its_sentence_is_not_cut_off(store):
-    speaker = (await taught(store, message("hello", "bob"), "bob is looking for a goose", *CHAT)).speaker
-    assert not [
-        said for said in await speaker.say_several("goose", count=30) if said.startswith(("is", "bob"))
-    ]
+    speaker = (await taught(store, message("hello", "bob"), "bob is asleep", *["what it is"] * 20)).speaker
+    assert await replace(speaker, length=3).say("asleep") == "bob is asleep"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ BULK_WRITE = 60_000  # For one that leaves them in the backlog.
 OVERHEAD = 16  # What each message adds to the size of a batch.
 FETCH_COUNT = 250
 PAGES_AT_ONCE = 250
-SKIM_BYTES = 400_000
+SKIM_COUNT, SKIM_BYTES = 32, 400_000
 PHRASE_PAGES = 32
 MOST_REPEATS = 10
 MOST_SUSPECTS = 500
@@ -135,10 +135,9 @@ class Chain:
 
     async def skim(self, numbers: Iterable[int]) -> list[Stored]:
         """Like `fetch`, but if the messages are long, only the first ones."""
-        wanted = list(numbers)
-        found = (
-            await self.run(scripts.SKIM, [b"".join(map(NUMBER.pack, wanted)), SKIM_BYTES]) if wanted else []
-        )
+        if len(wanted := list(numbers)) <= SKIM_COUNT:
+            return await self.fetch(wanted)
+        found = await self.run(scripts.SKIM, [b"".join(map(NUMBER.pack, wanted)), SKIM_BYTES])
         return [Stored(n, Record.unpack(packed)) for n, packed in zip(wanted, found, strict=False) if packed]
 
     async def stream(self, numbers: Sequence[int]) -> AsyncIterator[list[Stored]]:

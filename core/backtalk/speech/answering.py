@@ -22,8 +22,8 @@ POOR = -3.5
 """The merit below which any reaction is better, even to a question."""
 ROUGH = 0.75
 """The soundness that will do when the only other choice is to leave the topic."""
-RELATED = 140
-LEADS = 40
+RELATED = 110
+LEADS = 32
 
 
 async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Sentence | None:

@@ -13,7 +13,7 @@ from backtalk.speech.prompt import Prompt
 from backtalk.speech.topic import Topic, shares
 from backtalk.speech.vocabulary import Vocabulary
 
-ALIKE, ALIKE_WHEN_LONG = 140, 50
+ALIKE, ALIKE_WHEN_LONG = 120, 36
 """How many precedents are followed up. Three times as many messages are searched for them."""
 SAME_OPENING = 0.15
 FOLLOWING = 4

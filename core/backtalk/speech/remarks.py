@@ -19,8 +19,8 @@ TRIES = (0.92, 0.92, 0.9, 0.9, SOUND)
 """The soundness that each try asks for. Each reads other messages."""
 LEADS, SEEDED_LEADS = 3, 24
 MOST_LEADS = 60
-HARDER = 40, 300
-"""The needs and the draws of the last tries."""
+UNSEEDED, SEEDED, HARDER = (2, 30), (16, 160), (40, 300)
+"""How many needs are tried, and how many messages are drawn for them."""
 SEEDS_TRIED = 3
 
 
@@ -34,7 +34,7 @@ class Remark(Aim):
     ) -> None:
         super().__init__(habits, weights, {name for word in weights for name in (word, b"@" + word)})
         self.phrase, self.prompt = phrase, prompt
-        self.needs_tried, self.draws = (16, 160) if weights else (2, 30)
+        self.needs_tried, self.draws = SEEDED if weights else UNSEEDED
 
     def value(self, words: Words) -> float:
         return 4 * self.coverage(words) - abs(len(words) / self.habits.length - 0.7)
@@ -45,7 +45,7 @@ class Remark(Aim):
             for at, state in enumerate(states(line.words, order)):
                 if LONGEST_HALF < at < len(line.words) - LONGEST_HALF:
                     continue
-                ease = (not at or line.gaps[at - 1] != PLAIN) - line.shape.count(BLANK, at, at + order)
+                ease = 2 * (not at or line.gaps[at - 1] != PLAIN) - line.shape.count(BLANK, at, at + order)
                 for is_start, half in ((False, line.words[: at + order]), (True, line.words[at:])):
                     if order < len(half) <= LONGEST_HALF and self._suits(half):
                         worth[Need(state, is_start)] = ease + self.value(half) / 2
