@@ -15,7 +15,7 @@ from statistics import fmean
 
 from backtalk_bots.cli.running import run
 from benchmarks.driver import driver
-from benchmarks.measuring import Line, read_corpus, spread, table, write_corpus
+from benchmarks.measuring import Line, read_corpus, table, write_corpus
 from benchmarks.quality import LEARNED, addresses_someone, echoes
 
 SMALL_TALK = Path(__file__).with_name("small_talk.txt")
@@ -43,7 +43,7 @@ def exchanges(lines: Sequence[Line]) -> list[Line]:
         if others and 3 <= len(text.split()) <= 60 and text[0] not in "!>" and "```" not in text:
             reply = max(others, key=lambda one: line["author"] in one["text"])
             found.append({"kind": "later line", "prompt": text, "reply": reply["text"]})
-    return spread(found[::-1], LATER_LINES)
+    return Random(0).sample(found, min(LATER_LINES, len(found)))
 
 
 async def answer(folder: Path, corpora: Sequence[Path], name: str) -> None:

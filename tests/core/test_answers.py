@@ -50,6 +50,11 @@ async def test_a_phrase_is_said_whole_only_if_three_people_have_said_it(store, a
     assert (await speaker.answer("thanks") == "any time") == is_said
 
 
+async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store):
+    await taught(store, *["beagle"] * 4, *BEAGLE)
+    assert "beagle" in await room.speaker.answer("beagle")
+
+
 async def test_a_young_channel_greets_back_in_other_words(store):
     room = await taught(store, *exchanges(("hi", "hello there"), ("hi", "hey")))
     assert await room.speaker.answer("hi") in {"hello there", "hey"}

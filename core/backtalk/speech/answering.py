@@ -7,6 +7,7 @@ from backtalk.chain.chain import within
 from backtalk.speech.choice import Choice
 from backtalk.speech.draft import Draft
 from backtalk.speech.fitting import Answer
+from backtalk.speech.habits import Habits
 from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.material import READ_BYTES
 from backtalk.speech.prompt import Prompt
@@ -15,9 +16,8 @@ from backtalk.speech.remarks import Remark, remark
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.topic import Topic
 
-GOOD = -2.6
-"""The merit below which a plain reaction is a better answer than a sentence on the topic."""
-GOOD_WHEN_SHORT = -1.2
+# The merit below which a plain reaction is a better answer than a sentence on the topic.
+GOOD, GOOD_WHEN_SHORT, GOOD_FOR_PLEASANTRY = -2.15, -0.8, 0.0
 POOR = -3.5
 """The merit below which any reaction is better, even to a question."""
 ROUGH = 0.75
@@ -33,15 +33,15 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
     reactions = None
     if prompt.is_short or prompt.asks:
         reactions = await Reactions.to(options.chain, prompt, habits, options.rng)
-        asks_about_context = topic.is_borrowed and prompt.asks and not reactions.expected
-        is_small_talk = reactions.is_small_talk and not asks_about_context
-        if is_small_talk and (sentence := await _small_talk(choice, prompt, reactions)):
+        if _is_small_talk(prompt, topic, reactions) and (
+            sentence := await _small_talk(choice, prompt, reactions)
+        ):
             return sentence
 
     aim = Answer(habits, topic.weights, prompt, reactions.openings if reactions else ())
     leads = await _leads(choice, aim, topic)
     drafts = await choice.drafts(aim, leads, options.order)
-    least = GOOD_WHEN_SHORT if prompt.is_short and not topic.is_borrowed else GOOD
+    least = _least_merit(prompt, topic, habits)
     if sentence := await choice.best(aim, drafts, merit=least):
         return sentence
     if prompt.is_short and (sentence := await choice.best(aim, drafts, merit=least, soundness=ROUGH)):
@@ -54,6 +54,20 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
         or await choice.phrase(reactions.usual)
         or await _last_resort(choice, aim, leads, drafts)
     )
+
+
+def _is_small_talk(prompt: Prompt, topic: Topic, reactions: Reactions) -> bool:
+    """People also send a subject's name by itself, and ask "thoughts?" about anything."""
+    if topic.is_borrowed and prompt.asks:
+        return reactions.is_small_talk and bool(reactions.expected)
+    is_subject = len(prompt.words) == 1 and bool(topic.weights)
+    return reactions.is_small_talk and (not is_subject or bool(reactions.agreed and reactions.expected))
+
+
+def _least_merit(prompt: Prompt, topic: Topic, habits: Habits) -> float:
+    if topic.is_borrowed or not prompt.is_short or len(prompt.words) == len(topic.weights) == 1:
+        return GOOD
+    return GOOD_FOR_PLEASANTRY if prompt.words and hash(prompt.words[0]) in habits.social else GOOD_WHEN_SHORT
 
 
 async def _last_resort(

@@ -35,7 +35,7 @@ class Costs(dict[bytes, float]):
 class Answer(Aim):
     """A short sentence on the prompt's topic and on little else, best with a reaction before it."""
 
-    needs_tried, draws, caution = 30, 280, 6
+    needs_tried, draws, caution = 30, 280, 7
 
     def __init__(
         self, habits: Habits, weights: Mapping[bytes, float], prompt: Prompt, openings: Collection[bytes] = ()

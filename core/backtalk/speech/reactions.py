@@ -56,16 +56,19 @@ class Reactions:
         expected = _expected(found, habits)
         support = await _phrases(chain, prompt, found, expected, habits)
 
+        for phrase in _chance_phrases(support, prompt, habits, is_rough=prompt.asks or not is_common):
+            del support[phrase]
         if is_greeting := _is_greeting(prompt, habits):  # A greeting will do for a greeting.
             start = prompt.gist[:2]
-            numbers = habits.greetings if habits.starts_talk(prompt.gist) > PLAIN_GREETING else ()
+            numbers = (
+                habits.greetings
+                if start == prompt.gist and habits.starts_talk(start) > PLAIN_GREETING
+                else ()
+            )
             greetings = [line.opener for line in (await _lines(chain, numbers, habits)).values()]
             greetings += [one.line.phrase for one in alike if one.line.phrase[: len(start)] == start]
             for phrase in dict.fromkeys(greetings):
                 support[phrase] += AGREED + habits.openers.get(hash(phrase), 0)
-        else:
-            for phrase in _chance_phrases(support, prompt, habits, is_rough=prompt.asks or not is_common):
-                del support[phrase]
         is_agreed = prompt.is_short and not prompt.asks and max(support.values(), default=0) > 2 * AGREED
 
         lines = await _lines(chain, habits.reactions, habits)
