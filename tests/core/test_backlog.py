@@ -67,6 +67,7 @@ def _small_steps(monkeypatch):
 @given(st.lists(st.text("ab é猫🙂\n", max_size=30) | st.just("x" * 300 + " y") | st.none()))
 def test_numpy_works_out_the_same_entries(texts):
     words = [b"" if text is None else Record.of(message(text), text, 0).words for text in texts]
+    words *= 20
     numbers = range(2**32 - 1 - len(words), 2**32 - 1)
     quick, plain = (
         {index: dict(zip(*bags, strict=True)) for index, bags in module.text_entries(numbers, words).items()}

@@ -1,8 +1,8 @@
 """`indexes.text_entries` for many thousands of messages at once. Loading numpy pays only for those."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import count, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from backtalk.chain.indexes import MODULUS, PAIR_BAGS, SHORT, START, Entries
 
 Array = NDArray[Any]
 
+TEXTS_AT_ONCE = 50
 TAGGED = np.dtype([("number", "<u4"), ("tag", "<u2")])
 
 
 def text_entries(numbers: Sequence[int], texts: Sequence[bytes]) -> dict[str, Entries]:
     codes = defaultdict(count(1).__next__, {START: 0})
-    words = np.fromiter(map(codes.__getitem__, b"".join(texts).split(b" ")[:-1]), np.uint32)
+    words = np.fromiter(map(codes.__getitem__, chain.from_iterable(_words_of(texts))), np.uint32)
     owners = np.repeat(np.array(numbers, "<u4"), [text.count(b" ") for text in texts])
     vocabulary = list(codes)
 
@@ -32,6 +33,12 @@ def text_entries(numbers: Sequence[int], texts: Sequence[bytes]) -> dict[str, En
         "words": ([vocabulary[code] for code in used_words], word_entries),
         "pairs": (list(map(SHORT.pack, used_bags)), pair_entries),
     }
+
+
+def _words_of(texts: Sequence[bytes]) -> Iterator[list[bytes]]:
+    """A few texts at a time, so that their words stay in the processor's cache."""
+    for start in range(0, len(texts), TEXTS_AT_ONCE):
+        yield b"".join(texts[start : start + TEXTS_AT_ONCE]).split(b" ")[:-1]
 
 
 def _hashes(vocabulary: Sequence[bytes], firsts: Array, seconds: Array) -> Array:

@@ -13,8 +13,8 @@ from backtalk.learning.batch import Batch, Report
 from backtalk.learning.indexing import Background, Indexer
 
 # Of text, in a batch.
-LIVE_BYTES = 3_000  # It may have to push out as much as it brings.
-ARCHIVE_BYTES = 70_000
+LIVE_BYTES = 3_500  # It may have to push out as much as it brings.
+ARCHIVE_BYTES = 130_000
 AHEAD = 2
 
 
@@ -59,4 +59,4 @@ def _asked_ahead(waiting: Iterator[Batch], assistant: Assistant) -> Iterator[Bat
 
 def _bytes_of(message: Message) -> int:
     text = message.text
-    return (len(text) if text.isascii() else 3 * len(text)) + OVERHEAD * len(message.edit_ids)
+    return (len(text) if text.isascii() else 3 * len(text)) + OVERHEAD * (1 + len(message.edit_ids))
