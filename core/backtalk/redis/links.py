@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from math import inf
+from time import monotonic
 from typing import Any
 
 from hiredis import pack_command
@@ -43,16 +45,18 @@ class ServerLink:
         self._unsent: list[bytes] = []
         self._unanswered: deque[Call] = deque()
         self._carrier: asyncio.Task[None] | None = None
+        self._deadline = inf
+        self._alarm: asyncio.TimerHandle | None = None
 
     def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
         return [{}]
 
     def call(self, command: Command) -> asyncio.Future[Any]:
-        name, answer = str(command[0]), asyncio.get_running_loop().create_future()
+        name, loop = str(command[0]), asyncio.get_running_loop()
         words: Any = (*name.split(), *command[1:])
         self._unsent.append(pack_command(words))
-        self._unanswered.append((name, answer))
-        self._carrier = self._carrier or asyncio.create_task(self._carry())
+        self._unanswered.append((name, answer := loop.create_future()))
+        self._carrier = self._carrier or loop.create_task(self._carry())
         return answer
 
     async def call_all(self, commands: Sequence[Command]) -> list[Any]:
@@ -68,24 +72,44 @@ class ServerLink:
         if carrier := self._carrier:
             carrier.cancel()
             await asyncio.wait([carrier])
+        if alarm := self._alarm:
+            alarm.cancel()
+            self._alarm = None
         await self._connection.disconnect()
 
     async def _carry(self) -> None:
         failure: BaseException = exceptions.ConnectionError("closed")
         try:
             while self._unanswered:
-                async with _in_time():
-                    await self._exchange()
+                self._deadline = monotonic() + PATIENCE
+                self._alarm = self._alarm or self._next_alarm()
+                await self._exchange()
                 if self._unanswered:
                     await asyncio.sleep(0)
+        except asyncio.CancelledError:
+            failure = _no_answer() if monotonic() >= self._deadline else failure
+            await self._connection.disconnect(nowait=True)
+            raise
         except Exception as error:
             failure = error
             await self._connection.disconnect(nowait=True)
         finally:
+            self._deadline = inf
             stranded, self._unsent, self._unanswered, self._carrier = self._unanswered, [], deque(), None
             for _, answer in stranded:
                 if not answer.done():
                     answer.set_exception(failure)
+
+    def _next_alarm(self) -> asyncio.TimerHandle:
+        """One timer serves many exchanges. A timeout for each would add a fifth to the cost of a command."""
+        return asyncio.get_running_loop().call_later(self._deadline - monotonic(), self._check_deadline)
+
+    def _check_deadline(self) -> None:
+        self._alarm = None
+        if self._carrier and monotonic() >= self._deadline:
+            self._carrier.cancel()
+        elif self._deadline < inf:
+            self._alarm = self._next_alarm()
 
     async def _exchange(self) -> None:
         """Send all that waits, so that the server is never idle, and take some of its answers."""
@@ -135,4 +159,8 @@ async def _in_time() -> AsyncIterator[None]:
         async with asyncio.timeout(PATIENCE):
             yield
     except TimeoutError:
-        raise exceptions.TimeoutError(f"no answer in {PATIENCE} seconds") from None
+        raise _no_answer() from None
+
+
+def _no_answer() -> exceptions.TimeoutError:
+    return exceptions.TimeoutError(f"no answer in {PATIENCE} seconds")

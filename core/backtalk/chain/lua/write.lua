@@ -44,13 +44,10 @@ function indexes.authors.changed(bag)
 end
 
 function indexes.times.changed(bag)
-  local earliest, latest
-  for at = 5, #bag.tail, 12 do
-    local time = read("<d", bag.tail, at)
-    earliest, latest = min(time, earliest or time), math.max(time, latest or time)
-  end
-  rank(key.oldest, bag.name, earliest)
-  rank(key.newest, bag.name, latest)
+  local times = { read("<" .. ("xxxxd"):rep(size_of(bag)), bag.tail) }
+  table.remove(times) -- Where the reading ended.
+  rank(key.oldest, bag.name, times[1] and min(unpack(times)))
+  rank(key.newest, bag.name, times[1] and math.max(unpack(times)))
 end
 
 -- Messages are timed in blocks of consecutive numbers: block -> its entries.
