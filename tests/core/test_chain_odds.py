@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -72,10 +73,11 @@ async def test_each_occurrence_of_a_phrase_counts(store, shares):
 
 
 async def test_a_walk_through_huge_messages_soon_keeps_to_one(store, author):
-    room = await taught(store, *[" ".join(["ha"] * 1_333)] * 50)
-    [sentence] = await room.speaker.raw("", author)
-    assert set(sentence.split()) == {"ha"}
-    assert len(sentence.sources) < 20
+    rng = Random(0)
+    room = await taught(store, *[" ".join(rng.choices(["ha", "ho"], k=600)) for _ in range(50)])
+    sentences = await room.speaker.raw("", author, count=5)
+    assert max(len(sentence.split()) for sentence in sentences) > 100
+    assert max(len(sentence.sources) for sentence in sentences) < 35
 
 
 async def test_each_line_is_a_sentence(store, shares):

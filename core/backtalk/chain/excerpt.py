@@ -101,7 +101,8 @@ class Excerpt:
 
         while len(trail) <= LONGEST_WALK:
             state = said[-order:]
-            trail.append(draw(state, trail[-1] - len(state) + 1) + len(state))
+            drawn, onward = draw(state, trail[-1] - len(state) + 1) + len(state), trail[-1] + 1
+            trail.append(onward if self.words[onward] == self.words[drawn] else drawn)
             if self.words[trail[-1]] == START:
                 break
             said.append(self.words[trail[-1]])

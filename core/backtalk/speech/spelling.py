@@ -67,12 +67,13 @@ def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:
     words_left = len(trail) - 1
     for number, (record, first, last) in enumerate(runs, 1):
         words, gaps = record.as_written()
-        pieces = [piece for pair in zip(words, gaps, strict=True) for piece in pair]
+        pieces = words + gaps
+        pieces[::2], pieces[1::2] = words, gaps
         is_final = number == len(runs)
         count = words_left if is_final else last - first + 1
         words_left -= count
         start, end = 2 * (last - count) + 1, 2 * last + 1 + is_final
-        before, through = sum(map(len, pieces[:start])), sum(map(len, pieces[:end]))
+        before, through = len("".join(pieces[:start])), len("".join(pieces[:end]))
         # In the middle of a line, the outer gaps are shared with the words that were left out.
         if number == 1 and words[last - count] != LINE:
             before += len(pieces[start]) - len(CLOSING.sub("", pieces[start]))

@@ -135,7 +135,10 @@ local function walk()
     local width = from < last and #words[from] + 1 or 0
     local message, at = draw(from, sources[last], offsets[last] - width)
     at = at + width + #words[last] + 1
-    words[last + 1], sources[last + 1], offsets[last + 1] = word_at(message, at), message, at
+    local word, onward = word_at(message, at), offsets[last] + #words[last] + 1
+    -- If the message at hand goes on in the same way, the sentence needs no other source.
+    if word == word_at(sources[last], onward) then message, at = sources[last], onward end
+    words[last + 1], sources[last + 1], offsets[last + 1] = word, message, at
     if not words[last + 1] then break end
     last = last + 1
   end
