@@ -130,7 +130,7 @@ async def test_a_slice_from_before_a_wipe_is_not_entered_in_the_next_backlog(sto
 
 async def test_imports_chat_and_deletions_interleave(store, backtalk_config, monkeypatch):
     monkeypatch.setattr(learner, "ARCHIVE_BYTES", 20_000)
-    monkeypatch.setattr(backlog, "BULK_WEIGHT", 3_000)
+    monkeypatch.setattr(backlog, "BULK_BYTES", 6_000)
     for module in (backlog, indexing):
         monkeypatch.setattr(module, "SLICE_WEIGHT", 4_000)
     room, kept = await taught(store), 0

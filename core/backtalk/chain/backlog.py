@@ -16,7 +16,7 @@ from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
 
 SLICE_WEIGHT = 800_000
-BULK_WEIGHT = 200_000
+BULK_BYTES = 600_000
 READ_BYTES = 250_000
 BAGS_AT_ONCE = 2_500
 
@@ -58,7 +58,7 @@ class Backlog:
             some = await self._connection.run(scripts.WORDS, self._keys, [end, extent.end, READ_BYTES])
             texts += some.split(b"\0")
             end, weight = extent.first + len(texts), weight + weight_of(some) + some.count(b"\0")
-        entries = await asyncio.to_thread(_entries, range(extent.first, end), texts, weight)
+        entries = await asyncio.to_thread(slice_entries, range(extent.first, end), texts)
         for index, (names, additions) in entries.items():
             for at in range(0, len(names), BAGS_AT_ONCE):
                 bags = names[at : at + BAGS_AT_ONCE], additions[at : at + BAGS_AT_ONCE]
@@ -71,8 +71,9 @@ class Backlog:
         return bool(await self._connection.run(scripts.CATCH_UP, self._keys, request))
 
 
-def _entries(numbers: Sequence[int], texts: Sequence[bytes], weight: int) -> dict[str, Entries]:
-    if weight < BULK_WEIGHT:
+def slice_entries(numbers: Sequence[int], texts: Sequence[bytes]) -> dict[str, Entries]:
+    """The entries of words and pairs, worked out in whichever way is quicker for so many."""
+    if sum(map(len, texts)) < BULK_BYTES:
         return indexes.text_entries(numbers, texts)
     from backtalk.chain import bulk
 

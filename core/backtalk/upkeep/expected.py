@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterable
 from typing import Self
 
 from backtalk.chain import indexes
+from backtalk.chain.backlog import SLICE_WEIGHT, slice_entries
 from backtalk.chain.chain import Chain, Stored
 from backtalk.chain.indexes import BLOCK, INDEXES, NUMBER, TIMED
 from backtalk.chain.record import Record
@@ -47,7 +48,9 @@ class ExpectedIndexes:
         await chain.backlog.catch_up()
         numbers: dict[str, int] = {}
         async for some in expected._messages():
-            found = indexes.entries([one.number for one in some], [one.record for one in some])
+            owners, records = [one.number for one in some], [one.record for one in some]
+            texts = [record.words for record in records]
+            found = indexes.origin_entries(owners, records) | slice_entries(owners, texts)
             for index, (names, entries) in found.items():
                 bags = expected.bags[index]
                 for name, packed in zip(names, entries, strict=True):
@@ -60,8 +63,10 @@ class ExpectedIndexes:
         return expected
 
     async def _messages(self) -> AsyncIterator[list[Stored]]:
+        """In slices as large as the backlog's."""
+        some: list[Stored] = []
+        weight = 0
         for numbers in await stretches(self.chain):
-            some = []
             for number, packed in zip(numbers, await self._read(numbers), strict=True):
                 if packed is None:
                     continue
@@ -69,9 +74,13 @@ class ExpectedIndexes:
                 if number < self.horizon:
                     if record := readable(packed):
                         some.append(Stored(number, record))
+                        weight += record.weight
                     else:
                         self.unreadable.append(number)
-            yield some
+            if weight >= SLICE_WEIGHT:
+                yield some
+                some, weight = [], 0
+        yield some
 
     async def proper_entries(self, bag: StoredBag) -> bytes:
         """What a bag should have held when it was read."""
