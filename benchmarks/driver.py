@@ -66,6 +66,12 @@ class Driver(TestBot):
             "CONFIG SET", "slowlog-log-slower-than", 500, "slowlog-max-len", 10**5
         )
 
+    async def longest_command(self) -> float:
+        """In seconds, of those logged since this was last asked."""
+        logged = await self.store.connection.call("SLOWLOG GET", -1)
+        await self.store.connection.call("SLOWLOG RESET")
+        return max([command["duration"] for command in logged], default=0) / 1e6
+
     async def answer(self, prompt: str) -> str:
         """An answer to a mention. Learning is off for it, so that prompts do not pile up in the chain."""
         room = await self.store.room(self.channel)

@@ -45,11 +45,12 @@ async def erasure(bot: Driver, command: str) -> str:
 
 
 async def measure(bot: Driver, lines: Sequence[Line], given: speed.Inputs) -> dict[str, object]:
-    call, key = bot.store.connection.call, bot.channel.key
+    key = bot.channel.key
     gc.freeze()  # Collecting the benchmark's own million lines would show up as the bot's pauses.
     empty = await bot.memory()
     await bot.log_slow_commands()
     row: dict[str, object] = {"`backtalk import`": await bot.teach(lines)}
+    row["Longest Redis command in it"] = duration(await bot.longest_command())
     row["Memory a message"] = f"{(await bot.memory() - empty) / len(lines):,.0f} bytes"
     row |= await speed.latencies(bot, given)
     room = await bot.store.room(bot.channel)
@@ -69,8 +70,7 @@ async def measure(bot: Driver, lines: Sequence[Line], given: speed.Inputs) -> di
     for command in ("!forget last 10m", "!forget user leaver", f"!forget word {word}", "!forget"):
         await bot.settle()
         row[f"`{' '.join(command.split()[:2])}`"] = await erasure(bot, command)
-    slow = await call("SLOWLOG GET", -1)
-    row["Longest Redis command"] = duration(max([one["duration"] for one in slow], default=0) / 1e6)
+    row["Longest Redis command after import"] = duration(await bot.longest_command())
     return row
 
 

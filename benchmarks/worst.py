@@ -31,8 +31,8 @@ class Cost(NamedTuple):
 
 async def cost_of(bot: Driver, work: Awaitable[object]) -> Cost:
     """A hold of the event loop is counted in processor time, so that other programs do not add to it."""
-    call, holds = bot.store.connection.call, [0.0]
-    await call("SLOWLOG RESET")
+    holds = [0.0]
+    await bot.longest_command()
     task, start = asyncio.ensure_future(work), perf_counter()
     while not task.done():
         before = thread_time()
@@ -40,8 +40,7 @@ async def cost_of(bot: Driver, work: Awaitable[object]) -> Cost:
         holds.append(thread_time() - before)
     seconds = perf_counter() - start
     task.result()
-    slowest = max([command["duration"] for command in await call("SLOWLOG GET", -1)], default=0)
-    return Cost(seconds, max(holds), slowest / 1e6)
+    return Cost(seconds, max(holds), await bot.longest_command())
 
 
 async def measure(bot: Driver, odd: OddChannel, rng: Random) -> dict[str, Cost]:

@@ -116,7 +116,7 @@ async def _all_rooms(store: Store) -> list[Room]:
 
 
 async def _numbers_by(room: Room, author: str) -> Sequence[int]:
-    return await room.chain.numbers("authors", author.encode(errors="replace"))
+    return await room.chain.every_number("authors", [author.encode(errors="replace")])
 
 
 async def _taught_room(store: Store, channel: str) -> Room:

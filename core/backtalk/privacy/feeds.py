@@ -6,7 +6,6 @@ A feed repeats itself only in order and from its cursor, so its marks are needed
 from collections.abc import Sequence
 from datetime import datetime
 
-from backtalk.chain.indexes import numbers_in
 from backtalk.chain.record import milliseconds
 from backtalk.privacy.unlearning import unlearn
 from backtalk.redis.scanning import scan
@@ -29,9 +28,7 @@ async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str]) -
     await book.read()
     chain = book.chain
     numbers = {number for number, _ in (await chain.find(ids)).values()}
-    if authors:
-        _, bags = await chain.bags("authors", [author.encode() for author in authors])
-        numbers.update(*(numbers_in(bag.entries) for bag in bags))
+    numbers.update(await chain.every_number("authors", [author.encode() for author in authors]))
     count, posts, people = 0, set(ids), set(authors)
     async for some in chain.stream(sorted(numbers)):
         # A wipe may have given the numbers to other posts.
