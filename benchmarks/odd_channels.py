@@ -31,6 +31,7 @@ KNOWN = (
     OddChannel("2,000 messages of 140 Chinese characters", 2_000, drawn(HAN, 140)),
     OddChannel("100 of 4,000, with commas only", 100, drawn(HAN + ["，"] * 200)),
     OddChannel("200 of 4,000, punctuated", 200, drawn(HAN + ["，", "。"] * 150)),
+    OddChannel("1,000 of 4,000, by 100 people", 1_000, drawn(HAN), authors=100),
     OddChannel('2,000 of "ha" 1,333 times', 2_000, drawn(["ha "])),
     OddChannel("50,000 authors", 50_000, drawn(SHORT_WORDS, 20), authors=50_000),
     OddChannel("300 of 1,333 short words", 300, drawn(SHORT_WORDS)),

@@ -18,7 +18,7 @@ from backtalk.redis.keys import RoomKeys
 SLICE_WEIGHT = 800_000
 BULK_BYTES = 600_000
 READ_BYTES = 250_000
-BAGS_AT_ONCE = 2_500
+BAGS_AT_ONCE = 1_500
 
 
 class Extent(NamedTuple):
