@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from backtalk.chain import backlog, bulk, indexes
 from backtalk.chain.backlog import Backlog
+from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record
 from backtalk.learning import indexing, learner
+from backtalk.learning.batch import Report
 from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
 from backtalk.store import Store
@@ -154,3 +156,19 @@ async def test_someone_who_has_opted_out_is_in_no_batch(store, monkeypatch):
     pairs = zip(chat(500), chat(500, "bob"), strict=True)
     await taught(store, *(one for pair in pairs for one in pair))
     await assert_caught_up(room, 500)
+
+
+async def test_a_cancelled_import_counts_all_that_it_stored(store, monkeypatch):
+    monkeypatch.setattr(learner, "ARCHIVE_BYTES", 20_000)
+    room, report, write = await taught(store), Report(), Chain.write
+
+    async def cancel_after(*arguments):
+        await write(*arguments)
+        importing.cancel()
+        await store.connection.ping()
+
+    monkeypatch.setattr(Chain, "write", cancel_after)
+    importing = asyncio.create_task(room.learn(chat(400), archive=True, report=report))
+    await asyncio.wait([importing])
+    assert importing.cancelled()
+    assert report.learned == await room.size() > 0

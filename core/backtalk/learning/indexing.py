@@ -23,9 +23,10 @@ class Background:
         self._task = asyncio.ensure_future(work())
 
     async def wait(self) -> None:
-        task, self._task = self._task, None
-        if task:
-            await task
+        if task := self._task:
+            await asyncio.wait([task])  # Cancelling this leaves it be, so a write is never left uncounted.
+            self._task = None
+            task.result()
 
 
 class Indexer:
