@@ -31,11 +31,11 @@ def processes(monkeypatch):
     """From the first batch on, each waits for its assistant to be ready."""
     started, sift = [], Assistant.sift
 
-    def sift_when_ready(self, *arguments):
+    async def sift_when_ready(self, *arguments):
         if self._greeting:
             self._greeting.result()
             started.append(self._process)
-        return sift(self, *arguments)
+        return await sift(self, *arguments)
 
     monkeypatch.setattr(learner, "ARCHIVE_BYTES", 1_000)
     monkeypatch.setattr(Assistant, "sift", sift_when_ready)

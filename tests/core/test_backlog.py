@@ -164,7 +164,8 @@ async def test_a_cancelled_import_counts_all_that_it_stored(store, monkeypatch):
 
     async def cancel_after(*arguments):
         await write(*arguments)
-        importing.cancel()
+        if not importing.cancelling():
+            importing.cancel()
         await store.connection.ping()
 
     monkeypatch.setattr(Chain, "write", cancel_after)

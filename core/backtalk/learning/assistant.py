@@ -30,14 +30,14 @@ class Assistant:
         self._thread = ThreadPoolExecutor(1)
         self._greeting: Future[list[Sifted]] | None = None
 
-    def sift(self, sieve: Sieve, messages: Sequence[Message]) -> asyncio.Future[list[Sifted]] | None:
+    async def sift(self, sieve: Sieve, messages: Sequence[Message]) -> list[Sifted]:
         self._seen += len(messages)
         if self._greeting and self._greeting.done():
-            return asyncio.wrap_future(self._submit(sieve, messages))
+            return await asyncio.wrap_future(self._submit(sieve, messages))
         if not self._greeting and self._seen > WORTH_STARTING:
             self._process = _start()
             self._greeting = self._submit(sieve, [])
-        return None
+        return []
 
     def close(self) -> None:
         if self._process:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -48,20 +48,33 @@ class Batch:
     wiped: float
     """When the channel had last been wiped, as the learning began."""
     report: Report
+    indexer: Indexer | None
+    """Without one, even a large batch enters its own words and pairs."""
 
-    def __post_init__(self) -> None:
-        self._admission = Admission(self.intake)
-        self._sifting: Awaitable[Sequence[Sifted]] | None = None
+    async def prepare(self, assistant: Assistant | None = None) -> None:
+        """Do all that need not wait for an earlier batch to be stored."""
+        while True:
+            self._admission = Admission(self.intake)
+            await self._judge(await assistant.sift(self._admission.sieve, self.messages) if assistant else ())
+            if await self._admission.vouch():
+                break
+        records = [record for _, record in self._admitted]
+        self._bulk = self.indexer is not None and await self.indexer.takes_on(self.intake.book.chain, records)
 
-    def ask(self, assistant: Assistant) -> None:
-        self._sifting = assistant.sift(self._admission.sieve, self.messages)
+    async def store(self) -> None:
+        while True:
+            try:
+                await self._check_still_wanted()
+                return await self._write()
+            except StaleError:
+                await self.intake.book.read()
+                await self.prepare()
 
-    async def judge(self) -> None:
-        """Apply the room's rules, as they stood when the batch was made."""
+    async def _judge(self, ready: Sequence[Sifted]) -> None:
         self._reasons: list[Skip] = []
         unique: dict[str, Admitted] = {}
         pause = BETWEEN_PAUSES
-        for message, sifted in zip_longest(self.messages, await self._sifting if self._sifting else ()):
+        for message, sifted in zip_longest(self.messages, ready):
             if pause <= 0:
                 pause = BETWEEN_PAUSES
                 await asyncio.sleep(0)
@@ -78,18 +91,6 @@ class Batch:
                     unique[message.id] = (message, verdict)
         self._admitted = list(unique.values())
 
-    async def store(self, indexer: Indexer | None = None) -> None:
-        """Write what `judge` admitted. With an `indexer`, a large batch leaves it the words and pairs."""
-        while True:
-            try:
-                if await self._admission.vouch():
-                    await self._check_still_wanted()
-                    return await self._write(indexer)
-            except StaleError:
-                await self.intake.book.read()
-            self._admission, self._sifting = Admission(self.intake), None
-            await self.judge()
-
     async def _check_still_wanted(self) -> None:
         book = self.intake.book
         if self.intake.archive and book.rules.wiped != self.wiped:
@@ -102,13 +103,12 @@ class Batch:
         ):
             raise StaleError
 
-    async def _write(self, indexer: Indexer | None) -> None:
+    async def _write(self) -> None:
         intake, book, leaving, overflowing = self.intake, self.intake.book, list[Stored](), False
         admitted = self._admitted
-        bulk = indexer is not None and await indexer.takes_on(book.chain, [record for _, record in admitted])
         while admitted:
             try:
-                await book.chain.write(self._admission.addition(admitted, bulk=bulk), leaving)
+                await book.chain.write(self._admission.addition(admitted, bulk=self._bulk), leaving)
                 break
             except UnwantedError as refusal:
                 admitted, leaving = await self._without_refused(admitted, refusal), []

@@ -1,7 +1,7 @@
 """Seeing that the backlog of a bulk write is caught up: by its writer, or by anyone if that one dies."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from backtalk.chain.backlog import SLICE_WEIGHT
 from backtalk.chain.chain import PLAIN_WRITE, Chain
@@ -12,30 +12,13 @@ from backtalk.redis.connection import Connection
 KIND = "index"
 
 
-class Background:
-    """One task at a time, while its owner gets on with something else."""
-
-    def __init__(self) -> None:
-        self._task: asyncio.Future[object] | None = None
-
-    async def start(self, work: Callable[[], Awaitable[object]]) -> None:
-        await self.wait()
-        self._task = asyncio.ensure_future(work())
-
-    async def wait(self) -> None:
-        if task := self._task:
-            await asyncio.wait([task])  # Cancelling this leaves it be, so a write is never left uncounted.
-            self._task = None
-            task.result()
-
-
 class Indexer:
     """A bulk writer's care of the backlog that it makes."""
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
         self._chain: Chain | None = None
-        self._catching_up = Background()
+        self._catching_up: asyncio.Task[bool] | None = None
         self._weight = 0
 
     async def takes_on(self, chain: Chain, records: Sequence[Record]) -> bool:
@@ -43,17 +26,22 @@ class Indexer:
         weight = weight_of(b"".join([record.words for record in records]))
         if weight <= PLAIN_WRITE:
             return False
-        if self._weight >= SLICE_WEIGHT:
-            await self._catching_up.start(chain.backlog.catch_up)
-            self._weight = 0
         self._chain, self._weight = chain, self._weight + weight
+        if self._weight >= SLICE_WEIGHT:
+            self._weight = 0
+            await self._wait()
+            self._catching_up = asyncio.create_task(chain.backlog.catch_up())
         await self._jobs.plan(_job(chain))  # Each time, since another process may have finished it.
         return True
 
     async def finish(self) -> None:
-        await self._catching_up.wait()
+        await self._wait()
         if self._chain:
             await _do(self._jobs, self._chain)
+
+    async def _wait(self) -> None:
+        if self._catching_up:
+            await self._catching_up
 
 
 def resume_indexing(jobs: Jobs, connection: Connection, *, at_once: bool) -> None:

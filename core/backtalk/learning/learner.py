@@ -1,21 +1,22 @@
 """Learning messages, live or from an archive. It is safe to repeat, and safe beside other writers."""
 
+import asyncio
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import AsyncExitStack
-from functools import partial
+from contextlib import closing
 
 from backtalk.chain.chain import OVERHEAD, batches
 from backtalk.events import Message
 from backtalk.learning.admission import Intake
 from backtalk.learning.assistant import Assistant
 from backtalk.learning.batch import Batch, Report
-from backtalk.learning.indexing import Background, Indexer
+from backtalk.learning.indexing import Indexer
 
 # Of text, in a batch.
 LIVE_BYTES = 3_500  # It may have to push out as much as it brings.
 ARCHIVE_BYTES = 130_000
-AHEAD = 2
+
+AT_ONCE = 4
 
 
 async def learn(intake: Intake, messages: Iterable[Message], report: Report) -> None:
@@ -26,35 +27,44 @@ async def learn(intake: Intake, messages: Iterable[Message], report: Report) -> 
     if archive or book.rules.learning:
         await book.create()
     cut = batches(messages, ARCHIVE_BYTES if archive else LIVE_BYTES, _bytes_of)
-    waiting = (Batch(intake, some, wiped, report) for some in cut)
-    if archive:
-        await _learn_in_stages(waiting, Indexer(intake.jobs))
-        return
-    for batch in waiting:
-        await batch.judge()
+    indexer = Indexer(intake.jobs) if archive else None
+    waiting = (Batch(intake, some, wiped, report, indexer) for some in cut)
+    if indexer:
+        try:
+            await _learn_overlapping(waiting)
+        finally:
+            await indexer.finish()
+    else:
+        for batch in waiting:
+            await batch.prepare()
+            await batch.store()
+
+
+async def _learn_overlapping(waiting: Iterator[Batch]) -> None:
+    """A few batches are under way at once, so this process, its assistant and the server all have work."""
+
+    async def learn_after(previous: asyncio.Task[None] | None, batch: Batch) -> None:
+        try:
+            await batch.prepare(assistant)
+        finally:
+            if previous:
+                await previous  # If that failed, so does this.
         await batch.store()
 
-
-async def _learn_in_stages(waiting: Iterator[Batch], indexer: Indexer) -> None:
-    """While one batch is judged, an assistant sifts the next ones and the server stores the last."""
-    assistant, storing = Assistant(), Background()
-    async with AsyncExitStack() as stack:
-        stack.push_async_callback(indexer.finish)
-        stack.push_async_callback(storing.wait)
-        stack.callback(assistant.close)
-        for batch in _asked_ahead(waiting, assistant):
-            await batch.judge()
-            await storing.start(partial(batch.store, indexer))
-
-
-def _asked_ahead(waiting: Iterator[Batch], assistant: Assistant) -> Iterator[Batch]:
-    asked: deque[Batch] = deque()
-    for batch in waiting:
-        batch.ask(assistant)
-        asked.append(batch)
-        if len(asked) > AHEAD:
-            yield asked.popleft()
-    yield from asked
+    under_way: deque[asyncio.Task[None]] = deque()
+    with closing(Assistant()) as assistant:
+        try:
+            for batch in waiting:
+                under_way.append(
+                    asyncio.create_task(learn_after(under_way[-1] if under_way else None, batch))
+                )
+                if len(under_way) == AT_ONCE:
+                    await asyncio.shield(under_way.popleft())
+            if under_way:
+                await asyncio.shield(under_way[-1])
+        finally:  # Even after an interruption, so that no write is left uncounted.
+            if under_way:
+                await under_way[-1]
 
 
 def _bytes_of(message: Message) -> int:
