@@ -80,12 +80,12 @@ async def test_faces_are_said_whole(bot, text):
 )
 async def test_it_knows_when_it_is_called(bot, text, answered):
     await teach(bot, "the goose is loose")
-    assert bool(await bot.say(text)) == answered
+    assert await bot.say(text) == ["the goose is loose"] * answered
 
 
 async def test_a_greeting_does_not_hide_a_request(bot):
     await teach(bot, "hello")
-    assert await bot.say("hey backtalk, help") == await bot.say("!help")
+    assert "!seed WORDS" in (await bot.say("hey backtalk, help"))[0]
 
 
 async def test_a_blocked_phrase_that_cleaning_would_make_is_not_learned(bot):

@@ -76,6 +76,7 @@ async def test_after_a_wipe_the_settings_stay_and_an_import_starts_afresh(bot, s
 async def test_a_wipe_does_not_undo_anyones_own_erasure(bot, store, history):
     await bot.say("!forget me", "bob")
     await confirmed(bot, "!forget")
+    assert await known(store) == []
     await imported(store, *history)
     assert await known(store) == ["old rye bread", "owls hunt late"]
 
@@ -87,7 +88,7 @@ async def test_in_a_thread_it_says_that_the_chain_is_the_parents(bot, history, t
 
 @pytest.mark.parametrize("text", ERASURES)
 async def test_asks_nothing_when_nothing_would_go(bot, text):
-    assert "confirm" not in await mod(bot, text)
+    assert (await mod(bot, text)).startswith(("There is nothing to erase", "I hold no messages"))
 
 
 @pytest.mark.parametrize(

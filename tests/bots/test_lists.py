@@ -32,6 +32,10 @@ async def test_a_blocked_word_is_never_said_though_it_was_learned(bot):
         for by in ("ann", "mod"):
             assert len(await bot.say(text, by)) == 1
             assert "rye" not in bot.replies[-1].text.lower().replace("ｒｙｅ", "rye"), text
+    assert {reply.text for reply in bot.replies if reply.generated} == {
+        "we bake oat cakes",
+        "Imitating Ann: we bake oat cakes",
+    }
 
 
 async def test_a_phrase_is_blocked_whole(bot, store):
@@ -84,8 +88,15 @@ async def test_an_ignored_person_is_neither_learned_nor_answered(bot, store):
 async def test_an_ignored_person_keeps_their_rights(bot, store):
     await teach(bot, "we bake rye bread", by="bob")
     await mod(bot, "!ignore bob")
-    for text in ("!privacy", "!forget me", "!optout", "!optin"):
-        assert await bot.say(text, "bob")
+    assert await bot.say("!say", "bob") == []
+    answers = {
+        "!privacy": "I never store",
+        "!forget me": "Erased 1 message",
+        "!optout": "I will not learn from you",
+        "!optin": "I will learn from what you say",
+    }
+    for text, answer in answers.items():
+        assert answer in (await bot.say(text, "bob"))[0]
     assert await known(store) == []
 
 

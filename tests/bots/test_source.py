@@ -138,6 +138,32 @@ async def test_an_erasure_in_the_playground_points_to_the_source(bot, text):
 
 async def test_a_playground_that_goes_is_no_longer_shared_with(bot):
     await share(bot)
+    assert await played(bot) == "we bake rye bread"
     await bot.deliver(Lost(channel=BOTS))
     await bot.advance("8d")
     assert await mod(bot, "!unshare") == "This channel is not shared."
+
+
+async def test_a_source_that_goes_leaves_its_playground_free_to_be_one(bot):
+    await share(bot)
+    await teach(bot, "owls hunt late", channel=BOTS)
+    await bot.deliver(Lost(channel=CHANNEL))
+    await bot.advance("8d")
+    await share(bot, "#bots", OTHER)
+    assert await played(bot, channel=OTHER) == "owls hunt late"
+
+
+async def test_the_setting_alone_shares_nothing(bot, store):
+    """As when a playground is restored from a backup that is older than the end of the sharing."""
+    await (await store.room(BOTS)).book.amend({"set:source": CHANNEL.key})
+    assert SILENT in await played(bot)
+
+
+@pytest.mark.parametrize("channel", [CHANNEL, BOTS], ids=["source", "playground"])
+async def test_a_link_is_said_only_if_both_allow_it(bot, channel):
+    await share(bot)
+    await mod(bot, "!set links on server")
+    await teach(bot, "owls live at https://example.org/owls")
+    assert await played(bot, "!seed owls") == "owls live at https://example.org/owls"
+    await mod(bot, "!set links off", channel=channel)
+    assert await played(bot, "!seed owls") == "owls live at"

@@ -47,7 +47,7 @@ async def test_marks_are_balanced_or_gone(bot):
 async def test_runs_and_cycles_come_out_short(bot, text):
     await teach(bot, text)
     [said] = await bot.say("!say")
-    assert bot.replies[-1].generated
+    assert set(said.split()) == set(text.split())
     assert len(said.split()) <= 30
 
 
@@ -135,7 +135,8 @@ async def test_joins_in_by_chance_and_never_twice_in_a_minute(bot):
     await teach(bot, "we bake rye bread")
     assert await bot.say("rye is good") == []
     await mod(bot, "!set chance 100%")
-    assert len(await bot.deliver(*(bot.message("more rye") for _ in range(5)))) == 1
+    [said] = await bot.deliver(*(bot.message("more rye") for _ in range(5)))
+    assert "rye" in said
     await bot.advance("55s")
     assert await bot.say("rye again") == []
     await bot.advance("5s")
@@ -146,7 +147,7 @@ async def test_does_not_join_in_once_another_process_has_hushed_it(bot, store):
     await teach(bot, "we bake rye bread")
     await mod(bot, "!set chance 100%")
     async with another(store.config) as dashboard:
-        await mod(dashboard, "!set talk off")
+        assert await mod(dashboard, "!set talk off") == "talk is now off."
     assert await bot.say("rye is good") == []
 
 
@@ -156,13 +157,15 @@ async def test_starts_no_loop_with_itself_or_another_bot(bot, store):
     for text in ("backtalk: we bake more", "!say", "rye again"):
         assert await bot.say(text, author=User(id="rival", bot=True), addressed=True) == []
     assert await known(store) == ["we bake rye bread"]
+    assert await bot.say("rye again") == ["we bake rye bread"]
 
 
 async def test_one_person_gets_five_answers_in_ten_seconds(bot):
     await teach(bot, "we bake rye bread")
     bot.engine.dispatcher.rate_limit = RateLimit(seconds=1_000)
-    assert len(await bot.deliver(*map(bot.message, ["!say", "backtalk: rye"] * 5))) == 5
-    assert await bot.say("!say", "bob")
+    said = await bot.deliver(*map(bot.message, ["!seed bake", "backtalk: bread"] * 5))
+    assert ["bread" in one for one in said] == [True] * 5
+    assert await bot.say("!seed rye", "bob") == ["we bake rye bread"]
     assert (RateLimit().answers, RateLimit().seconds) == (5, 10)
 
 
@@ -225,6 +228,12 @@ class TestContext:
         await bot.advance("16m")
         await bot.say("backtalk, thoughts?")
         assert [call["context"] for call in given] == [["ann has a beagle"], []]
+
+    async def test_never_the_earlier_text_of_an_edited_line(self, bot, given):
+        await bot.say("a secret beagle")
+        await bot.change(bot.posted[-1], "a dog")
+        await bot.say("backtalk, thoughts?")
+        assert given[0]["context"] == []
 
     @pytest.mark.parametrize(("by", "used"), [("ann", "a beagle"), ("bob", ""), ("cat", "")])
     async def test_the_message_replied_to(self, bot, given, by, used):

@@ -59,6 +59,7 @@ async def test_the_record_holds_no_text_or_author_and_lasts_a_week(bot, store, s
 
 
 async def test_only_its_own_sentences_in_this_thread_have_sources(bot, said):
+    assert "1. Ann" in await mod(bot, "!why")
     assert "no sentence here" in await mod(bot, "!why", channel=THREAD)
     assert "not a sentence that I made" in await mod(bot, "!why", reply_to=said.id)
     assert "not a sentence that I made" in await mod(bot, "!forget that", reply_to=said.id)
@@ -67,7 +68,7 @@ async def test_only_its_own_sentences_in_this_thread_have_sources(bot, said):
 async def test_a_sentence_said_while_it_waits_is_not_the_one_erased(bot, store, said):
     await teach(bot, "owls hunt late")
     await mod(bot, "!forget that")
-    await bot.say("!seed owls")
+    assert await bot.say("!seed owls") == ["owls hunt late"]
     await mod(bot, "!confirm")
     await bot.deliver(said)
     assert (await known(store), bot.deleted) == (["owls hunt late"], ["0"])
@@ -92,7 +93,7 @@ async def test_after_why_that_is_the_sentence_shown_unless_a_later_one_could_be_
     bot, said, chatter, text, reply_to, deleted
 ):
     await teach(bot, "owls hunt late")
-    await bot.say("!seed owls")
+    assert await bot.say("!seed owls") == ["owls hunt late"]
     await mod(bot, "!why", reply_to="0")
     await bot.deliver(*map(bot.message, chatter))
     await confirmed(bot, text, reply_to=reply_to)
@@ -113,3 +114,8 @@ async def test_a_sentence_posted_in_another_channel_is_not_traced_there(bot, sto
     for channel, answer in [(OTHER, "no sentence here"), (THREAD, "1. Ann")]:
         await bot.engine.dispatcher.post(channel, sentence)
         assert answer in await mod(bot, "!why", channel=channel)
+
+
+async def test_a_wipe_takes_the_record_too(bot, said):
+    assert await confirmed(bot, "!forget all") == "Erased 1 message."
+    assert "no sentence here" in await mod(bot, "!why")

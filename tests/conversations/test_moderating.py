@@ -47,7 +47,8 @@ async def test_why_and_forget_that_take_the_latest_sentence(chat, spoken):
     assert ("barn today" in why) == chat.stage.key.startswith("console")
     assert "only 2 messages" in await chat.ask("mod", "!forget that 3")
     assert "1 message by bob" in await chat.ask("mod", "!forget that 2")
-    await chat.ask("ann", "!mimic me")  # The question is about the earlier sentence still.
+    # The question is about the earlier sentence still.
+    assert (await chat.ask("ann", "!mimic me")).startswith("Imitating ann: ")
     assert (await chat.ask("mod", "!confirm")).startswith("Erased 1 message")
     assert await chat.learned() == [HALVES["ann"]]
 

@@ -40,7 +40,8 @@ async def test_nothing_from_before_comes_back_or_comes_in(bot, store, leave):
     await bot.change(said, "we bake oat cakes")
     await imported(store, said, bot.message("old", time=ago(days=9)), bot.message("undated", time=None))
     await imported(store, bot.message("elsewhere", channel=ABROAD, time=ago(days=9)))
-    assert await known(store) == await known(store, ABROAD) == []
+    await bot.say("a new start")
+    assert (await known(store), await known(store, ABROAD)) == (["a new start"], [])
 
 
 async def test_forget_me_does_not_stop_learning(bot, store):
@@ -53,7 +54,7 @@ async def test_opting_out_and_in_again(bot, store):
     assert "not opted out" in (await bot.say("!optin"))[0]
     await teach(bot, "owls hunt late", by="bob")
     await bot.say("!optout")
-    await bot.say("!forget me")
+    assert "Erased 0 messages" in (await bot.say("!forget me"))[0]
     [meanwhile] = await teach(bot, "said while opted out")
     assert await bot.say("!say") == ["owls hunt late"]
     async with another(store.config) as shard:

@@ -122,6 +122,15 @@ async def test_a_full_queue_sheds_new_messages_and_never_an_erasure(bot, room, m
     assert await room.chain.size() == 14
 
 
+async def test_a_full_queue_keeps_a_replayed_edit(bot, room, monkeypatch):
+    monkeypatch.setattr(lanes, "CAPACITY", 2)
+    first, second = chatter(bot, 2)
+    bot.clock.advance(1)
+    edited = first.model_copy(update={"text": "edited", "edited": bot.clock.now(), "replayed": True})
+    assert await asyncio.gather(*map(bot.engine.submit, [first, second, edited])) == [True, False, True]
+    assert await texts(bot) == ["edited"]
+
+
 async def test_a_fault_in_one_event_costs_no_other_and_logs_no_text(bot, room, monkeypatch, caplog):
     learn, broken = Room.learn, CHANNEL.model_copy(update={"thread": "broken"})
 

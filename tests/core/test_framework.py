@@ -31,6 +31,7 @@ from backtalk import (
 from backtalk.commands import timers
 from backtalk.commands.plugins import Plugins
 from backtalk.commands.ratelimit import RateLimit
+from backtalk.commands.timers import all_alarms
 from backtalk.testing import CHANNEL
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
@@ -111,7 +112,7 @@ async def test_a_timer_rings_where_it_was_set(bot):
 async def test_a_repeating_timer_is_replaced_by_its_key_and_outlasts_its_maker(bot):
     await bot.say("!repeat 1m tock")
     await bot.say("!repeat 1h tick")
-    await bot.say("!forget me")
+    assert "Erased" in (await bot.say("!forget me"))[0]
     assert await bot.advance("3h") == ["tick"] * 3
     bot.clock.advance(10 * 3_600)  # As if the bot had been down.
     assert await bot.advance("1s") == ["tick"]
@@ -156,6 +157,7 @@ async def test_timers_survive_a_restart_and_ring_once_among_two_processes(store)
 async def test_timers_go_with_their_channel_and_leave_nothing(bot, store):
     await bot.say("!later 30d tea")
     await bot.say("!repeat 1d tick")
+    assert len(await all_alarms(await store.room(CHANNEL))) == 2
     await bot.deliver(Lost(channel=CHANNEL))
     assert await bot.advance("8d") == []
     assert await store.connection.call("KEYS", "*") == [b"backtalk:format"]

@@ -64,7 +64,7 @@ async def test_a_missed_one_is_obeyed_once_as_of_its_time(bot, store, learning):
 
 async def test_one_that_was_obeyed_live_is_not_obeyed_again_by_another_clock(bot, store, learning):
     await bot.say("!optout", time=ago(minutes=9))
-    await bot.say("!optin", time=ago(minutes=8))
+    assert "I will learn" in (await bot.say("!optin", time=ago(minutes=8)))[0]
     await bot.say("back again")
     replays = [one.model_copy(update={"replayed": True, "time": ago(minutes=1)}) for one in bot.posted[:1]]
     assert await bot.deliver(*replays) == []

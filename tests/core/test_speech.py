@@ -50,7 +50,8 @@ async def test_an_answer_joins_messages_to_cover_more_of_the_topic(store):
 
 async def test_an_answer_does_not_echo_its_prompt(store):
     room = await taught(store, "we like green tea", "they like green hats")
-    assert "we like green hats" not in [await room.speaker.answer("we like green hats") for _ in range(10)]
+    answers = {await room.speaker.answer("we like green hats") for _ in range(10)}
+    assert answers <= {"we like green tea", "they like green hats", "they like green tea"}
 
 
 async def test_a_prompt_of_unknown_words_still_gets_a_sentence(speaker):
@@ -149,7 +150,8 @@ async def test_a_blocked_word_is_never_generated(speaker):
     speaker = replace(speaker, blocked=WordList(["goose", "harbour"]))
     said = [await speaker.say() for _ in range(20)] + await speaker.raw(count=50)
     said.append(await speaker.answer("goose harbour"))
-    assert not [reply for reply in said if "goose" in reply or "harbour" in reply]
+    allowed = set(" ".join(CHAT).split()) - {"goose", "harbour"}
+    assert all(set(reply.split()) <= allowed for reply in said)
 
 
 async def test_an_imitation_uses_that_authors_words_alone(store):
