@@ -90,7 +90,7 @@ def test_the_embedded_server_is_killed_during_chat(start_bot, embedded):
 
 
 @pytest.mark.parametrize("victim", ["importer", "server"])
-def test_running_a_killed_import_again_completes_it(backtalk, embedded, victim):
+def test_running_a_killed_import_again_completes_it(backtalk, feed_installed, embedded, victim):
     said = chatter(SIZE)
     with started("import", "-", "--channel", GENERAL.key, stdin=subprocess.PIPE) as importer:
         importer.stdin.write(as_lines(said[:2_000]))

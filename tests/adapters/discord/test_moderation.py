@@ -90,7 +90,9 @@ async def test_missed_requests_are_obeyed_once_and_answered(learning):
         await stage.bob.send(other.general, "!optout")
         await stage.bob.send(stage.general, "said while opted out")
     assert await stage.learned() == []
-    assert [answer.partition(",")[0] for answer in await other.heard()] == ["ann", "bob"]
+    assert [answer.partition(".")[0] for answer in await other.heard()] == [
+        f"I was away when you asked, {name}" for name in ("ann", "bob")
+    ]
     await stage.post("ann", "a fresh start")
     async with stage.downtime():
         pass

@@ -88,7 +88,7 @@ async def test_a_request_that_a_stop_cuts_short_is_obeyed_at_the_next_start(
     await stage.post("ann", "my secret")
     with monkeypatch.context() as stuck:
         stuck.setattr(store.erasure, "forget", lambda *_, **__: asyncio.Event().wait())
-        stuck.setattr("backtalk.engine.DRAIN_SECONDS", 0.01)
+        stuck.setattr("backtalk.engine.engine.DRAIN_SECONDS", 0.01)
         stuck.setattr("backtalk.engine.turns.HOLD_FOR_RULES", 0)
         for person, text in [("ann", "!forget me"), ("bob", "later words")]:
             await stage.people[person].send(
