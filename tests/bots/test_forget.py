@@ -198,3 +198,15 @@ async def test_a_word_is_matched_as_the_question_shows_it(bot, store, typed, sho
 
 async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
     assert await mod(bot, "!forget word rye, coins") == "I hold no messages with all that as one phrase here."
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (f"!forget word {'x' * 201}", "1 to 200 characters"),
+        (f"!forget user {', '.join(f'p{n}' for n in range(300))}", "people at once"),
+    ],
+    ids=["word", "people"],
+)
+async def test_past_a_limit_it_refuses(bot, text, limit):
+    assert limit in await mod(bot, text)

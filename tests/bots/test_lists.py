@@ -126,3 +126,13 @@ async def test_a_servers_lists_hold_where_an_import_named_no_server(bot, store):
 async def test_a_phrase_without_quotation_marks_blocks_nothing_and_says_why(bot):
     assert "quotation marks" in (await bot.say("!block green tea", "mod"))[0]
     assert await bot.say("!block", "mod") == ["No words are blocked here."]
+
+
+@pytest.mark.parametrize(("listing", "entry"), [("block", "rye"), ("ignore", "bob")])
+@pytest.mark.parametrize(
+    ("listed", "lifted", "hint"),
+    [("server", "", "The server's list"), ("", "server", "This channel's own list")],
+)
+async def test_lifting_an_entry_from_the_wrong_list_says_so(bot, listing, entry, listed, lifted, hint):
+    await mod(bot, f"!{listing} {entry} {listed}")
+    assert (await mod(bot, f"!un{listing} {entry} {lifted}")).startswith(f"{hint} still has that")

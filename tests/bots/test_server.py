@@ -111,3 +111,8 @@ async def test_a_future_channel_expires_and_speaks_by_its_servers_values(bot, st
     await bot.advance("2d")
     assert [reply.channel for reply in bot.replies if reply.generated].count(NEW) == 1
     assert await known(store, NEW) == []
+
+
+async def test_a_long_tally_ends_with_a_sum(bot, monkeypatch):
+    monkeypatch.setattr("backtalk.commands.builtin.scopes.MOST_LISTED", 1)
+    assert "#random (2), 1 other (1)." in await mod(bot, "!forget user bob, cat server")

@@ -167,3 +167,13 @@ async def test_a_link_is_said_only_if_both_allow_it(bot, channel):
     assert await played(bot, "!seed owls") == "owls live at https://example.org/owls"
     await mod(bot, "!set links off", channel=channel)
     assert await played(bot, "!seed owls") == "owls live at"
+
+
+async def test_the_playgrounds_stats_count_the_source(bot):
+    await share(bot)
+    assert "this channel's source, which has 1 message." in await played(bot, "!stats")
+
+
+async def test_a_channel_that_has_never_learned_is_no_source(bot):
+    await bot.say("hello", channel=OTHER)
+    assert "say !learn on there first" in await mod(bot, "!set source #random", channel=BOTS)

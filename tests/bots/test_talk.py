@@ -256,3 +256,28 @@ async def test_it_speaks_by_itself_on_time_but_never_twice_in_a_row(bot):
         await bot.say("we bake rye bread")
         await mod(bot, hush)
         assert await bot.advance("1d") == []
+
+
+@pytest.mark.parametrize(
+    ("chance", "cooldown", "ending"),
+    [("0%", "1m", "chance is now 0%."), ("5%", "0s", "There is no cooldown between such remarks.")],
+)
+async def test_setting_a_chance_mentions_only_a_cooldown_that_matters(bot, chance, cooldown, ending):
+    await mod(bot, f"!set cooldown {cooldown}")
+    assert (await mod(bot, f"!set chance {chance}")).endswith(ending)
+
+
+async def test_having_nothing_to_join_in_with_is_silent_and_starts_no_cooldown(bot):
+    await teach(bot)
+    await mod(bot, "!set chance 100%")
+    assert await bot.say("we bake rye bread") == []
+    assert await bot.say("any rye") == ["we bake rye bread"]
+
+
+async def test_speaking_by_itself_waits_for_the_cooldown(bot):
+    await teach(bot, "we bake rye bread")
+    for setting in ("every 1h", "cooldown 90m", "chance 100%"):
+        await mod(bot, f"!set {setting}")
+    assert await bot.say("we bake rye bread") == ["we bake rye bread"]
+    assert await bot.advance("89m") == []
+    assert await bot.advance("2m") == ["we bake rye bread"]

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from backtalk import BacktalkError
-from backtalk_adapters.bluesky import person
+from backtalk_adapters.bluesky import BlueskyAdapter, person
 from tests.adapters.bluesky.network import did, labelled
 from tests.waiting import until
 
@@ -122,3 +122,9 @@ async def test_a_channel_stays_with_its_person_when_the_handle_passes_on(reader,
         network.post("an impostor", "cat")
         network.post("second")
         assert await reader.texts(ANN) == ["first", "second"]
+
+
+def test_too_many_people_are_refused(monkeypatch):
+    monkeypatch.setattr("backtalk_adapters.bluesky.adapter.MOST_PEOPLE", 1)
+    with pytest.raises(BacktalkError, match="follows up to 1 people"):
+        BlueskyAdapter(people=[ANN, "bob.test"])

@@ -127,3 +127,15 @@ async def test_a_closed_server_is_told_where_to_ask(stage):
     for member in (stage.mod, stage.backend.bot_user):
         stage.overwrite(stage.general, member.id, view_channel=True)
     assert "one that members can" in (await stage.say(stage.mod, "!learn on server"))[0]
+
+
+async def test_the_hourly_review_notices_a_channel_that_a_role_has_hidden(learning):
+    stage = learning
+    await stage.say(stage.ann, "we bake rye bread")
+    for role in stage.backend.guilds[stage.guild.id].roles.values():
+        stage.backend.edit_role(stage.guild.id, role.id, {"permissions": 0})
+    await stage.settle()
+    assert (await stage.room()).lost is None
+    await stage.adapter.client._review_shards()
+    await stage.settle()
+    assert (await stage.room()).lost

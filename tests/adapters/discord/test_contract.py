@@ -168,3 +168,25 @@ async def test_missed_requests_are_handed_over_in_order_even_where_nothing_is_le
     assert all(one.replayed for one in missed)
     assert [one.text for one in missed if one.channel.key == stage.key] == ["!optout", "!optin"]
     assert [one.text for one in missed if one.channel.key != stage.key] == ["!forget me"]
+
+
+async def test_a_direct_message_can_be_fetched(stage, events):
+    await stage.ann.send_dm("just between us")
+    await stage.settle()
+    sent = events[0]
+    assert (await stage.adapter.fetch(sent.channel, sent.id)).text == "just between us"
+
+
+async def test_a_fault_in_reading_an_event_is_logged_without_its_text(stage, monkeypatch, caplog):
+    def choke(message, *_, **__):
+        raise ValueError(message.content)
+
+    with monkeypatch.context() as broken:
+        broken.setattr("backtalk_adapters.discord.gateway.message_of", choke)
+        await stage.post("ann", "private marmalade")
+    assert "on_message failed with ValueError" in caplog.text
+    assert len(stage.env.errors) == 1
+    stage.env.raise_errors = lambda: None  # That one was meant.
+    caplog.clear()
+    assert "marmalade" not in caplog.text
+    assert "!optout" in (await stage.say(stage.ann, "!privacy"))[0]

@@ -48,6 +48,7 @@ def test_inviters_are_matched_whole(inviters, allowed):
     [
         ("HOMESERVER", "", "localhost does not say where .* set BACKTALK_MATRIX_HOMESERVER"),
         ("HOMESERVER", "ftp://127.0.0.1", "BACKTALK_MATRIX_HOMESERVER is not valid"),
+        ("HOMESERVER", "http://bot:wrong-secret@127.0.0.1:{closed}", "the server's address alone"),
         ("HOMESERVER", "http://127.0.0.1:{closed}", "Cannot reach .* BACKTALK_MATRIX_HOMESERVER"),
         ("HOMESERVER", "{url}/elsewhere", "does not answer as a homeserver"),
         ("PASSWORD", "", "Set BACKTALK_MATRIX_USER and BACKTALK_MATRIX_PASSWORD, or"),
@@ -205,3 +206,24 @@ async def test_a_locked_account_is_waited_for(chat, synapse):
     lock(False)
     assert "2 messages" in await chat.ask("ann", "!stats")
     assert devices(chat.account) == before
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "answer", "sentence"),
+    [
+        ("/login", 403, {"errcode": "M_USER_DEACTIVATED"}, "has shut the bot's account"),
+        ("/login", 400, {"errcode": "M_UNKNOWN"}, "if it takes no passwords"),
+        ("/login", 200, {}, "does not answer as a homeserver"),
+        ("/whoami", 403, {"errcode": "M_USER_SUSPENDED"}, "has shut the bot's account"),
+        ("/whoami", 200, {"user_id": "@bridge:localhost"}, "has no device"),
+    ],
+)
+async def test_a_login_that_comes_to_nothing_says_why(
+    domain, account, monkeypatch, path, status, answer, sentence
+):
+    monkeypatch.setenv("BACKTALK_MATRIX_HOMESERVER", domain.url)
+    if path == "/whoami":
+        monkeypatch.setenv("BACKTALK_MATRIX_TOKEN", account.token)
+    domain.answers[path] = lambda _: web.json_response(answer, status=status)
+    with pytest.raises(BacktalkError, match=sentence):
+        await MatrixAdapter().check()

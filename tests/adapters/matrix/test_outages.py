@@ -201,3 +201,17 @@ async def test_a_missed_request_to_be_forgotten_is_obeyed_and_answered_once(chat
     await chat.start()
     await chat.settle()
     assert len(synapse.ann.events_from(direct, chat.account)) == 1
+
+
+async def test_a_homeserver_that_has_lost_the_bots_place_is_read_from_now(proxy, chat, caplog):
+    def refuse_once(request):
+        proxy.answers = {}
+        return web.json_response({"errcode": "M_UNKNOWN"}, status=400)
+
+    await chat.post("ann", "I like cats")
+    await chat.stop()
+    proxy.answers = {"/sync": refuse_once}
+    await chat.start()
+    await chat.post("ann", "I like dogs")
+    assert "it starts from now" in caplog.text
+    assert sorted(await chat.learned()) == ["I like cats", "I like dogs"]

@@ -21,6 +21,9 @@ from tests.waiting import until
         ({"BACKTALK_XMPP_ROOMS": ""}, "Set BACKTALK_XMPP_ROOMS"),
         ({"BACKTALK_XMPP_ROOMS": "lobby"}, "BACKTALK_XMPP_ROOMS is not valid"),
         ({"BACKTALK_XMPP_SERVER": "127.0.0.1:port"}, "BACKTALK_XMPP_SERVER is not valid"),
+        ({"BACKTALK_XMPP_SERVER": "127.0.0.1/xmpp"}, "a host, or host:port"),
+        ({"BACKTALK_XMPP_JID": "back:talk@localhost"}, "looks like name@example.org"),
+        ({"BACKTALK_XMPP_NICK": "back\atalk"}, "does not allow that nickname"),
     ],
 )
 def test_wrong_settings(backtalk, prosody, changes, sentence):

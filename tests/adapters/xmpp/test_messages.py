@@ -128,3 +128,16 @@ async def test_what_a_phone_sends_late_is_live_and_counts_once(stage, learned):
     await stage.post("ann", "off the record")
     assert await learned(stage.room) == ["words"]
     assert len(await stage.heard()) == 1
+
+
+async def test_someone_who_has_said_nothing_is_found_by_their_nickname(stage):
+    channel = Channel(key=stage.key)
+    assert (await stage.adapter.find_user(channel, "@BOB")).id == stage.user_id("bob")
+    assert await stage.adapter.find_user(channel, "zed") is None
+
+
+async def test_without_a_voice_it_says_why_it_cannot_post(stage):
+    await stage.people["mod"].administer(stage.room, "nick='backtalk' role='visitor'")
+    await stage.settle()
+    with pytest.raises(BacktalkError, match="no voice"):
+        await stage.adapter.send(Reply(channel=Channel(key=stage.key), text="hello"))
