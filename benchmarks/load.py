@@ -20,20 +20,22 @@ IN_FLIGHT = 200
 COMMANDS = ("!say", "!seed the", "!stats", "!say")
 
 
+def with_commands(lines: Sequence[Line]) -> list[Line]:
+    """One message in 20 becomes a command. Each process of two gets its share of them."""
+    return [
+        line | {"text": COMMANDS[at // 20 % 4]} if at % 40 in (19, 38) else line
+        for at, line in enumerate(lines[:EVENTS])
+    ]
+
+
 async def chatter(
     bot: Driver, lines: Sequence[Line], channels: range, start: float = 0
 ) -> tuple[float, float]:
-    """When some chat began and ended. One message in 20 is a command."""
+    """When some chat began and ended."""
     places = [Channel(key=f"test:{number}") for number in channels]
     for channel in places:
         await (await bot.store.room(channel)).set_learning(True)
-    events = [
-        bot.event(
-            line | {"text": COMMANDS[at // 20 % 4]} if at % 20 == 19 else line,
-            places[at * 7 // 6 % len(places)],
-        )
-        for at, line in enumerate(lines)
-    ]
+    events = [bot.event(line, places[at * 7 // 6 % len(places)]) for at, line in enumerate(lines)]
     await asyncio.sleep(start - time())
     began = time()
     room = asyncio.Semaphore(IN_FLIGHT)
@@ -77,9 +79,13 @@ async def server_start(folder: Path) -> Timing:
 
 async def run(lines: Sequence[Line]) -> str:
     rows = []
-    for processes, channels in ((1, 1_000), (2, 1_000), (1, 10_000)):
-        rate, size = await throughput(lines[:EVENTS], processes, channels)
-        name = f"{channels:,} channels, {('one process', 'two processes')[processes - 1]}"
+    for name, events, processes, channels in (
+        ("1,000 channels, one process", with_commands(lines), 1, 1_000),
+        ("The same without commands", lines[:EVENTS], 1, 1_000),
+        ("1,000 channels, two processes", with_commands(lines), 2, 1_000),
+        ("10,000 channels, one process", with_commands(lines), 1, 10_000),
+    ):
+        rate, size = await throughput(events, processes, channels)
         rows.append((name, f"{rate:,.0f} events a second; {size / 1000:,.1f} KB a channel"))
     with TemporaryDirectory() as name:
         rows.append(("The embedded server's start, empty", await server_start(Path(name))))

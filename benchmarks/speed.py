@@ -101,7 +101,7 @@ async def one_run(learned: Sequence[Line], given: Inputs, cobe: Cobe, heap: int)
         answers = await timed(brain.reply, given.prompts[:11])
         sentences = await timed(lambda seed: brain.reply(seed, loop_ms=0), given.seeds)
         lessons = await timed(brain.learn, [line["text"] for line in given.live])
-    events, _ = await load.throughput(learned[: load.EVENTS], processes=1, channels=1_000)
+    events, _ = await load.throughput(load.with_commands(learned), processes=1, channels=1_000)
 
     def race(name: str, peer: str, theirs: Timing) -> Row:
         return Row(name, duration, ours[name].median, peer, theirs.median)
