@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from backtalk.chain import backlog, bulk, indexes
 from backtalk.chain.backlog import Backlog
 from backtalk.chain.chain import Chain
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, wording_of
 from backtalk.learning import indexing, learner
 from backtalk.learning.batch import Report
 from backtalk.privacy.selection import Selection
@@ -68,7 +68,7 @@ def _small_steps(monkeypatch):
 
 @given(st.lists(st.text("ab é猫🙂\n", max_size=30) | st.just("x" * 300 + " y") | st.none()))
 def test_numpy_works_out_the_same_entries(texts):
-    words = [b"" if text is None else Record.of(message(text), text, 0).words for text in texts]
+    words = [b"" if text is None else Record.of(message(text), wording_of(text), 0).words for text in texts]
     words *= 20
     numbers = range(2**32 - 1 - len(words), 2**32 - 1)
     quick, plain = (

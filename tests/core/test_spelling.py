@@ -1,7 +1,7 @@
 import pytest
 
 from backtalk.chain.excerpt import Excerpt
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, wording_of
 from backtalk.speech.spelling import postable
 from tests.core.teaching import message
 
@@ -13,7 +13,7 @@ FACES = [
 
 def stored(*texts):
     """As they are, uncleaned, which is how an earlier release may have stored them."""
-    return Excerpt([Record.of(message(text), text, 0) for text in texts])
+    return Excerpt([Record.of(message(text), wording_of(text), 0) for text in texts])
 
 
 def said(text, links=False):

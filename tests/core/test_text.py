@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtalk.chain.excerpt import Excerpt
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, wording_of
 from backtalk.speech.spelling import postable
 from backtalk.text import cleaning, tokens
 from backtalk.text.durations import format_duration, parse_duration
@@ -84,7 +84,7 @@ def test_the_quick_pattern_agrees_with_the_full_one(text):
 
 @given(chat.map(cleaned).filter(bool))
 def test_a_record_gives_its_text_back_and_each_sentence_is_a_walk(text):
-    record = Record.unpack(Record.of(message(text), text, 0).pack())
+    record = Record.unpack(Record.of(message(text), wording_of(text), 0).pack())
     assert record.text == text
     excerpt = Excerpt([record])
     ends = [position for position, word in enumerate(excerpt.words) if word == b"\n"]

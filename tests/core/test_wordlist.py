@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, wording_of
 from backtalk.text.reading import readings
 from backtalk.text.wordlist import WordList, listed_form, plain_form
 from tests.core.teaching import message
@@ -57,7 +57,7 @@ def pairs(table):
 
 
 def is_suspect(words, text):
-    stored = Record.of(message(text), text, 0).words.split(b" ")[:-1]
+    stored = Record.of(message(text), wording_of(text), 0).words.split(b" ")[:-1]
     return words.needs_every_message or any(map(words.may_be_in, stored))
 
 

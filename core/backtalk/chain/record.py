@@ -71,12 +71,8 @@ class Record(NamedTuple):
     edit_ids: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, message: Message, text: str, time: int) -> Self:
-        """The record of a message whose learnable part is `text`."""
-        return cls.worded(message, wording_of(text), time)
-
-    @classmethod
-    def worded(cls, message: Message, wording: Wording, time: int) -> Self:
+    def of(cls, message: Message, wording: Wording, time: int) -> Self:
+        """The record of a message, given the wording of its learnable part."""
         words, gaps, spellings = wording
         return cls(
             words,

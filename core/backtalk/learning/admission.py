@@ -129,4 +129,4 @@ class Admission:
             return Skip.EXPIRED
         if author and author not in self._barred:
             self._strangers.add(author)
-        return Record.worded(message, wording, round(posted * 1000))
+        return Record.of(message, wording, round(posted * 1000))

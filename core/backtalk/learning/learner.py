@@ -16,7 +16,7 @@ from backtalk.learning.indexing import Indexer
 LIVE_BYTES = 3_500  # It may have to push out as much as it brings.
 ARCHIVE_BYTES = 130_000
 
-AT_ONCE = 4
+BATCHES_AT_ONCE = 4
 
 
 async def learn(intake: Intake, messages: Iterable[Message], report: Report) -> None:
@@ -55,10 +55,9 @@ async def _learn_overlapping(waiting: Iterator[Batch]) -> None:
     with closing(Assistant()) as assistant:
         try:
             for batch in waiting:
-                under_way.append(
-                    asyncio.create_task(learn_after(under_way[-1] if under_way else None, batch))
-                )
-                if len(under_way) == AT_ONCE:
+                previous = under_way[-1] if under_way else None
+                under_way.append(asyncio.create_task(learn_after(previous, batch)))
+                if len(under_way) == BATCHES_AT_ONCE:
                     await asyncio.shield(under_way.popleft())
             if under_way:
                 await asyncio.shield(under_way[-1])

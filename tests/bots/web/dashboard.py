@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 from backtalk.chain.chain import Addition
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, wording_of
 from backtalk.events import Channel, Message, User
 from backtalk.store import Store
 from backtalk_bots.web.access import Access
@@ -30,7 +30,7 @@ async def plant(store, text):
     """Store a text uncleaned, as an earlier release may have."""
     room = await teach(store)
     await room.book.create()
-    record = Record.of(Message(channel=GENERAL, id=str(next(_ids)), text=text), text, 0)
+    record = Record.of(Message(channel=GENERAL, id=str(next(_ids)), text=text), wording_of(text), 0)
     await room.chain.write(Addition([record], room.book.rules.revision, room.capacity))
     return room
 

@@ -32,8 +32,9 @@ end
 local function find_ids(ids, bags, first)
   local names, wanted, found = bags[1], bags[2], {}
   for i, head in ipairs(get_many(key.ids, names)) do
-    local entries = head and (read("<I4", head) == 0 and head:sub(COUNT + 1) or entries_of(open_bag(indexes.ids, names[i], head)))
-    for from = 1, entries and #wanted[i] or 0, 6 do
+    local entries = head and head:sub(COUNT + 1) or ""
+    if head and read("<I4", head) > 0 then entries = entries_of(open_bag(indexes.ids, names[i], head)) end
+    for from = 1, #wanted[i], indexes.ids.width do
       local nominal, tag = read("<I4c2", wanted[i], from)
       for _, at in ipairs(tagged(entries, tag)) do
         local number = entries:sub(at, at + 3)

@@ -72,7 +72,9 @@ if old then
     remove_from(open_bag(indexes.times, pack(">I4", block)), numbers_in(table.concat(entries), indexes.times.width))
   end
   call("HDEL", key.messages, unpack(old.numbers))
-  if waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first then call("HINCRBY", key.backlog, "stamp", 1) end
+  if waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first then
+    call("HINCRBY", key.backlog, "stamp", 1) -- A slice that was read before now must not be entered.
+  end
 end
 
 if new then
