@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVarTuple
@@ -28,6 +29,8 @@ def run(main: Coroutine[Any, Any, None]) -> None:
 def with_store(body: Callable[[Store, *Arguments], Awaitable[None]], *arguments: *Arguments) -> None:
     """Run the operator's command, once any unfinished erasure is finished."""
     from backtalk.store import Store
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Loading numpy would start threads that only spin.
 
     async def main() -> None:
         async with await Store.open(terminal=True) as store:

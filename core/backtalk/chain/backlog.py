@@ -16,7 +16,7 @@ from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
 
 SLICE_WEIGHT = 800_000
-BULK_BYTES = 600_000
+BULK_BYTES = 1_200_000
 READ_BYTES = 250_000
 BAGS_AT_ONCE = 1_500
 
