@@ -243,3 +243,27 @@ async def test_a_servers_backfill_can_be_ended_in_a_channel_that_is_waiting(bot,
     assert set(news(10)) < set(await known(store))
     assert ("old news 0" in await known(store, OTHER)) == (not objection)
     assert "No backfill" in await mod(bot, "!backfill stop", channel=OTHER)
+
+
+async def test_a_closed_channel_does_not_cost_a_server_the_others(bot, store):
+    async def history(channel, cursor=""):
+        if channel.key == CHANNEL.key:
+            raise BacktalkError("I may not read that.")
+        async for page in Historian.history(bot, channel, cursor):
+            yield page
+
+    bot.history = history
+    await teach(bot, channel=OTHER)
+    await mod(bot, "!backfill 10 server")
+    assert (await bot.finish()).startswith("Backfill finished: read 10 messages")
+    assert (await known(store), len(await known(store, OTHER))) == ([], 10)
+
+
+async def test_stopping_a_servers_backfill_frees_the_channels_that_were_waiting(bot, store):
+    await teach(bot, channel=OTHER)
+    await mod(bot, "!backfill 30 server")
+    await bot.one_page()
+    await mod(bot, "!backfill stop")
+    assert (await bot.finish()).startswith("Backfill stopped")
+    assert sorted([len(await known(store, channel)) for channel in (CHANNEL, OTHER)]) == [0, PAGE]
+    assert "No backfill" in await mod(bot, "!backfill stop", channel=OTHER)

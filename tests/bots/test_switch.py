@@ -181,3 +181,8 @@ async def test_a_channel_where_it_cannot_post_harms_no_other(bot):
     await teach(bot, "owls hunt late", channel=OTHER)
     cannot_post_in(bot, CHANNEL.key)
     assert await bot.deliver(bot.message("!say"), bot.message("!say", channel=OTHER)) == ["owls hunt late"]
+
+
+async def test_a_word_that_is_not_the_scope_changes_nothing(bot, store):
+    assert "I did not expect that last word" in await mod(bot, "!learn on everywhere")
+    assert await store.channel_keys() == []

@@ -114,3 +114,29 @@ def test_an_import_shows_its_progress():
     assert importing.returncode == 0
     assert b"%" in shown
     assert b"5,000" in shown
+
+
+def test_a_missing_backup_is_named(backtalk):
+    assert backtalk("restore", "nothing", check=False).stderr == "nothing: No such file or directory.\n"
+
+
+def test_the_doctor_says_that_plugins_load(backtalk):
+    assert "They load. The bot has" in backtalk("doctor", BACKTALK_PLUGINS="backtalk_bots.markov").stdout
+
+
+def test_a_named_pipe_is_imported(backtalk):
+    os.mkfifo("pipe")
+    with subprocess.Popen(["sh", "-c", "echo owls hunt late > pipe"]) as writer:
+        try:
+            backtalk("import", "pipe")
+        finally:
+            writer.kill()
+    assert backtalk("say").stdout == "owls hunt late\n"
+
+
+def test_the_console_finds_only_its_own_channels(backtalk):
+    backtalk("import", "-", "--channel", "books", stdin="owls hunt late\n")
+    typed = "!set source discord:1\n!set source #books\n!confirm\n!say\n"
+    said = backtalk("chat", stdin=typed).stdout.splitlines()
+    assert "Say !confirm" not in said[0]
+    assert said[-1].endswith("owls hunt late")

@@ -155,3 +155,16 @@ async def test_what_an_adapter_may_leave_out(bot, monkeypatch):
     assert await bot.check() == "It is configured."
     await bot.edit("0", Reply(channel=CHANNEL, text="anew"))
     assert bot.replies[-1].text == "anew"
+
+
+async def test_a_timer_waits_for_a_bot_that_is_connected(bot):
+    await bot.say("!every 60")
+    bot.connected = False
+    assert await bot.advance("61s") == []
+    bot.connected = True
+    assert await bot.advance("1s") == ["ring"]
+
+
+async def test_wiping_a_channel_that_holds_nothing_stores_nothing(store):
+    assert await (await store.room(CHANNEL)).wipe() == 0
+    assert await store.channel_keys() == []

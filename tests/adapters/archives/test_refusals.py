@@ -37,6 +37,8 @@ CASES = [
     ('[{"message": "a"}, ' + "[" * 100_000, "not valid JSON"),
     ('[{"text": "secret"}]', "is JSON, but not"),
     ("[1, 2, 3]", "is JSON, but not"),
+    (samples.element_json(samples.matrix_event(1, "secret", room_id=None)), "names no room"),
+    ("2024-03-25 11:30:00\tada\tfine\n2024-13-45 11:30:00\tada\tsecret\n", "Line 2 "),
     ('{\n "name": "x", "messages": [{"text": "secret"}]}', "is JSON, but not"),
     ('{\n "name": "secret"\n}', "is JSON, but not"),
     ('{"messages": [{"timestampEdited": null}], "guild": {}}', '"channel" before its "messages"'),

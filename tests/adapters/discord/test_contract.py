@@ -190,3 +190,12 @@ async def test_a_fault_in_reading_an_event_is_logged_without_its_text(stage, mon
     caplog.clear()
     assert "marmalade" not in caplog.text
     assert "!optout" in (await stage.say(stage.ann, "!privacy"))[0]
+
+
+async def test_a_reaction_in_a_direct_message_is_heard(stage, events):
+    await stage.ann.send_dm("just between us")
+    await stage.settle()
+    await stage.adapter.react(events[0].channel, events[0].id, "🍵")
+    await stage.settle()
+    [reacted] = [event for event in events if isinstance(event, Reacted)]
+    assert (reacted.channel.direct, reacted.author.bot, reacted.emoji) == (True, True, "🍵")

@@ -6,6 +6,7 @@ import pytest
 
 from backtalk import BacktalkError, Channel, Context, Message, Reacted, Reply, User, listen
 from tests.adapters.xmpp.stage import make_bot_moderator, start_learning
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -141,3 +142,20 @@ async def test_without_a_voice_it_says_why_it_cannot_post(stage):
     await stage.settle()
     with pytest.raises(BacktalkError, match="no voice"):
         await stage.adapter.send(Reply(channel=Channel(key=stage.key), text="hello"))
+
+
+async def test_a_quiet_room_is_asked_whether_the_bot_is_still_inside(stage, monkeypatch, events):
+    async def ping(connection, to):
+        answer = await real_ping(connection, to)
+        answers.extend([answer] * to.startswith(stage.room))
+        return answer
+
+    answers, real_ping = [], type(stage.adapter._connection).ping
+    monkeypatch.setattr(type(stage.adapter._connection), "ping", ping)
+    monkeypatch.setattr("backtalk_adapters.xmpp.membership.HEARTBEAT", 0.05)
+    await stage.stop_bot()
+    await stage.start_bot()
+    await until(lambda: len(answers) > 1)
+    assert set(answers) == {""}
+    await stage.post("ann", "still here")
+    assert events[-1].text == "still here"
