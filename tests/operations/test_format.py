@@ -1,36 +1,52 @@
-"""Format version 1, which every later release must keep reading. Never change the files in `format1/`.
+"""The stored formats, which every later release must keep reading. Never change the files in `format*/`.
 
-They hold the made-up chat of `community.py`: as a server's append-only file, and as a backup.
+Each folder holds made-up chat: as a server's append-only file, and as a backup. That of format 1 is the
+chat of `community.py`. That of format 2 has one of each thing that the format added.
 """
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from time import time
 
 import hiredis
 import pytest
 import redis
 
+from backtalk import Channel, Store, clock
 from backtalk.redis import keys
+from backtalk.testing import CHANNEL
 from backtalk.upkeep.restore import restore
+from tests.chatting import OTHER, confirmed, known, mod
 from tests.operations.chat import verified_texts
 from tests.operations.community import ATTIC, GARDEN, KITCHEN, START, said
 
-FILES = Path(__file__).parent / "format1"
+FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_2 = Path(__file__).parent / "format2"
+WRITTEN = datetime(2027, 1, 1, 12, tzinfo=UTC)
+"""When the chat of format 2 took place."""
 
 
-def raw_commands():
+def raw_commands(files=FORMAT_1):
     reader = hiredis.Reader()
-    reader.feed((FILES / "store.aof").read_bytes())
+    reader.feed((files / "store.aof").read_bytes())
     return [[command.decode(), *rest] for command, *rest in iter(reader.gets, False) if command != b"SELECT"]
 
 
 @pytest.fixture(params=["raw keys", "backup"])
-async def garden(request, store):
-    if request.param == "backup":
-        with (FILES / "store.backup").open("rb") as file:
-            await restore(store, file)
-    else:
-        await store.connection.call_all(raw_commands())
+def load(request, store):
+    async def load(files):
+        if request.param == "backup":
+            with (files / "store.backup").open("rb") as file:
+                await restore(store, file)
+        else:
+            await store.connection.call_all(raw_commands(files))
+
+    return load
+
+
+@pytest.fixture
+async def garden(store, load):
+    await load(FORMAT_1)
     return await store.room(GARDEN)
 
 
@@ -76,6 +92,86 @@ async def test_it_can_be_added_to_and_erased_from(store, garden):
     assert await store.connection.call("EXISTS", *garden.chain.keys) == 2  # The room and its marks.
 
 
+async def test_opening_format_1_marks_it_as_2_and_changes_nothing_else(store):
+    async def contents():
+        return {
+            key: await call("DUMP", key) for key in await call("KEYS", "*") if key.decode() != keys.FORMAT
+        }
+
+    call = store.connection.call
+    await store.connection.call_all(raw_commands())
+    before = await contents()
+    assert await call("GET", keys.FORMAT) == b"1"
+    async with await Store.open(store.config):
+        assert await call("GET", keys.FORMAT) == b"2"
+        assert await contents() == before
+
+
+class TestFormat2:
+    FEED = Channel(key="test:feed")
+    LIBRARY = Channel(key="test:library")
+
+    @pytest.fixture
+    def bot_plugins(self):
+        return ["backtalk_bots.markov", "examples.reminders"]
+
+    @pytest.fixture(autouse=True)
+    async def _an_hour_later(self, load, monkeypatch):
+        behind = time() - (WRITTEN + timedelta(hours=1)).timestamp()
+        monkeypatch.setattr(clock, "time", lambda: time() - behind)
+        await load(FORMAT_2)
+
+    async def test_its_servers_settings_and_its_source_link_hold(self, bot):
+        settings = await mod(bot, "!settings", channel=OTHER)
+        assert "length: 12 (server)" in settings
+        assert "source: #general (set here)" in settings
+        assert "horizon: 3d (set here)" in await mod(bot, "!settings")
+        assert await bot.say("!seed rye", channel=OTHER) == ["we bake rye bread"]
+
+    @pytest.mark.parametrize("channel", [CHANNEL, OTHER], ids=["source", "playground"])
+    async def test_its_replies_can_be_traced_and_erased(self, bot, store, channel):
+        assert "1. Ann, 2027-01-01 12:00 UTC" in await mod(bot, "!why", channel=channel)
+        assert (await confirmed(bot, "!forget that", channel=channel)).startswith("Erased 1 message")
+        assert await known(store) == ["owls hunt late", "back again"]
+
+    async def test_its_timer_rings_once(self, bot):
+        assert await bot.advance("22h") == []
+        assert await bot.advance("2h") == ["Reminder: feed the starter"]
+        assert await bot.advance("2d") == []
+
+    async def test_its_requests_are_not_obeyed_twice_and_a_missed_one_is(self, bot, store):
+        def replayed(text, by, minutes=0):
+            return bot.message(text, by, time=WRITTEN + timedelta(minutes=minutes), replayed=True)
+
+        assert await bot.deliver(replayed("!optout", "cat"), replayed("!forget me", "dan")) == []
+        assert await (await store.room(CHANNEL)).consent.has_opted_out("eve")
+        # Only the times of Eve's own requests tell that this one is later than her opt-out.
+        [answer] = await bot.deliver(replayed("!optin", "eve", minutes=30))
+        assert "I will learn from what you say" in answer
+        assert await known(store) == ["we bake rye bread", "owls hunt late", "back again"]
+
+    async def test_its_feed_keeps_its_marks_and_can_be_erased_from(self, bot, store):
+        feed = await store.room(self.FEED)
+        assert (feed.book.rules.followed, feed.learning, feed.settings.keep) == (True, True, 500)
+        await bot.deliver(bot.message("a withdrawn post", "gus", channel=self.FEED, id="p2", time=WRITTEN))
+        assert await verified_texts(store, self.FEED) == {"p1": "a public post"}
+        assert await bot.say("!forget me", "fay") == ["Erased 1 message of yours from 1 channel."]
+
+    async def test_its_unfinished_import_is_whole(self, store):
+        async with await Store.open(store.config, terminal=True) as operator:
+            await operator.jobs.do_due()
+        library = await store.room(self.LIBRARY)
+        assert not await library.chain.backlog.extent()
+        assert len(await verified_texts(store, self.LIBRARY)) == 200
+        book = "a book about the birds of the northern lakes and where they go in winter"
+        assert await library.speaker.raw("7") == [f"shelf 7 holds {book}"]
+
+
+async def test_the_raw_keys_of_format_2_have_a_backlog(store):
+    await store.connection.call_all(raw_commands(FORMAT_2))
+    assert (await (await store.room(TestFormat2.LIBRARY)).chain.backlog.extent())[:2] == (0, 200)
+
+
 def test_a_newer_format_is_refused_and_left_alone(server, backtalk):
     with redis.from_url(server.url) as client:
         for command in (*raw_commands(), ["SET", keys.FORMAT, 99]):
@@ -85,7 +181,7 @@ def test_a_newer_format_is_refused_and_left_alone(server, backtalk):
             ["say"],
             ["import", "-"],
             ["doctor", "--repair"],
-            ["restore", FILES / "store.backup"],
+            ["restore", FORMAT_1 / "store.backup"],
         ):
             done = backtalk(*command, stdin="new words\n", check=False)
             assert done.returncode == 1
