@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from backtalk import User
+from tests.chatting import ago
 from tests.core.teaching import message, taught
 from tests.core.test_speech import CHAT
 
@@ -117,3 +118,34 @@ async def test_a_thin_prompt_takes_its_topic_from_around_it(room, store, prompt,
 async def test_a_prompt_with_a_topic_keeps_it(room, store):
     await taught(store, *BEAGLE, "a tired pilot keeps a trombone in the garden at night")
     assert "trombone" in await room.speaker.answer("do you play the trombone?", context=["the beagle"] * 3)
+
+
+async def test_history_that_was_learned_newest_first_is_read_forwards(store):
+    pairs = [("thanks", "no problem"), ("I'm new here", "welcome aboard")]
+    chat = exchanges(*Random(0).sample(pairs * 30, 60))
+    timed = [one.model_copy(update={"time": ago(minutes=len(chat) - at)}) for at, one in enumerate(chat)]
+    assert await (await taught(store, *reversed(timed))).speaker.answer("thanks") == "no problem"
+
+
+class TestStockPhrases:
+    """With nothing better to say, it takes a phrase that suits the occasion, however common others are."""
+
+    @pytest.fixture
+    async def speaker(self, store):
+        pairs = [("is it raining?", "yes"), ("thanks for that", "thanks", "no problem"), ("thanks",)]
+        pairs += [("ok", "ok I will see to that"), *[("I see", "I think so too")] * 2]
+        chat = exchanges(*Random(0).sample(pairs * 20, 120))
+        for at in range(0, len(chat), 15):
+            chat.insert(at, message("hello", f"visitor{at}"))
+        store.rng.seed(0)
+        return (await taught(store, *chat)).speaker
+
+    async def test_an_unknown_remark(self, speaker):
+        assert await speaker.answer("zzyzx quux") == "ok"
+
+    async def test_a_question_that_takes_a_yes_or_a_no(self, speaker):
+        assert await speaker.answer("is zzyzx quux?") == "yes"
+
+    async def test_a_greeting_is_for_a_greeting_alone(self, speaker):
+        assert await speaker.answer("hello zzyzx") == "hello"
+        assert "hello" not in [await speaker.answer(f"zzyzx {n}") for n in range(10)]

@@ -28,15 +28,19 @@ class Usage:
     def rarity(self) -> float:
         return log(1 + 1 / self.share)
 
-    @property
-    def telling(self) -> float:
-        """A word tells more the rarer it is, and the more it comes in bursts, as subjects do."""
+    @cached_property
+    def burstiness(self) -> float:
+        """The share of its uses that come soon after another, beyond chance. Subjects come in bursts."""
         latest = pairwise(self.numbers[-BURST_SAMPLE:])
         gaps = [later - earlier for earlier, later in latest if later != earlier]
         by_chance = (1 - exp(-BURST * self.share)) * len(gaps)
-        burstiness = max(sum([gap <= BURST for gap in gaps]) + 0.6 - by_chance, 0) / (len(gaps) + 2)
+        return max(sum([gap <= BURST for gap in gaps]) + 0.6 - by_chance, 0) / (len(gaps) + 2)
+
+    @property
+    def telling(self) -> float:
+        """A word tells more the rarer it is, and the more it comes in bursts."""
         doubt = 40 / (self.count / self.share + 100)  # A young channel is too short for bursts to show.
-        return self.rarity * (0.05 + doubt + burstiness)
+        return self.rarity * (0.05 + doubt + self.burstiness)
 
     def draws_out(self, other: "Usage") -> float:
         """By how many standard deviations another word beats chance at coming soon after this one."""

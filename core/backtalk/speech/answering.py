@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from heapq import nlargest
 
-from backtalk.chain.chain import within
+from backtalk.chain import usage
+from backtalk.chain.chain import Chain, within
 from backtalk.speech.choice import Choice
 from backtalk.speech.draft import Draft
 from backtalk.speech.fitting import Answer
@@ -14,6 +15,7 @@ from backtalk.speech.prompt import Prompt
 from backtalk.speech.reactions import Reactions
 from backtalk.speech.remarks import Remark, remark
 from backtalk.speech.sentence import Sentence
+from backtalk.speech.stock import SUBJECT
 from backtalk.speech.topic import Topic
 
 # The merit below which a plain reaction is a better answer than a sentence on the topic.
@@ -22,6 +24,8 @@ POOR = -3.5
 """The merit below which any reaction is better, even to a question."""
 ROUGH = 0.75
 """The soundness that will do when the only other choice is to leave the topic."""
+ALONE = 0.25
+"""A word that is sent more or less by itself this often is no subject."""
 RELATED = 110
 LEADS = 32
 
@@ -30,10 +34,11 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
     """`around` is what a thin prompt may take its topic from."""
     habits, options = choice.habits, choice.options
     topic = await Topic.of_prompt(options.chain, prompt, around, habits)
+    stock = await options.said.stock(options.chain, habits)
     reactions = None
     if prompt.is_short or prompt.asks:
-        reactions = await Reactions.to(options.chain, prompt, habits, options.rng)
-        if _is_small_talk(prompt, topic, reactions) and (
+        reactions = await Reactions.to(options.chain, prompt, habits, stock, options.rng)
+        if await _is_small_talk(options.chain, prompt, topic, reactions) and (
             sentence := await _small_talk(choice, prompt, reactions)
         ):
             return sentence
@@ -47,20 +52,22 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
     if prompt.is_short and (sentence := await choice.best(aim, drafts, merit=least, soundness=ROUGH)):
         return sentence
 
-    reactions = reactions or await Reactions.to(options.chain, prompt, habits, options.rng)
+    reactions = reactions or await Reactions.to(options.chain, prompt, habits, stock, options.rng)
     return (
-        await choice.phrase(reactions.phrases)
+        await choice.phrase(reactions.agreed)
+        or (reactions.suffice and await choice.phrase(reactions.usual))
         or await choice.best(aim, drafts, merit=POOR)
         or await choice.phrase(reactions.usual)
         or await _last_resort(choice, aim, leads, drafts)
     )
 
 
-def _is_small_talk(prompt: Prompt, topic: Topic, reactions: Reactions) -> bool:
+async def _is_small_talk(chain: Chain, prompt: Prompt, topic: Topic, reactions: Reactions) -> bool:
     """People also send a subject's name by itself, and ask "thoughts?" about anything."""
     if topic.is_borrowed and prompt.asks:
         return reactions.is_small_talk and bool(reactions.expected)
-    is_subject = len(prompt.words) == 1 and bool(topic.weights)
+    lone = await usage.of_words(chain, prompt.words if len(prompt.words) == 1 and topic.weights else (), 1)
+    is_subject = any(one.burstiness > SUBJECT or reactions.alike < ALONE * one.count for one in lone.values())
     return reactions.is_small_talk and (not is_subject or bool(reactions.agreed and reactions.expected))
 
 
@@ -93,17 +100,18 @@ async def _last_resort(
 async def _small_talk(choice: Choice, prompt: Prompt, reactions: Reactions) -> Sentence | None:
     """A phrase that people respond with, or else a splice of their responses."""
     # In a young channel, a word or two of one person's is better than no response.
-    brief = [phrase for phrase in reactions.phrases if choice.habits.is_young and len(phrase) <= 2]
+    brief = [phrase for phrase in reactions.heard if choice.habits.is_young and len(phrase) <= 2]
     if sentence := (
         await choice.phrase(reactions.agreed)
         or await choice.phrase([phrase for phrase in brief if phrase in reactions.agreed], authors=1)
-        or await choice.phrase(reactions.phrases[len(reactions.agreed) :])
     ):
+        return sentence
+    if not (prompt.asks or choice.habits.is_young) and (sentence := await choice.phrase(reactions.usual)):
         return sentence
     aim = Answer(choice.habits, reactions.expected, prompt)
     leads = [line for line in reactions.lines if aim.coverage(line.words)][:LEADS]
     drafts = await choice.drafts(aim, leads, choice.options.order)
-    return await choice.best(aim, drafts, merit=GOOD) or await choice.phrase(brief, authors=1)
+    return await choice.best(aim, drafts, merit=POOR) or await choice.phrase(brief, authors=1)
 
 
 async def _leads(choice: Choice, aim: Answer, topic: Topic) -> list[Line]:

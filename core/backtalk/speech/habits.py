@@ -1,10 +1,8 @@
 """How a channel writes, judged from a sample. It stands in for a grammar, in any language."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from heapq import nlargest
-from itertools import pairwise
 from math import log
 from random import Random
 from statistics import median
@@ -12,9 +10,8 @@ from typing import Self
 
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import Chain
-from backtalk.chain.record import Record
-from backtalk.speech.lines import CLAUSE, PLAIN, Line, lines_in
-from backtalk.speech.vocabulary import BLANK, Vocabulary, Words, edges
+from backtalk.speech.lines import CLAUSE, Line, lines_in
+from backtalk.speech.vocabulary import Vocabulary, Words, edges
 
 SAMPLE_MESSAGES = 1_000
 SAMPLE_BYTES = 60_000
@@ -24,10 +21,8 @@ RECENT_LINES = 12
 """Someone who wrote none of this many lines is starting a conversation."""
 COMMON = 10
 WEIGHED = 300
-GREETING, PLAIN_GREETING = 0.3, 0.8
-"""The `starting` of a word that may be a greeting, and of one that surely is."""
-REACTIONS = 8
-SHORT_MESSAGE = 30
+GREETING = 0.3
+"""The `starting` of a word that may be a greeting."""
 
 
 @dataclass
@@ -46,15 +41,11 @@ class Habits:
     """How usual each short opening clause is, such as "oh nice", up to 1."""
     social: set[int]
     """Words that are mostly said first or by themselves, as thanks and greetings are."""
-    reactions: dict[int, float]
-    """The openers that are most often sent alone: a message's number for each, and how usual it is."""
-    greetings: list[int]
-    """The number of a message for each of the usual greetings."""
 
     @classmethod
     async def of(cls, chain: Chain) -> Self:
         stored = await contents.sample(chain, SAMPLE_MESSAGES, SAMPLE_BYTES, Random(0))
-        sample = {record: number for number, record in stored}
+        sample = [record for _, record in stored]
         counts = Counter(b"".join([record.words for record in sample]).split())
         spoken = Counter(record.author for record in sample)
         vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
@@ -71,14 +62,6 @@ class Habits:
         vocabulary.asking = _asking(sentences)
         _note_places(vocabulary, lines, counts, first)
         most = max(openers.values(), default=1)
-        greetings = {
-            line.opener: sample[line.record]
-            for line in lines
-            if line.opener
-            and line.words[0] in social
-            and not line.asks
-            and starting.get(hash(line.words[0]), 0) > PLAIN_GREETING
-        }
         return cls(
             vocabulary,
             is_young=await chain.size() < YOUNG,
@@ -87,17 +70,10 @@ class Habits:
             starting=starting,
             openers={hash(opener): log(1 + count) / log(1 + most) for opener, count in openers.items()},
             social=set(map(hash, social)),
-            greetings=[greetings[one] for one in nlargest(REACTIONS, greetings, key=openers.__getitem__)],
-            reactions={
-                sample[record]: usual for record, usual in _reactions(lines, openers, starting).items()
-            },
         )
 
     def without_pleasantries(self, words: Words) -> list[bytes]:
         return [word for word in words if hash(word) not in self.social]
-
-    def is_pleasantry(self, words: Words) -> bool:
-        return hash(words) in self.openers or BLANK not in self.vocabulary.shape(words)
 
     def starts_talk(self, words: Words) -> float:
         return self.starting.get(hash(words[0]), 0)
@@ -144,28 +120,3 @@ def _openers(lines: Sequence[Line]) -> Counter[Words]:
     return Counter(
         {opener: count for opener, count in Counter(opener for opener, _ in said).items() if count > 1}
     )
-
-
-def _reactions(
-    lines: Sequence[Line], openers: Counter[Words], starting: Mapping[int, float]
-) -> dict[Record, float]:
-    """Words like "ok", which many people open with and which also stand alone, suit the most occasions."""
-    examples = {
-        line.words: line.record
-        for line in lines
-        if line.words in openers
-        and not line.asks
-        and len(line.record.words) < SHORT_MESSAGE
-        and starting.get(hash(line.words[0]), 0) < GREETING
-    }
-    alone = Counter(line.words for line in lines if line.words in examples)
-    # "Thanks" runs on in a set way, a face says little, and "yes" needs a question.
-    pairs = Counter(line.words[:2] for line in lines if line.gaps[0] == PLAIN and len(line.words) > 2)
-    bound = Counter({pair[:1]: count for pair, count in reversed(pairs.most_common())})
-    bound.update({phrase: 2 for phrase in examples if not phrase[0].decode()[0].isalpha()})
-    bound.update(line.opener for before, line in pairwise(lines) if before.asks)
-    scores = Counter(
-        {phrase: openers[phrase] ** 1.5 * alone[phrase] ** 0.5 / (2 + bound[phrase]) for phrase in examples}
-    )
-    usual = scores.most_common(REACTIONS)
-    return {examples[phrase]: (score / usual[0][1]) ** 0.3 for phrase, score in usual}

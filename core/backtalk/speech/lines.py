@@ -105,7 +105,8 @@ def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
         for sentence in SENTENCE.finditer(gaps, first, last):
             said, marks = words[sentence.start() : sentence.end()], sentence[0]
             asks = QUESTION in marks or said[-1].startswith(b"?")
-            asks = asks or (marks[-1] != STOP and not vocabulary.asking.isdisjoint(edges(said)))
+            is_open = marks[-1] != STOP and len(said) > 2
+            asks = asks or (is_open and not vocabulary.asking.isdisjoint(edges(said)))
             yield Line(record, sentence.start(), said, marks, vocabulary.shape(said), asks, addressed, names)
 
 

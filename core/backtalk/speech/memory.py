@@ -7,6 +7,7 @@ from time import monotonic
 
 from backtalk.chain.chain import Chain
 from backtalk.speech.habits import Habits
+from backtalk.speech.stock import Stock
 
 REMEMBERED = 32
 REST = 1
@@ -18,6 +19,7 @@ HABITS_DRIFT = 0.05
 class Memory:
     def __init__(self) -> None:
         self._replies: deque[tuple[int, int]] = deque(maxlen=REMEMBERED)
+        self._stock: tuple[Stock, Habits] | None = None
         self._habits: tuple[Habits, str, int, float] | None = None
 
     def note(self, words: Sequence[bytes], prompt: Sequence[bytes]) -> None:
@@ -44,3 +46,9 @@ class Memory:
         habits = await Habits.of(chain)
         self._habits = (habits, chain.keys.room, size, monotonic() + HABITS_SECONDS)
         return habits
+
+    async def stock(self, chain: Chain, habits: Habits) -> Stock:
+        """It lasts as long as the habits do. Only answers need it."""
+        if self._stock is None or self._stock[1] is not habits:
+            self._stock = (await Stock.of(chain, habits.vocabulary), habits)
+        return self._stock[0]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 from math import log
+from operator import attrgetter
 from typing import NamedTuple
 
 from backtalk.chain import contents
@@ -11,12 +12,14 @@ from backtalk.chain.record import Record, spaced
 from backtalk.speech.lines import Line, lines_of
 from backtalk.speech.prompt import Prompt
 from backtalk.speech.topic import Topic, shares
+from backtalk.speech.visits import NEARBY, moments
 from backtalk.speech.vocabulary import Vocabulary
 
 ALIKE, ALIKE_WHEN_LONG = 120, 36
 """How many precedents are followed up. Three times as many messages are searched for them."""
 SAME_OPENING = 0.15
 FOLLOWING = 4
+CLOSEST = 8
 PATIENCE = 60 * 60_000
 """Milliseconds after which a message is no response."""
 LONGEST_READ = 160
@@ -61,9 +64,24 @@ async def precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> li
     return nlargest(most, alike, key=lambda one: one.likeness)
 
 
+async def moment(chain: Chain, alike: Sequence[Precedent]) -> tuple[float, float]:
+    """The shares of the closest precedents with which someone arrived, and left."""
+    closest = [one for one in alike if not one.line.addressed][:CLOSEST]
+    windows = [range(max(one.number - NEARBY, 0), one.number + NEARBY + 1) for one in closest]
+    near = dict(await chain.skim(sorted({number for window in windows for number in window})))
+    found = []
+    for one, window in zip(closest, windows, strict=True):
+        records = sorted(filter(None, map(near.get, window)), key=attrgetter("time"))
+        if one.line.record in records:
+            found.append(moments(records)[records.index(one.line.record)])
+    count = len(found) + 1
+    return sum([one.arrives for one in found]) / count, sum([one.leaves for one in found]) / count
+
+
 async def responses(chain: Chain, alike: Sequence[Precedent], vocabulary: Vocabulary) -> list[Response]:
-    numbers = {one.number + step for one in alike for step in range(-1, FOLLOWING + 1)}
-    near = dict(await chain.skim(sorted(numbers - {-1})))
+    near = dict(await chain.skim(sorted({one.number + step for one in alike for step in (-1, 1)} - {-1})))
+    later = {one.number + step * _forwards(one, near) for one in alike for step in range(2, FOLLOWING + 1)}
+    near.update(await chain.skim(sorted(number for number in later - near.keys() if number >= 0)))
     authors = await contents.users(chain, list({record.author for record in near.values()}))
     names = {user.id: f"{user.id} {user.name}".casefold().encode() for user in authors}
     found: dict[Record, Response] = {}
@@ -73,14 +91,21 @@ async def responses(chain: Chain, alike: Sequence[Precedent], vocabulary: Vocabu
     return list(found.values())
 
 
+def _forwards(precedent: Precedent, near: Mapping[int, Record]) -> int:
+    """The step to the next message in time. History is learned newest first."""
+    said = precedent.line.record
+    return -1 if near.get(precedent.number + 1, said).time < near.get(precedent.number - 1, said).time else 1
+
+
 def _followers(
     precedent: Precedent, near: Mapping[int, Record], names: Mapping[str, bytes], vocabulary: Vocabulary
 ) -> Iterator[tuple[float, Line]]:
     """Each other person's next message, and the chance that it responds to the precedent."""
     _, number, line = precedent
-    said, before = line.record, near.get(number - 1)
+    said, step = line.record, _forwards(precedent, near)
+    before = near.get(number - step)
     heard, chance = {said.author}, 1.8
-    for record in filter(None, map(near.get, range(number + 1, number + FOLLOWING + 1))):
+    for record in filter(None, map(near.get, range(number + step, number + step * (FOLLOWING + 1), step))):
         if record.author in heard or record.thread != said.thread or abs(record.time - said.time) > PATIENCE:
             continue
         heard.add(record.author)

@@ -1,164 +1,126 @@
 """How a channel reacts to a prompt: as the responses to its precedents agree, or else as to most things."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
 from random import Random
-from typing import Self, TypeVar
+from typing import Self
 
-from backtalk.chain import usage
 from backtalk.chain.chain import Chain
-from backtalk.speech.habits import PLAIN_GREETING, Habits
-from backtalk.speech.lines import Line, lines_in
-from backtalk.speech.precedents import Response, precedents, responses
+from backtalk.speech import support
+from backtalk.speech.habits import Habits
+from backtalk.speech.lines import Line
+from backtalk.speech.precedents import Precedent, Response, moment, precedents, responses
 from backtalk.speech.prompt import Prompt
-from backtalk.speech.vocabulary import BLANK, Words
-
-Key = TypeVar("Key")
+from backtalk.speech.stock import Stock, spelled
+from backtalk.speech.support import AGREED, LONE_VOICE
+from backtalk.speech.vocabulary import Words
 
 CLOSE = 0.4
 """The likeness of a precedent that says much the same as the prompt."""
-OPENING_WORDS = 4
-MOST_PHRASES = 50
-PAGES = 4
-
-# Support is counted in good responses.
-LONE_VOICE = 0.2
-USUAL = 0.3
-"""For the channel's commonest reaction, whatever the prompt."""
-AGREED = 0.6
+POLAR = 0.06
+"""The share of its responses that begin with a yes or a no, past which a question takes one."""
+FAREWELL = 0.55
+"""The share of its precedents that end a visit, past which a prompt is a farewell."""
+DOUBT = 0.18
+"""A prompt has few precedents, so more of them must begin a visit than of a stock greeting's uses."""
+PLAIN_GREETING = 1
+STEM = 5
 
 
 @dataclass
 class Reactions:
     is_small_talk: bool
     """Whether people say things very like the prompt, or clearly agree on how to react to it."""
+    alike: int
+    """How many such things there are."""
     lines: list[Line]
     expected: dict[bytes, float]
-    """The words that come early in responses far more often than by chance, and their support."""
     openings: set[bytes]
     """The words that several responses begin with."""
-    phrases: list[Words]
-    """What there is to react with, best first."""
     agreed: list[Words]
-    """Those of them that are well supported."""
+    """The phrases that are well supported as a response to this, best first."""
+    heard: list[Words]
+    """The same, and then those that one or two people responded with."""
     usual: list[Words]
-    """What people react with to anything."""
+    """Phrases that will do after any such question or remark."""
+    suffice: bool
+    """Whether those are a fair response, which they are not to an open question."""
 
     @classmethod
-    async def to(cls, chain: Chain, prompt: Prompt, habits: Habits, rng: Random) -> Self:
-        alike = await precedents(chain, prompt, habits.vocabulary)
-        close = sum([one.likeness > CLOSE for one in alike])
-        is_common = prompt.is_short and close >= (1 if habits.is_young else 3)
+    async def to(cls, chain: Chain, prompt: Prompt, habits: Habits, stock: Stock, rng: Random) -> Self:
+        vocabulary = habits.vocabulary
+        alike = await precedents(chain, prompt, vocabulary)
+        close = [one for one in alike if one.likeness > CLOSE and prompt.is_short]
+        is_common = len(close) >= (1 if habits.is_young else 3)
         alike = [one for one in alike if not is_common or one.likeness > CLOSE / 3]
-        found = _scaled(await responses(chain, alike, habits.vocabulary), least=0.01 if prompt.asks else 0.3)
-        expected = _expected(found, habits)
-        support = await _phrases(chain, prompt, found, expected, habits)
+        found = support.scaled(await responses(chain, alike, vocabulary), least=0.01 if prompt.asks else 0.3)
+        greetings, answers, reactions, others = await spelled(chain, stock, vocabulary)
 
-        for phrase in _chance_phrases(support, prompt, habits, is_rough=prompt.asks or not is_common):
-            del support[phrase]
-        if is_greeting := _is_greeting(prompt, habits):  # A greeting will do for a greeting.
-            start = prompt.gist[:2]
-            numbers = (
-                habits.greetings
-                if start == prompt.gist and habits.starts_talk(start) > PLAIN_GREETING
-                else ()
-            )
-            greetings = [line.opener for line in (await _lines(chain, numbers, habits)).values()]
-            greetings += [one.line.phrase for one in alike if one.line.phrase[: len(start)] == start]
-            for phrase in dict.fromkeys(greetings):
-                support[phrase] += AGREED + habits.openers.get(hash(phrase), 0)
-        is_agreed = prompt.is_short and not prompt.asks and max(support.values(), default=0) > 2 * AGREED
+        hails = {greeting[0] for greeting in greetings}
+        expected = support.for_words(found, habits)
+        backing = await support.for_phrases(chain, prompt, found, expected, others * prompt.is_short, habits)
+        if in_kind := await _in_kind(chain, prompt, close, greetings, stock.arrivals):
+            backing |= {one: backing.get(one, 0) + AGREED * (1 + share) for one, share in in_kind.items()}
+        else:
+            backing = {
+                one: backing[one]
+                for one in backing
+                if not _is_chance(one, backing[one], prompt, habits, hails)
+            }
+        if not prompt.is_short:  # Its precedents are too rough to vouch for anything unusual.
+            backing = {one: backing[one] for one in backing if one in answers or one in reactions}
 
-        lines = await _lines(chain, habits.reactions, habits)
-        usual = {line.words: habits.reactions[number] for number, line in lines.items()}
-        for phrase, share in usual.items():  # After a question, these are mostly chance too.
-            support[phrase] += USUAL * share * (-1 if prompt.asks else rng.uniform(0.5, 1))
-        allowed = [phrase for phrase in support if phrase and not prompt.is_echoed_by(phrase, asks=False)]
-        ranked = sorted(allowed, key=support.__getitem__, reverse=True)
-        openings = _support((one.line.words[0], one) for one in found)
+        is_polar = prompt.asks and _is_polar(found, answers)
+        usual = {
+            phrase: share * rng.uniform(0.3, 1) + backing.get(phrase, 0) + (phrase in answers)
+            for phrase, share in (reactions | answers if is_polar else reactions).items()
+        }
+        heard = _ranked(backing, prompt, LONE_VOICE / 3)
+        is_agreed = prompt.is_short and any(backing[phrase] > 2 * AGREED for phrase in heard)
+        openings = support.tally((one.line.words[0], one) for one in found)
         return cls(
-            is_common or is_greeting or is_agreed,
-            [line for _, line in found],
-            expected,
-            {word for word in openings if openings[word] > AGREED},
-            [phrase for phrase in ranked if support[phrase] > LONE_VOICE / 3],
-            [phrase for phrase in ranked if support[phrase] >= AGREED],
-            [phrase for phrase in usual if phrase in allowed],
+            is_small_talk=is_common or is_agreed or bool(in_kind),
+            alike=len(close),
+            lines=[line for _, line in found],
+            expected={word: expected[word] for word in expected if word not in hails},
+            openings={word for word in openings if openings[word] > AGREED},
+            agreed=[phrase for phrase in heard if backing[phrase] >= AGREED],
+            heard=heard,
+            usual=_ranked(usual, prompt, 0),
+            suffice=is_polar or not prompt.asks,
         )
 
 
-def _scaled(found: Sequence[Response], least: float) -> list[Response]:
-    """Responses with weights from 0 to 1, where 1 is about as good as they come."""
-    unit = max([least, *nlargest(8, [weight for weight, _ in found])[-1:]])
-    return [Response(min(weight / unit, 1), line) for weight, line in found]
+async def _in_kind(
+    chain: Chain, prompt: Prompt, close: Sequence[Precedent], greetings: dict[Words, float], arrivals: float
+) -> dict[Words, float]:
+    """Greetings for a greeting, and farewells for a farewell."""
+    if prompt.asks or not prompt.is_short:
+        return {}
+    arriving, leaving = await moment(chain, close)
+    alike = Counter([one.line.phrase for one in close if one.line.phrase])
+    variants = {phrase: count / (count + 1) for phrase, count in alike.items()}
+    if arriving > arrivals + DOUBT or prompt.words[:1] in greetings:
+        return variants | greetings
+    return variants if leaving > FAREWELL else {}
 
 
-def _expected(found: Sequence[Response], habits: Habits) -> dict[bytes, float]:
-    total = sum(weight for weight, _ in found)
-    words = _support((word, one) for one in found for word in one.line.words[:OPENING_WORDS])
-    excess = {word: support - 2 * total * habits.vocabulary.share(word) for word, support in words.items()}
-    return {word: support for word, support in excess.items() if support > AGREED}
+def _is_chance(
+    phrase: Words, backing: float, prompt: Prompt, habits: Habits, hails: Container[bytes]
+) -> bool:
+    """Greetings follow everything now and then, and "thanks" follows "thank you"."""
+    is_kin = any(phrase[0][:STEM] == word[:STEM] for word in prompt.gist[:1])
+    is_greeting = phrase[0] in hails or habits.starts_talk(phrase) > PLAIN_GREETING
+    return is_kin or (is_greeting and backing < 2.5 * AGREED)
 
 
-async def _phrases(
-    chain: Chain, prompt: Prompt, found: Sequence[Response], expected: Mapping[bytes, float], habits: Habits
-) -> defaultdict[Words, float]:
-    """The support for each phrase that a response opens with, and that others may well have said."""
-    vocabulary, total = habits.vocabulary, sum(weight for weight, _ in found)
-    usable = [one for one in found if not (prompt.asks and one.line.asks and len(one.line.clauses) == 1)]
-    votes = _support((phrase, one) for one in usable if (phrase := one.line.phrase))
-    likely = [
-        one for one in votes if len(one) < 3 or votes[one] > LONE_VOICE or BLANK not in vocabulary.shape(one)
-    ]
-    keys = {
-        one: min(one, key=vocabulary.share) for one in nlargest(MOST_PHRASES, likely, key=votes.__getitem__)
-    }
-    pleasantries = [word for word in prompt.gist if hash(word) in habits.social]
-    cue = min(pleasantries or prompt.gist, key=vocabulary.share, default=b"")
-    used = await usage.of_words(chain, list({cue, *keys.values()}), PAGES)
-    support: defaultdict[Words, float] = defaultdict(float)
-    for phrase, key in keys.items():
-        beyond_chance = max(votes[phrase] - total * vocabulary.share(key) / 3, 0)
-        in_common = sum(expected.get(word, 0) for word in set(phrase)) / (1 + len(phrase))
-        # The index shows which words draw out which, over far more messages than can be read.
-        drawn = used[cue].draws_out(used[key]) if used.keys() >= {cue, key} and len(phrase) < 3 else 0
-        support[phrase] = beyond_chance + in_common / 3 + min(max(drawn - 2, 0) / 2, 1.5)
-    return support
+def _is_polar(found: Sequence[Response], answers: Container[Words]) -> bool:
+    """A question such as "are you?" takes a yes or a no, and "who are you?" does not."""
+    answered = sum([weight for weight, line in found if line.words[:1] in answers or line.phrase in answers])
+    return answered > POLAR * sum([weight for weight, _ in found])
 
 
-def _is_greeting(prompt: Prompt, habits: Habits) -> bool:
-    words = prompt.gist
-    if prompt.asks or not prompt.is_short or not habits.is_greeting(words):
-        return False
-    # "Good morning" is one, and "good job" is not.
-    return len(words) == 1 or hash(words[:2]) in habits.openers or habits.starts_talk(words) > PLAIN_GREETING
-
-
-def _chance_phrases(
-    support: Mapping[Words, float], prompt: Prompt, habits: Habits, *, is_rough: bool
-) -> list[Words]:
-    """Greetings follow everything now and then. After rough precedents, so does any unusual phrase."""
-    return [
-        phrase
-        for phrase in support
-        if habits.is_greeting(phrase) or (is_rough and not habits.is_pleasantry(phrase))
-        if not (prompt.is_short and support[phrase] > 1.5 * AGREED)
-    ]
-
-
-async def _lines(chain: Chain, numbers: Iterable[int], habits: Habits) -> dict[int, Line]:
-    stored = await chain.fetch(numbers)
-    return {number: line for number, record in stored for line in lines_in([record], habits.vocabulary, 1)}
-
-
-def _support(votes: Iterable[tuple[Key, Response]]) -> dict[Key, float]:
-    """The weight behind each thing. A person counts once, and one person alone may be chance."""
-    voters: dict[Key, dict[str, float]] = defaultdict(dict)
-    for key, (weight, line) in votes:
-        voters[key].setdefault(line.record.author, weight)
-    return {
-        key: sum(weights.values()) - (1 - LONE_VOICE) * max(weights.values())
-        for key, weights in voters.items()
-    }
+def _ranked(backing: Mapping[Words, float], prompt: Prompt, least: float) -> list[Words]:
+    allowed = [one for one in backing if backing[one] > least and not prompt.is_echoed_by(one, asks=False)]
+    return sorted(allowed, key=backing.__getitem__, reverse=True)
