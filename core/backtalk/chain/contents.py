@@ -108,10 +108,6 @@ def commonest(tally: Counter[bytes], count: int, blocked: WordList) -> list[tupl
     return top
 
 
-async def words_containing(chain: Chain, fragment: str) -> list[bytes]:
-    return [word async for word, _ in _scan(chain, chain.keys.words, f"*{searching.escaped(fragment)}*")]
-
-
 async def by_author(chain: Chain, author: str) -> Excerpt:
     """A person's latest messages."""
     return await excerpt(chain, await latest_by(chain, author))

@@ -19,8 +19,8 @@ from backtalk.speech.stock import SUBJECT
 from backtalk.speech.topic import Topic
 
 # The merit below which a plain reaction is a better answer than a sentence on the topic.
-GOOD, GOOD_WHEN_SHORT, GOOD_FOR_PLEASANTRY = -2.15, -0.8, 0.0
-POOR = -3.5
+GOOD, GOOD_WHEN_SHORT, GOOD_FOR_PLEASANTRY = -1.35, 0.2, 1.0
+POOR = -3
 """The merit below which any reaction is better, even to a question."""
 ROUGH = 0.75
 """The soundness that will do when the only other choice is to leave the topic."""
@@ -43,7 +43,7 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
         ):
             return sentence
 
-    aim = Answer(habits, topic.weights, prompt, reactions.openings if reactions else ())
+    aim = Answer(habits, topic.weights, prompt, reactions.openings if reactions else (), stock.openers)
     leads = await _leads(choice, aim, topic)
     drafts = await choice.drafts(aim, leads, options.order)
     least = _least_merit(prompt, topic, habits)
@@ -72,6 +72,8 @@ async def _is_small_talk(chain: Chain, prompt: Prompt, topic: Topic, reactions: 
 
 
 def _least_merit(prompt: Prompt, topic: Topic, habits: Habits) -> float:
+    if habits.is_young and not habits.social.issuperset(map(hash, prompt.words[:1])):
+        return POOR  # It has few reactions, and little to choose from on any topic.
     if topic.is_borrowed or not prompt.is_short or len(prompt.words) == len(topic.weights) == 1:
         return GOOD
     return GOOD_FOR_PLEASANTRY if prompt.words and hash(prompt.words[0]) in habits.social else GOOD_WHEN_SHORT

@@ -38,15 +38,24 @@ class Answer(Aim):
     needs_tried, draws, caution = 30, 280, 7
 
     def __init__(
-        self, habits: Habits, weights: Mapping[bytes, float], prompt: Prompt, openings: Collection[bytes] = ()
+        self,
+        habits: Habits,
+        weights: Mapping[bytes, float],
+        prompt: Prompt,
+        openings: Collection[bytes] = (),
+        openers: Collection[int] = (),
     ) -> None:
-        """`openings` are the first words of what people have answered to such a question."""
+        """`openings` are the first words of what people have answered to such a question.
+
+        `openers` are the hashes of the words that they respond with to anything.
+        """
         super().__init__(habits, weights, prompt.nameable)
-        self.prompt, self.openings = prompt, openings
+        self.prompt, self.openings, self.openers = prompt, openings, openers
         self.heaviest = max(weights.values(), default=0)
         self.total = sum(weights.values()) or 1
         self.pairs = {pair: self.coverage(pair) / self.total - 0.1 for pair in pairwise(prompt.words)}
         self.pleasantries = {word for word in prompt.words if hash(word) in habits.social}
+        self.content = {word for word in weights if hash(word) not in habits.vocabulary.letters}
         self.costs = Costs(habits)
         self.costs.update(dict.fromkeys(weights, 0.0))
         # "I" is answered with "you", and "do you" with "I".
@@ -90,7 +99,10 @@ class Answer(Aim):
             self.value(words)
             + self._opening(draft)
             - 1.5 * (not self.pleasantries.isdisjoint(words[self.habits.is_greeting(words) :]))
-            + min(sum(self.pairs.get(pair, 0) for pair in pairwise(words)), 1)
+            + 0.6 * (hash(words[0]) in self.openers)
+            + 0.3 * (not self.habits.vocabulary.subjects.isdisjoint(map(hash, words[:2])))
+            + 0.3 * len(self.content.intersection(words))
+            + 1.6 * min(sum(self.pairs.get(pair, 0) for pair in pairwise(words)), 1)
             - 0.4 * (self.coverage(words[: draft.cut]) > self.coverage(words[draft.cut - 2 :]))
             - 0.8 * max(self.habits.starts_talk(words), -0.3)
         )
@@ -102,4 +114,4 @@ class Answer(Aim):
         clause = first_clause(draft.words, draft.gaps)
         if len(clause) >= draft.cut or self.coverage(clause):
             return 0
-        return -0.4 if self.prompt.asks else 0.9 * self.habits.openers.get(hash(clause), 0) - 0.1
+        return -0.4 if self.prompt.asks else 0.5 * self.habits.openers.get(hash(clause), 0) - 0.1

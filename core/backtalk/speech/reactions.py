@@ -18,7 +18,7 @@ from backtalk.speech.vocabulary import Words
 
 CLOSE = 0.4
 """The likeness of a precedent that says much the same as the prompt."""
-POLAR = 0.06
+POLAR = 0.11
 """The share of its responses that begin with a yes or a no, past which a question takes one."""
 FAREWELL = 0.55
 """The share of its precedents that end a visit, past which a prompt is a farewell."""

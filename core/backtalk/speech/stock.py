@@ -46,6 +46,8 @@ class Stock:
     """Words like "ok" and "lol", which will do after anything."""
     others: Phrases
     """Such as "no problem". They need an occasion."""
+    openers: set[int]
+    """The hashes of the phrases of one word that are no greeting. They make a sentence a response."""
     arrivals: float
     """The share of its uses that begin a visit, past which a phrase is a greeting here."""
 
@@ -73,8 +75,12 @@ class Stock:
                 free = 0.5 if vocabulary.is_unspaced else freedom[phrase[0]] / len(phrase)
                 reactions[example] = sqrt(people) * max(1.1 - aimed - 1.5 * answering, 0) * (0.1 + free) ** 2
                 others[example] = float(people)
+        responses = {*answers, *_commonest(others, OTHERS, 0)}
+        openers = {
+            hash(one[0]) for one, uses in phrases.items() if len(one) == 1 and uses[-1].number in responses
+        }
         kinds = _commonest(greetings), _commonest(answers), _commonest(reactions)
-        return cls(*kinds, _commonest(others, OTHERS, 0), arrivals)
+        return cls(*kinds, _commonest(others, OTHERS, 0), openers, arrivals)
 
 
 async def spelled(

@@ -21,6 +21,7 @@ PAGES = 3
 PAIR_SHARE = 0.4
 FAINT = 0.3
 LAST_WORD = 1.6
+LED_UP_TO, LED_UP_TO_WHEN_YOUNG = 1.25, 3
 
 
 @dataclass
@@ -46,6 +47,12 @@ class Topic:
         own = await cls.of(chain, habits.without_pleasantries(prompt.words))
         if prompt.words and prompt.words[-1] in own.weights:  # As in "tell me about the goose".
             own.weights[prompt.words[-1]] *= LAST_WORD
+        vocabulary = habits.vocabulary
+        leading = vocabulary.dangling - vocabulary.subjects  # Words such as "the", "my" and "about".
+        for word in own.weights.keys() & {
+            word for one, word in pairwise(prompt.words) if hash(one) in leading
+        }:
+            own.weights[word] *= LED_UP_TO_WHEN_YOUNG if habits.is_young else LED_UP_TO
         if not (own.words or prompt.asks):
             return own
         stress = Counter(
