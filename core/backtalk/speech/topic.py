@@ -45,14 +45,7 @@ class Topic:
     async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
         """The prompt's own topic, unless that is thin beside the words that recur around it."""
         own = await cls.of(chain, habits.without_pleasantries(prompt.words))
-        if prompt.words and prompt.words[-1] in own.weights:  # As in "tell me about the goose".
-            own.weights[prompt.words[-1]] *= LAST_WORD
-        vocabulary = habits.vocabulary
-        leading = vocabulary.dangling - vocabulary.subjects  # Words such as "the", "my" and "about".
-        for word in own.weights.keys() & {
-            word for one, word in pairwise(prompt.words) if hash(one) in leading
-        }:
-            own.weights[word] *= LED_UP_TO_WHEN_YOUNG if habits.is_young else LED_UP_TO
+        _stress(own.weights, prompt.words, habits)
         if not (own.words or prompt.asks):
             return own
         stress = Counter(
@@ -88,6 +81,20 @@ class Topic:
             for number in set(numbers):
                 relevance[number] += weight
         return await chain.skim(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
+
+
+def _stress(weights: dict[bytes, float], words: Sequence[bytes], habits: Habits) -> None:
+    """Where a word stands tells too, as in "tell me about the goose"."""
+    dangling, subjects = habits.vocabulary.dangling, habits.vocabulary.subjects
+    led_up_to = {word: one for one, word in pairwise(words) if hash(one) in dangling and word in weights}
+    for word, one in led_up_to.items():
+        if hash(one) not in subjects:
+            weights[word] *= LED_UP_TO_WHEN_YOUNG if habits.is_young else LED_UP_TO
+    if words and (last := words[-1]) in weights:
+        # In a young channel most words are rare, and its pet subject is not.
+        if habits.is_young and last in led_up_to and hash(last) not in dangling | subjects:
+            weights[last] = max(weights.values())
+        weights[last] *= LAST_WORD
 
 
 def shares(weights: Mapping[bytes, float]) -> dict[bytes, float]:
