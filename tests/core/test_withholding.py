@@ -1,10 +1,12 @@
 """What is neither learned nor said. Every address, number and key here is made up."""
 
+import re
+
 import pytest
 
 from backtalk.text.cleaning import is_paste, learnable
 from backtalk.text.prefixes import is_command
-from backtalk.text.withholding import may_show
+from backtalk.text.withholding import PLAIN_WORDS, may_show, withheld
 from backtalk.text.wordlist import plain_form
 
 LINKS = """
@@ -94,6 +96,14 @@ def test_an_allowed_link_stays_whole_unless_it_holds_a_secret(link, allowed):
 def test_no_telling_piece_is_shown_as_a_word(part):
     shown = [word for word in plain_form(part).split() if may_show(word)]
     assert shown in ([], ["1"])
+
+
+@pytest.mark.parametrize("part", [*LINKS, *MAIL, *NUMBERS, *KEYS])
+def test_plain_words_are_never_part_of_it(part):
+    text = f"call me or use the key {part} when you can"
+    plain = {at for run in re.finditer(PLAIN_WORDS.pattern + r"(?<= )", text) for at in range(*run.span())}
+    spans = withheld(text, links=False)
+    assert spans and plain and not any(plain.intersection(range(*span)) for span in spans)
 
 
 def test_ordinary_words_are_shown():

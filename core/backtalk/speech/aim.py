@@ -25,7 +25,8 @@ class Aim(ABC):
         self.habits, self.weights, self.nameable = habits, weights, nameable
 
     def coverage(self, words: Iterable[bytes]) -> float:
-        return sum([self.weights[word] for word in self.weights.keys() & words])
+        weights = self.weights
+        return sum([weights[word] for word in weights.keys() & words]) if weights else 0
 
     @abstractmethod
     def value(self, words: Words) -> float:
@@ -33,7 +34,7 @@ class Aim(ABC):
 
     @abstractmethod
     def needs(self, leads: Sequence[Line], order: int) -> list[Need]:
-        """What the most promising halves of some lines lack, best first."""
+        """What the most promising halves of some lines lack, best first, and no more than will be tried."""
 
     @abstractmethod
     def fit(self, draft: Draft) -> float:

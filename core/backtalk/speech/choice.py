@@ -54,7 +54,7 @@ class Choice:
 
     async def drafts(self, aim: Aim, leads: Sequence[Line], order: int) -> list[Draft]:
         """Splices of some lines, with each other and with any that the material has for them."""
-        needs = aim.needs(leads, order)[: aim.needs_tried]
+        needs = aim.needs(leads, order)
         known = {line.record for line in leads}
         partners = [
             record for record in await self.material.partners(needs, aim.draws) if record not in known

@@ -7,7 +7,7 @@ from math import inf, log
 
 from backtalk.speech.aim import LONGEST_HALF, Aim
 from backtalk.speech.draft import Draft
-from backtalk.speech.habits import Habits
+from backtalk.speech.habits import RARE, Habits
 from backtalk.speech.lines import PLAIN, Line, first_clause
 from backtalk.speech.material import Need
 from backtalk.speech.prompt import Prompt
@@ -27,7 +27,7 @@ class Costs(dict[bytes, float]):
 
     def __missing__(self, word: bytes) -> float:
         habits = self.habits
-        telling = habits.telling.get(hash(word), 1 if hash(word) in habits.vocabulary.shares else 2)
+        telling = habits.telling.get(hash(word), 1 if hash(word) in habits.vocabulary.shares else RARE)
         self[word] = cost = 0.6 / habits.length + 0.2 * min(telling, 2.5)
         return cost
 
@@ -89,7 +89,7 @@ class Answer(Aim):
                     need, opens = Need(state, is_start=True), not at or line.gaps[at - 1] != PLAIN
                     value = self.worth(gains[-1] - gains[at]) - costs[-1] + costs[at] + opens
                     worth[need] = max(value, worth.get(need, -inf))
-        return sorted(worth, key=worth.__getitem__, reverse=True)
+        return sorted(worth, key=worth.__getitem__, reverse=True)[: self.needs_tried]
 
     def fit(self, draft: Draft) -> float:
         words = draft.words

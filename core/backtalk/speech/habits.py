@@ -21,6 +21,8 @@ RECENT_LINES = 12
 """Someone who wrote none of this many lines is starting a conversation."""
 COMMON = 10
 WEIGHED = 300
+RARE = 2.0
+"""The `telling` of a word that is seen too seldom to judge."""
 GREETING = 0.3
 """The `starting` of a word that may be a greeting."""
 
@@ -30,7 +32,7 @@ class Habits:
     """Like the vocabulary, it holds words as hashes only."""
 
     vocabulary: Vocabulary
-    is_young: bool
+    size: int
     length: float
     """The usual number of words in a sentence."""
     telling: dict[int, float]
@@ -43,14 +45,13 @@ class Habits:
     """Words that are mostly said first or by themselves, as thanks and greetings are."""
 
     @classmethod
-    async def of(cls, chain: Chain) -> Self:
+    async def of(cls, chain: Chain, size: int) -> Self:
         stored = await contents.sample(chain, SAMPLE_MESSAGES, SAMPLE_BYTES, Random(0))
         sample = [record for _, record in stored]
         counts = Counter(b"".join([record.words for record in sample]).split())
         spoken = Counter(record.author for record in sample)
         vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
         lines = lines_in(sample, vocabulary, 3 * SAMPLE_MESSAGES // 2)
-        common = await usage.of_words(chain, [word for word, _ in counts.most_common(WEIGHED)], pages=1)
 
         sentences = [line for line in lines if len(line.words) > 2]
         starting, openers = _starting(lines), _openers(lines)
@@ -64,13 +65,17 @@ class Habits:
         most = max(openers.values(), default=1)
         return cls(
             vocabulary,
-            is_young=await chain.size() < YOUNG,
+            size=size,
             length=median([len(line.words) for line in sentences] or [8]),
-            telling={hash(word): used.telling for word, used in common.items()},
+            telling=await _telling(chain, counts),
             starting=starting,
             openers={hash(opener): log(1 + count) / log(1 + most) for opener, count in openers.items()},
             social=set(map(hash, social)),
         )
+
+    @property
+    def is_young(self) -> bool:
+        return self.size < YOUNG
 
     def without_pleasantries(self, words: Words) -> list[bytes]:
         return [word for word in words if hash(word) not in self.social]
@@ -80,6 +85,12 @@ class Habits:
 
     def is_greeting(self, words: Words) -> bool:
         return bool(words) and self.starts_talk(words) > GREETING
+
+
+async def _telling(chain: Chain, counts: Counter[bytes]) -> dict[int, float]:
+    words = [word for word, _ in counts.most_common(WEIGHED)]
+    used = await usage.of_words(chain, [word for word in words if counts[word] > 2], pages=1)
+    return {hash(word): used[word].telling if word in used else RARE for word in words}
 
 
 def _note_places(

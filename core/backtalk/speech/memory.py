@@ -20,7 +20,7 @@ class Memory:
     def __init__(self) -> None:
         self._replies: deque[tuple[int, int]] = deque(maxlen=REMEMBERED)
         self._stock: tuple[Stock, Habits] | None = None
-        self._habits: tuple[Habits, str, int, float] | None = None
+        self._habits: tuple[Habits, str, float] | None = None
 
     def note(self, words: Sequence[bytes], prompt: Sequence[bytes]) -> None:
         self._replies.appendleft((hash(tuple(words)), hash(tuple(prompt))))
@@ -36,15 +36,15 @@ class Memory:
     async def habits(self, chain: Chain) -> Habits:
         size = await chain.size()
         if self._habits:
-            habits, room, judged_at, expiry = self._habits
+            habits, room, expiry = self._habits
             if (
                 room == chain.keys.room
-                and abs(size - judged_at) <= HABITS_DRIFT * size
+                and abs(size - habits.size) <= HABITS_DRIFT * size
                 and monotonic() < expiry
             ):
                 return habits
-        habits = await Habits.of(chain)
-        self._habits = (habits, chain.keys.room, size, monotonic() + HABITS_SECONDS)
+        habits = await Habits.of(chain, size)
+        self._habits = (habits, chain.keys.room, monotonic() + HABITS_SECONDS)
         return habits
 
     async def stock(self, chain: Chain, habits: Habits) -> Stock:

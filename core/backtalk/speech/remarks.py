@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import inf, log
 
-from backtalk.chain.record import spaced
 from backtalk.speech.aim import LONGEST_HALF, Aim
 from backtalk.speech.choice import SOUND, Choice
 from backtalk.speech.draft import Draft
@@ -15,11 +14,13 @@ from backtalk.speech.sentence import Sentence
 from backtalk.speech.splicing import states
 from backtalk.speech.vocabulary import BLANK, Words
 
-TRIES = (0.92, 0.92, 0.9, 0.9, SOUND)
+TRIES: tuple[float, ...] = (0.92, 0.92, 0.9, 0.9, SOUND)
 """The soundness that each try asks for. Each reads other messages."""
 LEADS, SEEDED_LEADS = 3, 24
 MOST_LEADS = 60
-UNSEEDED, SEEDED, HARDER = (2, 30), (16, 160), (40, 300)
+TINY, TINY_LEADS = 80, 12
+"""With fewer messages than this, quick tries would read the same ones again and again."""
+UNSEEDED, SEEDED, HARDER = (2, 20), (16, 160), (40, 300)
 """How many needs are tried, and how many messages are drawn for them."""
 SEEDS_TRIED = 3
 
@@ -40,37 +41,51 @@ class Remark(Aim):
         return 4 * self.coverage(words) - abs(len(words) / self.habits.length - 0.7)
 
     def needs(self, leads: Sequence[Line], order: int) -> list[Need]:
-        worth: dict[Need, float] = {}
+        worth: dict[tuple[Words, bool], float] = {}
         for line in leads:
-            for at, state in enumerate(states(line.words, order)):
-                if LONGEST_HALF < at < len(line.words) - LONGEST_HALF:
-                    continue
-                ease = 2 * (not at or line.gaps[at - 1] != PLAIN) - line.shape.count(BLANK, at, at + order)
-                for is_start, half in ((False, line.words[: at + order]), (True, line.words[at:])):
-                    if order < len(half) <= LONGEST_HALF and self._suits(half):
-                        worth[Need(state, is_start)] = ease + self.value(half) / 2
-        return sorted(worth, key=worth.__getitem__, reverse=True)
+            words, gaps, shape = line.words, line.gaps, line.shape
+            if not (found := self._places(words)):
+                continue
+            # Each half must hold the phrase, and more than the state.
+            starts = range(
+                max(found[0] + len(self.phrase) - order, 1), min(len(words), LONGEST_HALF) - order + 1
+            )
+            ends = range(max(len(words) - LONGEST_HALF, 0), min(found[-1] + 1, len(words) - order))
+            for is_start, places in ((False, starts), (True, ends)):
+                for at in places:
+                    ease = 2 * (not at or gaps[at - 1] != PLAIN) - shape.count(BLANK, at, at + order)
+                    half = words[at:] if is_start else words[: at + order]
+                    worth[words[at : at + order], is_start] = ease + self.value(half) / 2
+        return [
+            Need(*need) for need in sorted(worth, key=worth.__getitem__, reverse=True)[: self.needs_tried]
+        ]
 
     def fit(self, draft: Draft) -> float:
         words = draft.words
-        if not self._suits(words) or (self.prompt and self.prompt.is_echoed_by(words, draft.asks)):
+        if not self._places(words) or (self.prompt and self.prompt.is_echoed_by(words, draft.asks)):
             return -inf
         unfamiliar = sum([hash(word) not in self.habits.vocabulary.shares for word in words])
         oddness = 0.7 * log(len(words) / self.habits.length) ** 2 + 0.1 * unfamiliar
         return 3 * self.coverage(words) - oddness - self.habits.is_greeting(words)
 
-    def _suits(self, words: Words) -> bool:
-        return not self.phrase or spaced(self.phrase) in spaced(words)
+    def _places(self, words: Words) -> Sequence[int]:
+        """Where the phrase begins. An empty one begins anywhere."""
+        if not self.phrase:
+            return range(len(words))
+        return [at for at, state in enumerate(states(words, len(self.phrase))) if state == self.phrase]
 
 
 async def remark(
     choice: Choice, aim: Remark, better_copy: Callable[[], Sentence | None] | None = None
 ) -> Sentence | None:
     """A sound splice. In a young channel, one at a single word, or a doubtful one, or else a copy."""
+    tries, count = (TRIES[::2], SEEDED_LEADS) if aim.weights else (TRIES, LEADS)
     leads: list[Line] = []
     drafts: list[Draft] = []
-    for soundness in TRIES[::2] if aim.weights else TRIES:
-        some = await _leads(choice, aim)
+    if choice.habits.size < TINY:
+        tries, leads = (), await _leads(choice, aim, TINY_LEADS)
+    for soundness in tries:
+        some = await _leads(choice, aim, count)
         leads += some
         drafts += await choice.drafts(aim, some, choice.options.order)
         if sentence := await choice.best(aim, drafts, soundness=soundness):
@@ -88,8 +103,8 @@ async def remark(
     )
 
 
-async def _leads(choice: Choice, aim: Remark) -> list[Line]:
+async def _leads(choice: Choice, aim: Remark, count: int) -> list[Line]:
     phrases = [aim.phrase, *[(word,) for word in aim.weights if word not in aim.phrase]][:SEEDS_TRIED]
-    count = SEEDED_LEADS // len(phrases) if aim.weights else LEADS
+    count //= len(phrases)
     records = [record for phrase in phrases for record in await choice.material.sample(phrase, count)]
     return lines_in(dict.fromkeys(records), choice.habits.vocabulary)

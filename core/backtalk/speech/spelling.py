@@ -10,7 +10,7 @@ from backtalk.text.cleaning import talk
 from backtalk.text.prefixes import is_command
 from backtalk.text.reading import as_shown
 from backtalk.text.tokens import LINE
-from backtalk.text.withholding import Span, withheld, without
+from backtalk.text.withholding import PLAIN_WORDS, Span, withheld, without
 
 CONTEXT = 400
 """How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
@@ -47,13 +47,14 @@ def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str
     text = ""
     cuts: list[Span] = []
     said_marks: list[marks.Mark] = []
-    stretches = list(_stretches(excerpt, trail))
-    if any(is_command(stretch.line_onwards, prefix) for stretch in stretches):
-        return ""
-    for stretch in map(Stretch.in_context, stretches):
-        shift = len(text) - stretch.start
-        cuts += [(start + shift, end + shift) for start, end in _withheld_in(stretch, links)]
-        said_marks += [mark.moved(shift) for mark in _marks_in(stretch)]
+    for stretch in _stretches(excerpt, trail):
+        if is_command(stretch.line_onwards, prefix):
+            return ""
+        if not PLAIN_WORDS.fullmatch(stretch.message, stretch.start, stretch.end + 1):
+            nearby = stretch.in_context()
+            shift = len(text) - nearby.start
+            cuts += [(start + shift, end + shift) for start, end in _withheld_in(nearby, links)]
+            said_marks += [mark.moved(shift) for mark in _marks_in(nearby)]
         text += stretch.text
     cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
     text = talk(without(text, sorted(cuts)), prefix)
@@ -73,7 +74,8 @@ def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:
         count = words_left if is_final else last - first + 1
         words_left -= count
         start, end = 2 * (last - count) + 1, 2 * last + 1 + is_final
-        before, through = len("".join(pieces[:start])), len("".join(pieces[:end]))
+        before = len("".join(pieces[:start]))
+        through = before + len("".join(pieces[start:end]))
         # In the middle of a line, the outer gaps are shared with the words that were left out.
         if number == 1 and words[last - count] != LINE:
             before += len(pieces[start]) - len(CLOSING.sub("", pieces[start]))

@@ -15,6 +15,9 @@ SPACED_LETTERS = re.compile(r"[^\W_\u0e00-\U0010ffff]{2}")
 FRAGMENT = re.compile(r"[0-9-]{3,}|(?=.*[0-9])[a-z0-9_+/=.-]{20,}")
 """What may be part of a phone or card number, or a key that has lost its capitals."""
 
+PLAIN_WORDS = re.compile(rf"(?: [A-Za-z]{{1,{SHORTEST - 1}}})++ ?")
+"""Short words between spaces. They are never part of anything withheld, whatever stands around them."""
+
 # Most messages hold nothing of the kind, and a look at the classes of their bytes shows that at once.
 _KEY_BYTES = (string.ascii_letters + string.digits + "_+/.-").encode()
 _KEYLIKE = bytes.maketrans(_KEY_BYTES, b"k" * len(_KEY_BYTES))
