@@ -101,9 +101,14 @@ def test_no_telling_piece_is_shown_as_a_word(part):
 @pytest.mark.parametrize("part", [*LINKS, *MAIL, *NUMBERS, *KEYS])
 def test_plain_words_are_never_part_of_it(part):
     text = f"call me or use the key {part} when you can"
-    plain = {at for run in re.finditer(PLAIN_WORDS.pattern + r"(?<= )", text) for at in range(*run.span())}
-    spans = withheld(text, links=False)
-    assert spans and plain and not any(plain.intersection(range(*span)) for span in spans)
+    words = [word.span() for word in re.finditer(r" \w+", text)]
+    plain = {
+        at for start, end in words if PLAIN_WORDS.fullmatch(text, start, end + 1) for at in range(start, end)
+    }
+    hidden = {at for span in withheld(text, links=False) for at in range(*span)}
+    assert hidden
+    assert plain
+    assert plain.isdisjoint(hidden)
 
 
 def test_ordinary_words_are_shown():
