@@ -98,7 +98,6 @@ async def one_run(learned: Sequence[Line], given: Inputs, cobe: Cobe, heap: int)
         start = await timed(lambda _: bot.cli("say", "--channel", bot.channel.key), range(11))
         importing, building = imports(bot.folder / "corpus.jsonl")
         brain = Brain(str(copy(cobe.file, bot.folder)))
-        answers = await timed(brain.reply, given.prompts[:11])
         sentences = await timed(lambda seed: brain.reply(seed, loop_ms=0), given.seeds)
         lessons = await timed(brain.learn, [line["text"] for line in given.live])
     events, _ = await load.throughput(load.with_commands(learned), processes=1, channels=1_000)
@@ -107,7 +106,6 @@ async def one_run(learned: Sequence[Line], given: Inputs, cobe: Cobe, heap: int)
         return Row(name, duration, ours[name].median, peer, theirs.median)
 
     return [
-        race("An answer", "cobe `reply`, which searches for a fixed half second", answers),
         race("`!say`", "markovify `make_sentence`", says),
         race("One raw sentence from a seed", "cobe `reply(loop_ms=0)`", sentences),
         race(LEARNING, "cobe `learn`", lessons),
@@ -121,6 +119,7 @@ async def one_run(learned: Sequence[Line], given: Inputs, cobe: Cobe, heap: int)
         Row("", duration, importing.median, "cobe's batch, run once", cobe.learning.median),
         Row("Bytes a message", whole, size / count, "markovify's heap", heap / count),
         Row("", whole, size / count, "cobe's file", cobe.file.stat().st_size / count),
+        Row("An answer", duration, ours["An answer"].median),  # cobe's takes as long as it is told to.
         Row("`backtalk say`, from process start", duration, start.median),
         Row("Events a second, one process", whole, events),
     ]
