@@ -1,11 +1,13 @@
 """A chain's words and authors. All chat here is made up."""
 
+from collections import Counter
 from random import Random
 
 import pytest
 
 from backtalk import User
 from backtalk.chain import contents, searching
+from backtalk.chain.indexes import PAGE, numbers_in
 from backtalk.text.wordlist import WordList
 from tests.core.teaching import message, taught
 
@@ -42,3 +44,15 @@ async def test_an_authors_messages_are_read_up_to_a_size(store):
     theirs = await contents.by_author(chain, "ann")
     assert theirs.records[-1].text == "the latest"
     assert len(theirs.text) < 1.1 * contents.EXCERPT_BYTES
+
+
+async def test_a_sample_of_a_bag_reaches_its_oldest_pages_as_often_as_its_newest(store):
+    chain = (await taught(store, *["hello"] * (7 * PAGE + 1))).chain
+    rng, seen = Random(0), Counter()
+    for _ in range(200):
+        _, [bag] = await chain.bags("words", [b"hello"], pages=4, rng=rng)
+        numbers = numbers_in(bag.entries)
+        assert len(set(numbers)) == 4 * PAGE + 1
+        seen.update(numbers[:-1])
+    assert len(seen) == 7 * PAGE
+    assert max(seen.values()) < 1.5 * min(seen.values())

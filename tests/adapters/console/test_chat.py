@@ -64,7 +64,7 @@ def test_the_demo_remixes_in_its_own_channel_and_survives_a_wipe(backtalk):
     sample = {message.text for message in sample_chat()}
     said = backtalk("chat", "--demo", stdin="!say\n" * 20 + "!forget\n!confirm\nmy own line\n").stdout
     assert len(set(said.splitlines()[:20]) - sample) >= 18
-    assert f"{len(sample) + 1} messages" in backtalk("chat", "--demo", stdin="!stats\n").stdout
+    assert f"{len(sample_chat()) + 1} messages" in backtalk("chat", "--demo", stdin="!stats\n").stdout
     assert "not learned anything" in backtalk("chat", stdin="!say\n").stdout
 
 

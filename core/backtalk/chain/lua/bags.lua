@@ -58,9 +58,9 @@ end
 -- The entries of the tail and of the pages from `first` on, or of every `stride`th of those pages.
 local function entries_of(bag, first, stride)
   if bag.paged == 0 then return bag.tail end
-  local fields = {}
-  for page = first or 1, #bag.directory / LABEL, stride or 1 do
-    fields[#fields + 1] = page_field(bag, floor(page))
+  local fields, page = {}, first or 1
+  while floor(page) <= #bag.directory / LABEL do
+    fields[#fields + 1], page = page_field(bag, floor(page)), page + (stride or 1)
   end
   return table.concat(get_many(key.pages, fields)) .. bag.tail
 end

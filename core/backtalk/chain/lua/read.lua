@@ -14,8 +14,8 @@ for i, head in ipairs(get_many(index.key, request.names)) do
   if most and pages > most then
     first = pages - most + 1
     if request.seed and most > 0 then
-      stride = floor(pages / most)
-      first = pages - (most - 1) * stride - random(stride) + 1
+      stride = pages / most
+      first = 1 + random() * stride
     end
   end
   answer[i + 1] = { size_of(bag), entries_of(bag, first, stride) }
