@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby, islice
 
-from backtalk.text.reading import as_shown
 from backtalk.text.tokens import split
-from backtalk.text.withholding import Span, withheld
+from backtalk.text.withholding import Span, shows_withheld, withheld
 from backtalk.text.wordlist import MASK, WordList
 
 MOST_MASKED = 8
@@ -23,8 +22,7 @@ class Masking:
     links: bool
 
     def allows(self, text: str) -> bool:
-        forms = {text, as_shown(text)}
-        return not (self.blocked.found_in(text) or any(withheld(form, links=self.links) for form in forms))
+        return not (self.blocked.found_in(text) or shows_withheld(text, links=self.links))
 
     def pieces(self, text: str, used: Iterable[Span]) -> list[Piece]:
         marked = _places(text, used)

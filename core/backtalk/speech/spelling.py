@@ -8,9 +8,8 @@ from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.text import marks
 from backtalk.text.cleaning import talk
 from backtalk.text.prefixes import is_command
-from backtalk.text.reading import as_shown
 from backtalk.text.tokens import LINE
-from backtalk.text.withholding import PLAIN_WORDS, Span, withheld, without
+from backtalk.text.withholding import PLAIN_WORDS, Span, shows_withheld, withheld, without
 
 CONTEXT = 400
 """How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
@@ -59,7 +58,7 @@ def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str
     cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
     text = talk(without(text, sorted(cuts)), prefix)
     # A seam or a cut can make a link that nobody wrote, and so can markdown once it is displayed.
-    return "" if any(withheld(form, links=links) for form in {text, as_shown(text)}) else text
+    return "" if shows_withheld(text, links=links) else text
 
 
 def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:

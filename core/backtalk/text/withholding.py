@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from backtalk.text.addresses import addresses, may_hold_address
 from backtalk.text.credentials import SHORTEST, credentials, holds_credentials
 from backtalk.text.numbers import FEWEST_DIGITS, private_numbers
+from backtalk.text.reading import as_shown
 
 Span = tuple[int, int]
 
@@ -40,6 +41,11 @@ def withheld(text: str, *, links: bool) -> list[Span]:
         spans += private_numbers(text)
     spans.sort()
     return spans
+
+
+def shows_withheld(text: str, *, links: bool) -> bool:
+    """Whether it holds any, as it is typed or once its markdown is displayed."""
+    return any(withheld(form, links=links) for form in {text, as_shown(text)})
 
 
 def may_show(word: str) -> bool:
