@@ -96,9 +96,8 @@ class RoomKeys:
     def _new_session(self, room_id: str, rules: Mapping[str, Any]) -> _Session:
         session, own = _Session(room_id, rules), self._olm.account.identity_keys
         id, key = session.megolm.session_id, session.megolm.session_key.to_base64()
-        self._olm.create_group_session(
-            own["curve25519"], own["ed25519"], room_id, id, key
-        )  # To read its own.
+        # To read its own.
+        self._olm.create_group_session(own["curve25519"], own["ed25519"], room_id, id, key)
         return session
 
     async def _share(self, sessions: Collection[_Session], audience: set[Recipient]) -> None:

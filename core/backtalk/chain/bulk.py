@@ -54,8 +54,7 @@ def _grouped(bags: Array, entries: Array) -> tuple[list[int], list[bytes]]:
     """The bags that occur, and the packed entries of each, in their order."""
     sizes = np.bincount(bags)
     used = np.flatnonzero(sizes)
-    order = np.argsort(
-        bags.astype(np.min_scalar_type(len(sizes))), kind="stable"
-    )  # Narrow types sort fastest.
+    # Narrow types sort fastest.
+    order = np.argsort(bags.astype(np.min_scalar_type(len(sizes))), kind="stable")
     packed, ends = entries.take(order).tobytes(), np.cumsum(sizes[used]) * entries.itemsize
     return used.tolist(), [packed[start:end] for start, end in pairwise([0, *ends.tolist()])]

@@ -153,7 +153,7 @@ async def authors_like(chain: Chain, word: str) -> list[User]:
     return await users(chain, await searching.author_ids(chain, fold(word.lstrip("@").rstrip(":,"))))
 
 
-async def _scan(chain: Chain, key: str, match: str = "*") -> AsyncIterator[tuple[bytes, bytes]]:
-    async for fields in scan(chain.connection, key, match=match):
+async def _scan(chain: Chain, key: str) -> AsyncIterator[tuple[bytes, bytes]]:
+    async for fields in scan(chain.connection, key):
         for field in fields.items():
             yield field

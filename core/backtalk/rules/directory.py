@@ -57,7 +57,7 @@ class Directory:
         return book
 
     async def by_id(self, room_id: str) -> Rulebook | None:
-        described = await self._connection.call("HGET", keys.RoomKeys.of(room_id).room, "channel")
+        described = await self._connection.call("HGET", keys.room_fields(room_id), "channel")
         if described is None:
             return None
         book = await self.open(Channel(key=Channel.model_validate_json(described).key))

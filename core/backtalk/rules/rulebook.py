@@ -43,7 +43,7 @@ class Rulebook:
             ):
                 return self.rules
             room_id = (await call("HGET", keys.CHANNELS, self.channel.key) or b"").decode()
-            fields = await call("HGETALL", keys.RoomKeys.of(room_id).room) if room_id else {}
+            fields = await call("HGETALL", keys.room_fields(room_id)) if room_id else {}
             if b"channel" in fields:
                 self._stored_channel = Channel.model_validate_json(fields[b"channel"])
                 self.channel = _updated(self.channel, self._stored_channel)

@@ -63,7 +63,7 @@ async def follow_move(directory: Directory, book: Rulebook, old_key: str) -> Non
     for key in book.rules.shared_with:
         if (other := await directory.open(Channel(key=key))).rules.settings.source == old_key:
             await other.amend({"set:source": book.channel.key})
-    if key := book.rules.settings.source or "":
-        source = await directory.open(Channel(key=key))
+    if source_key := book.rules.settings.source:
+        source = await directory.open(Channel(key=source_key))
         if old_key in source.rules.shared_with:
             await source.amend({f"shared:{old_key}": None, f"shared:{book.channel.key}": ""})
