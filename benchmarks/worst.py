@@ -53,7 +53,7 @@ async def measure(bot: Driver, odd: OddChannel, rng: Random) -> dict[str, Cost]:
     await room.set("mimic", "all")
     history = list(map(bot.event, lines))
     live = [bot.event(lines[0] | {"text": odd.text(rng)}) for _ in range(2)]
-    word = next(iter(split(lines[0]["text"])[0]), "a")[:100]
+    word = next(iter(split(lines[0]["text"])[0]), "a")[:10]
     costs = {}
 
     async def note(name: str, work: Awaitable[object]) -> None:

@@ -62,7 +62,7 @@ async def assert_caught_up(room, size):
 
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
-    monkeypatch.setattr(backlog, "BAGS_AT_ONCE", 40)
+    monkeypatch.setattr(indexes, "BAGS_AT_ONCE", 40)
     monkeypatch.setattr(indexing, "PLAIN_WRITE", 500)
 
 

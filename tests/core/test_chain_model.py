@@ -11,8 +11,13 @@ import pytest
 
 from backtalk.chain import chain as chain_module
 from backtalk.chain import indexes, timeline
+from backtalk.chain.chain import Addition
+from backtalk.chain.record import Record, wording_of
+from backtalk.errors import StoreUnavailableError
+from backtalk.privacy.selection import Selection
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
+from backtalk.upkeep.verify import verify
 from tests.core.teaching import CHANNEL, message, taught
 
 WORDS = (
@@ -162,3 +167,65 @@ async def test_short_messages_push_long_ones_out_a_few_at_a_time(store, monkeypa
     monkeypatch.setattr(chain_module.Chain, "write", counting)
     assert (await room.learn([message("hi") for _ in range(50)])).learned == 50
     assert (await room.size(), sum(leaving), max(leaving)) == (100, 50, 2)
+
+
+class TestUnlearningInSteps:
+    LONG = " ".join(f"w{n}" for n in range(100))
+
+    @pytest.fixture(autouse=True)
+    def _small_steps(self, monkeypatch):
+        monkeypatch.setattr(indexes, "BAGS_AT_ONCE", 30)
+
+    @staticmethod
+    async def cut_short(room, doomed, monkeypatch):
+        """Stop a deletion when it has only its last step left."""
+        write = chain_module.Chain._write
+
+        async def failing(chain, request):
+            if request["old"] and "stays" not in request["old"]:
+                raise StoreUnavailableError("It is away.")
+            await write(chain, request)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(chain_module.Chain, "_write", failing)
+            with pytest.raises(StoreUnavailableError):
+                await room.delete([doomed.id])
+        assert not await room.chain.numbers("words", b"w99")
+
+    async def test_no_step_changes_many_bags_and_nothing_is_left(self, store, monkeypatch):
+        room, write, bags = await taught(store, long := message(self.LONG)), chain_module.Chain._write, []
+
+        async def counting(chain, request):
+            entries = request["old"]["entries"].values() if request["old"] else ()
+            bags.append(sum(len(names) for names, _ in entries))
+            await write(chain, request)
+
+        monkeypatch.setattr(chain_module.Chain, "_write", counting)
+        await room.delete([long.id])
+        assert max(bags) == 30
+        left = set(await matching_keys(store.connection, f"*{room.id}*"))
+        assert left == {room.chain.keys.room, room.chain.keys.erased}
+
+    @pytest.mark.parametrize("selection", [Selection(word="w99"), Selection(author="bob")])
+    async def test_a_message_that_is_half_out_can_still_be_erased(self, store, monkeypatch, selection):
+        room = await taught(store, "w1 w2 stays", long := message(self.LONG, "bob"))
+        await self.cut_short(room, long, monkeypatch)
+        assert await verify(room) == []
+        assert await room.speaker.raw("w1") == ["w1 w2 stays"]
+        assert await room.erase(selection) == 1
+        assert (await room.size(), await room.chain.leaving(), await verify(room)) == (1, set(), [])
+
+    async def test_the_backlog_does_not_enter_it_again(self, store, monkeypatch):
+        room, long = await taught(store), message(self.LONG)
+        record = Record.of(long, wording_of(long.text), 0)
+        await room.chain.write(Addition([record], room.book.rules.revision, room.capacity, bulk=True))
+        write = chain_module.Chain._write
+
+        async def beside_an_import(chain, request):
+            await write(chain, request)
+            if request["old"] and "pairs" in request["old"]["entries"]:
+                await chain.backlog.catch_up()
+
+        monkeypatch.setattr(chain_module.Chain, "_write", beside_an_import)
+        await room.delete([long.id])
+        assert await room.counts() == (0, 0, 0)

@@ -10,6 +10,7 @@ from tests.core.teaching import message
 MATCHES = {
     "Troll!": ["a TROLL", "ｔｒｏｌｌ!", "the troll's", "elf/troll", "tr\u200boll", "tr\xadoll", "troll™"],
     "rye": ["r**y**e", "~~rye~~", "r~~y~~e", "r̶y̶e̶", "r̲y̲e̲", "r̸y̸e̸", "𝐫𝐲𝐞", "ⓡⓨⓔ", "r\\_y`e`", "猫rye猫"],
+    "yam": ["ⓨam", "ⓨⓐⓜ猫", "🅈🄰🄼, then"],
     "bad egg": ["Bad,  Egg", "bad-egg", "**bad** e*g*g"],
     "a$$": ["what an A$$!", "**a$$**"],
     "f***": ["oh f***"],
@@ -57,8 +58,8 @@ def pairs(table):
 
 
 def is_suspect(words, text):
-    stored = Record.of(message(text), wording_of(text), 0).words.split(b" ")[:-1]
-    return words.needs_every_message or any(map(words.may_be_in, stored))
+    stored = Record.of(message(text), wording_of(text), 0).words.decode().split(" ")[:-1]
+    return words.needs_every_message or bool(words.traces_among(stored))
 
 
 @pytest.mark.parametrize(("typed", "text"), pairs(MATCHES))
@@ -110,8 +111,8 @@ def test_listed_forms(typed, listed):
 
 def test_few_stored_words_are_suspects():
     words = WordList(["apple"])
-    vocabulary = b"a e apple apple's x/apple apples pineapple pp the people".split()
-    assert list(filter(words.may_be_in, vocabulary)) == b"apple apple's x/apple pp".split()
+    vocabulary = "a é e apple apple's x/apple apples pineapple pp the people".split()
+    assert words.traces_among(vocabulary) == {"apple", "apple's", "x/apple", "pp"}
     assert not words.needs_every_message
     assert WordList(["$$"]).needs_every_message
 

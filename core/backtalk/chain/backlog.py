@@ -18,7 +18,6 @@ from backtalk.redis.keys import RoomKeys
 SLICE_WEIGHT = 800_000
 BULK_BYTES = 1_200_000
 READ_BYTES = 500_000
-BAGS_AT_ONCE = 1_500
 STEPS_AT_ONCE = 3
 """One at a time, they would each wait behind a bulk write, and fall behind."""
 
@@ -60,14 +59,9 @@ class Backlog:
             some = await self._connection.run(scripts.WORDS, self._keys, [end, extent.end, READ_BYTES])
             texts += some.split(b"\0")
             end, weight = extent.first + len(texts), weight + weight_of(some) + some.count(b"\0")
-        entries = await asyncio.to_thread(slice_entries, range(extent.first, end), texts)
-        steps = [
-            {"index": index, "bags": (names[at : at + BAGS_AT_ONCE], additions[at : at + BAGS_AT_ONCE])}
-            for index, (names, additions) in entries.items()
-            for at in range(0, len(names), BAGS_AT_ONCE)
-        ]
+        steps = indexes.in_steps(await asyncio.to_thread(slice_entries, range(extent.first, end), texts))
         for start in range(0, len(steps), STEPS_AT_ONCE):
-            sent = [self._enter(extent, **step) for step in steps[start : start + STEPS_AT_ONCE]]
+            sent = [self._enter(extent, entries=step) for step in steps[start : start + STEPS_AT_ONCE]]
             if not all(await asyncio.gather(*sent)):
                 return
         await self._enter(extent, entered=end)

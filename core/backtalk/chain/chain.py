@@ -93,12 +93,31 @@ class Chain:
         old: Sequence[Stored] = (),
         marks: Mapping[str, float] | None = None,
     ) -> None:
-        """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all."""
-        request = {
-            "old": _leaving(sorted(old)) if old else None,
-            "new": _arriving(new, self.next_number) if new and new.records else None,
-            "marks": marks,
-        }
+        """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all.
+
+        Long messages first leave the bags of their words and pairs, in steps. If the write then fails, they
+        are still stored, and are listed by `leaving`.
+        """
+        unlearned = await self._unlearning(sorted(old)) if old else None
+        learned = _arriving(new, self.next_number) if new and new.records else None
+        await self._write({"old": unlearned, "new": learned, "marks": marks})
+
+    async def leaving(self) -> set[int]:
+        """The messages that their words and pairs may no longer lead to."""
+        return set(indexes.numbers_in(b"".join(await self.connection.call("SMEMBERS", self.keys.leaving))))
+
+    async def _unlearning(self, old: Sequence[Stored]) -> dict[str, object]:
+        """Do whatever is too much for one write, and describe the rest."""
+        numbers, records = zip(*old, strict=True)
+        named = {"numbers": list(map(NUMBER.pack, numbers)), "records": list(map(Record.pack, records))}
+        spoken = indexes.text_entries(numbers, [record.words for record in records])
+        if sum([len(names) for names, _ in spoken.values()]) > indexes.BAGS_AT_ONCE:
+            for step in indexes.in_steps(spoken):
+                await self._write({"old": named | {"entries": step, "stays": True}, "new": None})
+            spoken = {}
+        return {**named, "entries": indexes.origin_entries(numbers, records) | spoken}
+
+    async def _write(self, request: Mapping[str, object]) -> None:
         script = scripts.LEARN if request["new"] else scripts.UNLEARN
         while (answer := await self.run(script, request)) == [b"behind"]:
             await self.backlog.catch_up()
@@ -238,15 +257,6 @@ class Chain:
 
     async def run(self, script: Script, request: object) -> Any:
         return await self.connection.run(script, self.keys, request)
-
-
-def _leaving(old: Sequence[Stored]) -> dict[str, object]:
-    numbers, records = zip(*old, strict=True)
-    return {
-        "numbers": list(map(NUMBER.pack, numbers)),
-        "records": list(map(Record.pack, records)),
-        "entries": indexes.entries(numbers, records),
-    }
 
 
 def _arriving(new: Addition, first: int) -> dict[str, object]:

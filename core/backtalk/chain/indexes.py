@@ -14,6 +14,7 @@ from typing import NamedTuple
 from backtalk.chain.record import Record
 
 START = b"\n"
+BAGS_AT_ONCE = 1_500
 
 # All of these are part of the stored format.
 PAGE = 126  # Entries to a page; its bytes just fill one of the allocator's size classes.
@@ -116,6 +117,15 @@ def id_entries(ids: Iterable[tuple[int, str]]) -> Entries:
         tag, bag = place(id.encode(), ID_BAGS)
         bags[bag] += TAGGED.pack(number, tag)
     return _hashed(bags)
+
+
+def in_steps(found: dict[str, Entries]) -> list[dict[str, Entries]]:
+    """Some entries, cut into as many bags at a time as one command may change."""
+    return [
+        {index: (names[at : at + BAGS_AT_ONCE], packed[at : at + BAGS_AT_ONCE])}
+        for index, (names, packed) in found.items()
+        for at in range(0, len(names), BAGS_AT_ONCE)
+    ]
 
 
 def _named(bags: Named) -> Entries:

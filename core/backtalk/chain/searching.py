@@ -5,10 +5,13 @@ from collections.abc import AsyncIterator
 
 from backtalk.chain import scripts
 from backtalk.chain.chain import Chain
+from backtalk.pacing import paced
 from backtalk.redis.scanning import SLICE
 from backtalk.text.tokens import fold
 
 APART = "\0"
+SOME_WORDS = re.compile(f"(?s).{{1,20000}}[^{APART}]*")
+SLICE_BYTES = 400_000
 MOST_FOUND = 500
 MOST_SLICES = 50
 """Of a vocabulary."""
@@ -17,6 +20,13 @@ MOST_SLICES = 50
 async def some_fields(chain: Chain, key: str) -> list[str]:
     """As many of the words or the authors as one look finds: in most channels, every author."""
     return [field async for fields, _ in _slices(chain, key, most=1) for field in fields.split(APART)]
+
+
+async def vocabulary(chain: Chain) -> AsyncIterator[list[str]]:
+    """Every word, as many at a time as can be searched in a moment."""
+    async for words, _ in _slices(chain, "words"):
+        async for some in paced(SOME_WORDS.findall(words)):
+            yield some.split(APART)
 
 
 async def words_spelled_with(chain: Chain, letters: str) -> list[str]:
@@ -52,7 +62,7 @@ async def _slices(
 ) -> AsyncIterator[tuple[str, str]]:
     cursor = None
     while cursor != b"0" and most:
-        request = {"key": key, "cursor": cursor or "0", "match": match, "count": SLICE, "values": values}
+        request = [key, cursor or "0", match, values, SLICE, SLICE_BYTES]
         cursor, fields, found = await chain.run(scripts.FIELDS, request)
         most -= 1
         if fields:

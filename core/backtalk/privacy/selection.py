@@ -3,12 +3,11 @@
 from collections.abc import AsyncIterator, Container, Sequence
 from functools import cached_property
 
-from backtalk.chain import timeline
+from backtalk.chain import searching, timeline
 from backtalk.chain.chain import Chain, Stored
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, spaced
 from backtalk.events import Frozen
 from backtalk.pacing import paced
-from backtalk.redis.scanning import scan
 from backtalk.text.wordlist import WordList
 
 
@@ -27,13 +26,22 @@ class Selection(Frozen):
         return f"by {next((kind for kind, given in kinds.items() if given), 'time')}"
 
     async def count(self, chain: Chain, spared: Container[int] = ()) -> int:
+        suspects = await self._suspects(chain)
         if not (self.word or spared):
-            return len(await self._suspects(chain))
-        return sum([len(some) async for some in self.messages(chain, spared)])
+            return len(suspects)
+        sure = set() if spared else set(await chain.every_number("words", [self._as_stored]))
+        doubtful = [number for number in suspects if number not in sure]
+        return len(sure) + sum([len(some) async for some in self._among(chain, doubtful, spared)])
 
     async def messages(self, chain: Chain, spared: Container[int] = ()) -> AsyncIterator[list[Stored]]:
         """The messages, apart from any whose time, in milliseconds, is `spared`."""
-        async for some in chain.stream(await self._suspects(chain)):
+        async for some in self._among(chain, await self._suspects(chain), spared):
+            yield some
+
+    async def _among(
+        self, chain: Chain, suspects: Sequence[int], spared: Container[int]
+    ) -> AsyncIterator[list[Stored]]:
+        async for some in chain.stream(suspects):
             yield [
                 one
                 async for one in paced(some)
@@ -55,13 +63,10 @@ class Selection(Frozen):
         if self._words.needs_every_message:
             return await timeline.everything(chain)
         await chain.backlog.catch_up()
-        words = [
-            word
-            async for vocabulary in scan(chain.connection, chain.keys.words)
-            async for word in paced(vocabulary)
-            if self._words.may_be_in(word)
-        ]
-        return await chain.every_number("words", words)
+        words = {self._as_stored}
+        async for some in searching.vocabulary(chain):
+            words.update(map(str.encode, self._words.traces_among(some)))
+        return sorted({*await chain.every_number("words", list(words)), *await chain.leaving()})
 
     def _matches(self, record: Record) -> bool:
         """A wipe may have given the suspects' numbers to other messages."""
@@ -69,7 +74,13 @@ class Selection(Frozen):
             return record.author == self.author if self.author else record.thread == self.thread
         if self.since is not None:
             return record.time >= self.since * 1000
-        return self._words.found_in(record.text) if self.word else record.id in self.ids
+        if self.word:
+            return spaced([self._as_stored]) in record.words or self._words.found_in(record.text)
+        return record.id in self.ids
+
+    @cached_property
+    def _as_stored(self) -> bytes:
+        return self.word.encode(errors="surrogatepass")
 
     @cached_property
     def _words(self) -> WordList:

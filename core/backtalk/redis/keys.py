@@ -46,6 +46,8 @@ class RoomKeys(NamedTuple):
     """Sorted set: bag of `times` -> its latest time."""
     backlog: str
     """Hash, during a bulk write: from which message on `words` and `pairs` have yet to catch up."""
+    leaving: str
+    """Set: messages that are being unlearned in steps, and so may be out of `words` and `pairs`."""
 
     @classmethod
     def of(cls, room_id: str) -> Self:

@@ -1,6 +1,7 @@
 """One entry of a word list: a word or a phrase, perhaps with wildcards, and what it matches."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -95,21 +96,24 @@ class Trace:
             at = len(text) // 2 if open_start and open_end else len(text) - 1 if open_start else 0
         else:
             at = text.index(max(text, key=_rarity))
-        starts, ends = range(at + 1), range(at + 1, len(text) + 1)
-        self.letter = text[at]
-        self._pieces = {text[start:end] for start in starts for end in ends}
-        self._heads = tuple(text[:end] for end in ends if open_start)
-        self._tails = tuple(text[start:] for start in starts if open_end)
-        self._inside = text if open_start and open_end else None
+        letter, before, after = text[at], text[:at], text[at + 1 :]
+        opening, closing = (f"(?<!{LETTER})", f"(?!{LETTER})") if LETTERS.match(letter) else ("", "")
+        left = f"{opening}(?:{_either(before[start:] for start in range(at + 1))})"
+        right = f"(?:{_either(after[:end] for end in range(len(after) + 1))}){closing}"
+        left += f"|{regex.escape(before)}" * open_start
+        right += f"|{regex.escape(after)}" * open_end
+        self._pattern = regex.compile(f"{regex.escape(letter)}(?={right})(?<=(?:{left}).)", regex.V1)
 
-    def fits(self, bare_word: str) -> bool:
-        return any(
-            atom in self._pieces
-            or atom.endswith(self._heads)
-            or atom.startswith(self._tails)
-            or (self._inside and self._inside in atom)
-            for atom in atoms(bare_word)
-        )
+    def among(self, words: Sequence[str]) -> Iterator[str]:
+        """All are searched as one text, since there may be a whole vocabulary of them."""
+        bare, at, read = skeleton("\0".join(words)), 0, 0
+        for match in self._pattern.finditer(bare):
+            at, read = at + bare.count("\0", read, match.start()), match.start()
+            yield words[at]
+
+
+def _either(texts: Iterable[str]) -> str:
+    return "|".join(map(regex.escape, texts))
 
 
 def _rarity(letter: str) -> int:

@@ -1,11 +1,12 @@
 """Finding listed words in text, however they are written, and even inside `foo's` or `foo/bar`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 
 from backtalk.text.entries import Entry, Trace, listed_form
-from backtalk.text.reading import atoms, readings, skeleton
+from backtalk.text.reading import atoms, readings
 from backtalk.text.tokens import fold_words, split
 
 __all__ = ["MASK", "WordList", "listed_form", "plain_form"]
@@ -45,13 +46,11 @@ class WordList:
         forms = (listed, plain_form(listed))
         return min((entry for entry in self.words if listed_form(entry) in forms), default=listed)
 
-    def may_be_in(self, word: bytes) -> bool:
-        """True of some stored word of each message that holds an entry, unless `needs_every_message`."""
-        bare = skeleton(word.decode())
-        for trace in self._traces:  # noqa: SIM110 (a generator doubles the time for a large vocabulary)
-            if trace and trace.letter in bare and trace.fits(bare):
-                return True
-        return False
+    def traces_among(self, words: Sequence[str]) -> set[str]:
+        """Of some stored words, one of each message that holds an entry, unless `needs_every_message`."""
+        # ASCII is far quicker to search by itself.
+        kinds = list(filter(str.isascii, words)), list(filterfalse(str.isascii, words))
+        return {word for trace in self._traces if trace for kind in kinds for word in trace.among(kind)}
 
     @property
     def needs_every_message(self) -> bool:

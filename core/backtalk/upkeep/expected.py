@@ -89,9 +89,9 @@ class ExpectedIndexes:
             return held
         entries = bag.of.split(held)
         wanted = bag.of.split(proper)
-        # A message that has gone since it was read is rightly missing from the bag.
+        # A message that has gone since it was read, or is going, is rightly missing from the bag.
         absent = sorted(set(map(number_of, set(wanted) - set(entries))))
-        gone = set()
+        gone = await self.chain.leaving() & set(absent)
         for start in range(0, len(absent), SLICE):
             some = absent[start : start + SLICE]
             gone |= {

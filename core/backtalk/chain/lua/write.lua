@@ -1,6 +1,7 @@
 -- Unlearn some messages and learn others, all or nothing. Every check comes before the first write.
 --
--- old    numbers and records to unlearn, and their entries in each index
+-- old    numbers and records to unlearn, and their entries in each index;
+--        `stays`, if the records stay for now, and only leave these bags
 -- new    records to learn, with their ids, times, versions, authors' names and entries;
 --        `first`, the number that the entries take the first of them to have;
 --        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed;
@@ -10,6 +11,7 @@
 local ATTENDED_SECONDS = 3 -- After its last write, a bulk writer is trusted to catch up for this long.
 
 local old, new, waiting = request.old, request.new, backlog()
+local is_waiting = old and waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first
 local leaving, size = {}, call("HLEN", key.messages)
 local next_number, revision = unpack(call("HMGET", key.room, "next", "revision"))
 next_number = tonumber(next_number) or 0
@@ -19,6 +21,8 @@ if old then
     if record ~= old.records[i] then return { "stale" } end
     leaving[old.numbers[i]] = true
   end
+  -- Or else the backlog would enter them again.
+  if old.stays and is_waiting then return { "behind" } end
 end
 
 if new then
@@ -66,13 +70,16 @@ for id, time in pairs(request.marks or {}) do
   if time > (tonumber(call("HGET", key.erased, id)) or -math.huge) then call("HSET", key.erased, id, time) end
 end
 
-if old then
-  for name, bags in pairs(old.entries) do remove(indexes[name], bags) end
+for name, bags in pairs(old and old.entries or {}) do remove(indexes[name], bags) end
+if old and old.stays then
+  call("SADD", key.leaving, unpack(old.numbers))
+elseif old then
   for block, entries in by_block(old.numbers) do
     remove_from(open_bag(indexes.times, pack(">I4", block)), numbers_in(table.concat(entries), indexes.times.width))
   end
   call("HDEL", key.messages, unpack(old.numbers))
-  if waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first then
+  call("SREM", key.leaving, unpack(old.numbers))
+  if is_waiting then
     call("HINCRBY", key.backlog, "stamp", 1) -- A slice that was read before now must not be entered.
   end
 end
