@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from math import inf
 from typing import Any, TypeVar
@@ -46,6 +46,11 @@ class Job(Frozen, extra="allow"):
 SomeJob = TypeVar("SomeJob", bound=Job)
 
 
+def planning(jobs: Sequence[Job], due: float) -> list[Any]:
+    """The command that plans some jobs, for sending with others."""
+    return ["ZADD", keys.JOBS, "LT", *(part for job in jobs for part in (due, job.entry))]
+
+
 class Jobs:
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self._connection = connection
@@ -61,8 +66,7 @@ class Jobs:
     async def plan(self, *jobs: Job, due: float = 0) -> None:
         """Have jobs done by a time, or sooner if they already were to be."""
         for start in range(0, len(jobs), SLICE):
-            scored = [part for job in jobs[start : start + SLICE] for part in (due, job.entry)]
-            await self._connection.force("ZADD", keys.JOBS, "LT", *scored)
+            await self._connection.force(*planning(jobs[start : start + SLICE], due))
 
     async def postpone(self, job: Job, due: float) -> None:
         """Have a job done at a time, whenever it was to be."""

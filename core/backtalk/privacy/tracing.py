@@ -1,6 +1,5 @@
 """Which messages each of the bot's sentences came from. The record holds ids, and no text or author."""
 
-import asyncio
 import json
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +12,7 @@ from backtalk.chain import contents
 from backtalk.clock import Clock
 from backtalk.errors import StoreFullError
 from backtalk.events import Channel, Message
-from backtalk.jobs import Job, Jobs
+from backtalk.jobs import Job, Jobs, planning
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.rules.directory import Directory
@@ -52,11 +51,9 @@ class Tracer:
         used = list({source.id: source.version for source in sources}.items())
         elsewhere = "" if origin.key == book.channel.key else origin.key
         entry, now = json.dumps([post_id, thread, elsewhere, used]), self.clock.time()
+        pruning = planning([Job(kind="prune", room=book.id)], due=now + KEPT_SECONDS)
         with suppress(StoreFullError):  # Talking goes on.
-            await asyncio.gather(
-                self.jobs.plan(Job(kind="prune", room=book.id), due=now + KEPT_SECONDS),
-                self.connection.call("ZADD", keys.replies(book.id), now, entry),
-            )
+            await self.connection.call_all([pruning, ("ZADD", keys.replies(book.id), now, entry)])
 
     async def trace(self, book: Rulebook, thread: str, post_id: str) -> Trace | None:
         """The sources of one post, or without an id of the latest in a thread."""

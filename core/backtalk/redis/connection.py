@@ -11,8 +11,9 @@ from redis import exceptions
 
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
-from backtalk.redis.links import DEMOTED, ClusterLink, Command, ServerLink
+from backtalk.redis.links import ClusterLink, ServerLink
 from backtalk.redis.scripts import Script, packed
+from backtalk.redis.wire import DEMOTED, Command
 
 Argument = str | bytes | int | float
 
