@@ -37,9 +37,9 @@ KNOWN = (
     OddChannel("300 of 1,333 short words", 300, drawn(SHORT_WORDS)),
     OddChannel("300 of 2,000 lines", 300, drawn([f"{letter}\n" for letter in ascii_lowercase])),
     OddChannel("2,000 of one long word", 2_000, drawn(list(ascii_lowercase))),
-    OddChannel("1,000 of one long word that unfolds", 1_000, drawn(["ﷺ", "ﷻ"])),
+    OddChannel("1,000 of one long word that unfolds", 1_000, drawn(["ﷺ", "ﷻ"], 900)),
     OddChannel("200 of 4,000 emoji", 200, drawn(EMOJI)),
-    OddChannel("200 of 2,000 ligatures that unfold", 200, drawn(["ﷺ ", "ﷻ "])),
+    OddChannel("200 of 900 ligatures that unfold", 200, drawn(["ﷺ ", "ﷻ "], 1_800)),
 )
 
 

@@ -11,6 +11,9 @@ from backtalk.text.naming import without_name
 from backtalk.text.prefixes import is_command
 from backtalk.text.wordlist import WordList
 
+MOST_FOLDED_BYTES = 24_000
+"""More than any script needs for the longest message. But one ligature can fold into 18 letters."""
+
 
 class Skip(StrEnum):
     """Why a message was not learned."""
@@ -44,7 +47,10 @@ class Sieve(NamedTuple):
 
     def sift(self, said: str, addressed: bool) -> Sifted:
         text = self.learnable(said, addressed)
-        return text if isinstance(text, Skip) else wording_of(text)
+        if isinstance(text, Skip):
+            return text
+        wording = wording_of(text)
+        return wording if len(wording[0]) <= MOST_FOLDED_BYTES else Skip.PASTE
 
     def learnable(self, said: str, addressed: bool) -> str | Skip:
         """The part of a message's text that belongs in the chain."""
