@@ -24,11 +24,16 @@ WALK_BUDGET, ROAMING, STEP_BYTES = 3_000, 600, 100
 class Excerpt:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
-        self.text = b"".join([record.words for record in records])
-        self.words = self.text.split(b" ")
-        self.words[-1] = START  # Each sentence ends where the next one starts, the last one too.
         self._starts = [0, *accumulate([record.words.count(b" ") for record in records])]
         self._found: dict[tuple[bytes, ...], list[int]] = {}
+
+    @cached_property
+    def text(self) -> bytes:
+        return b"".join([record.words for record in self.records])
+
+    @cached_property
+    def words(self) -> list[bytes]:
+        return (self.text + START).split(b" ")  # Each sentence ends where the next starts, the last one too.
 
     def unpack_trail(self, packed: bytes) -> Trail:
         records, starts = self.records, self._starts

@@ -6,6 +6,7 @@ are read from those stored words, so unlearning never depends on the tokenizer o
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import compress, count
 from typing import NamedTuple, Self
 
 import msgpack
@@ -16,6 +17,7 @@ from backtalk.text.tokens import LINE, fold_words, split
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 GAP_END = "\x01"
 SPACE_GAP = "\x02"  # Stands for the commonest gap, one space, and its end.
+SPELLED_OUT = " " + GAP_END
 MOST_EDIT_IDS = 100  # Deleting an earlier edit than these would change nothing.
 
 Wording = tuple[bytes, str, str]
@@ -46,7 +48,7 @@ def wording_of(text: str) -> Wording:
         spellings = " ".join(["" if word == plain else word for word, plain in pairs]).rstrip(" ")
     return (
         f"{folded} ".encode(),
-        GAP_END.join(gaps[1:]).replace(" " + GAP_END, SPACE_GAP).rstrip(SPACE_GAP),
+        GAP_END.join(gaps[1:]).replace(SPELLED_OUT, SPACE_GAP).rstrip(SPACE_GAP),
         spellings,
     )
 
@@ -103,29 +105,36 @@ class Record(NamedTuple):
     def weight(self) -> int:
         return weight_of(self.words) + len(self.id + self.author + self.thread) // 8 + 4 * len(self.edit_ids)
 
-    def as_written(self) -> tuple[list[str], list[str]]:
-        """Its words in the author's spelling, and the gap after each."""
+    def cut_after(self, *places: int) -> list[str]:
+        """Its words and gaps as they were written, in pieces that end with the words at some places."""
         words = self.words[:-1].decode().split(" ")
         if self.spellings:
-            for place, written in enumerate(self.spellings.split(" ")):
-                if written:
-                    words[place] = written
-        return words, self.gap_list()
+            written = self.spellings.split(" ")
+            for place in compress(count(), written):
+                words[place] = written[place]
+        for place in places:
+            words[place] += "\0"
+        # Filling in a template is the quickest way to put the gaps between the words.
+        template = "%s" + self._all_gaps().replace("%", "%%").replace(GAP_END, "%s")
+        return (template % tuple(words)).split("\0")
 
     def gap_list(self) -> list[str]:
         """The gap after each word."""
-        missing = self.words.count(b" ") - 1 - self.gaps.count(GAP_END) - self.gaps.count(SPACE_GAP)
-        return (self.gaps + SPACE_GAP * missing).replace(SPACE_GAP, " " + GAP_END).split(GAP_END)
+        return self._all_gaps().split(GAP_END)
+
+    def _all_gaps(self) -> str:
+        gaps = self.gaps.replace(SPACE_GAP, SPELLED_OUT)
+        return gaps + SPELLED_OUT * (self.words.count(b" ") - 1 - gaps.count(GAP_END))
 
     @property
     def text(self) -> str:
-        return "".join(map(str.__add__, *self.as_written())).removeprefix(LINE)
+        return self.cut_after()[0].removeprefix(LINE)
 
     def span(self, first: int, last: int) -> tuple[int, int]:
         """Where the words at these places begin and end in `text`."""
-        words, gaps = self.as_written()
-        start = len("".join(words[1:first] + gaps[:first]))
-        return start, start + len("".join(words[first : last + 1] + gaps[first:last]))
+        before, used, _ = self.cut_after(first - 1, last)
+        start = len(before) - len(LINE)
+        return start + len(self.gap_list()[first - 1]), start + len(used)
 
     def as_message(self, channel: Channel, name: str = "") -> Message:
         if channel.thread != self.thread:

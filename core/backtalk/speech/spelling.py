@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.text import marks
@@ -24,17 +24,10 @@ class Stretch(NamedTuple):
     start: int
     end: int
 
-    @property
-    def text(self) -> str:
-        return self.message[self.start : self.end]
-
-    @property
-    def line_onwards(self) -> str:
-        return self.message[self.message.rfind(LINE, 0, self.start) + 1 :]
-
-    def in_context(self) -> "Stretch":
-        skipped = max(self.start - CONTEXT, 0)
-        return Stretch(self.message[skipped : self.end + CONTEXT], self.start - skipped, self.end - skipped)
+    @classmethod
+    def between(cls, before: str, said: str, after: str) -> Self:
+        before = before[-CONTEXT:]
+        return cls(before + said + after[:CONTEXT], len(before), len(before) + len(said))
 
 
 def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str:
@@ -46,50 +39,47 @@ def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str
     text = ""
     cuts: list[Span] = []
     said_marks: list[marks.Mark] = []
-    for stretch in _stretches(excerpt, trail):
-        if is_command(stretch.line_onwards, prefix):
+    for before, said, after in _stretches(excerpt, trail):
+        if is_command(before.rpartition(LINE)[2] + said + after, prefix):
             return ""
-        if not PLAIN_WORDS.fullmatch(stretch.message, stretch.start, stretch.end + 1):
-            nearby = stretch.in_context()
-            shift = len(text) - nearby.start
-            cuts += [(start + shift, end + shift) for start, end in _withheld_in(nearby, links)]
-            said_marks += [mark.moved(shift) for mark in _marks_in(nearby)]
-        text += stretch.text
+        if not PLAIN_WORDS.fullmatch(said + after[:1]):
+            stretch = Stretch.between(before, said, after)
+            shift = len(text) - stretch.start
+            for start, end in withheld(stretch.message, links=links):
+                if start < stretch.end and end > stretch.start:
+                    cuts.append((max(start, stretch.start) + shift, min(end, stretch.end) + shift))
+            if marks.ANY_MARK.search(said):
+                said_marks += [mark.moved(shift) for mark in _marks_in(stretch)]
+        text += said
     cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
     text = talk(without(text, sorted(cuts)), prefix)
     # A seam or a cut can make a link that nobody wrote, and so can markdown once it is displayed.
     return "" if shows_withheld(text, links=links) else text
 
 
-def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[Stretch]:
-    """Each word comes with the gap before it. The last stretch may be only the gap that ends the sentence."""
+def _stretches(excerpt: Excerpt, trail: Trail) -> Iterator[tuple[str, str, str]]:
+    """Each stretch, between what comes before and after it in its message.
+
+    A word comes with the gap before it. The last stretch may be only the gap that ends the sentence.
+    """
     runs = excerpt.runs(trail)
     words_left = len(trail) - 1
     for number, (record, first, last) in enumerate(runs, 1):
-        words, gaps = record.as_written()
-        pieces = words + gaps
-        pieces[::2], pieces[1::2] = words, gaps
         is_final = number == len(runs)
         count = words_left if is_final else last - first + 1
         words_left -= count
-        start, end = 2 * (last - count) + 1, 2 * last + 1 + is_final
-        before = len("".join(pieces[:start]))
-        through = before + len("".join(pieces[start:end]))
+        before, said, after = record.cut_after(last - count, last)
         # In the middle of a line, the outer gaps are shared with the words that were left out.
-        if number == 1 and words[last - count] != LINE:
-            before += len(pieces[start]) - len(CLOSING.sub("", pieces[start]))
-        if is_final and words[last + 1 : last + 2] not in ([], [LINE]):
-            through -= len(gaps[last]) - len(OPENING.sub("", gaps[last]))
-        yield Stretch("".join(pieces), before, through)
-
-
-def _withheld_in(stretch: Stretch, links: bool) -> Iterator[Span]:
-    for start, end in withheld(stretch.message, links=links):
-        if start < stretch.end and end > stretch.start:
-            yield max(start, stretch.start), min(end, stretch.end)
+        if number == 1 and not before.endswith(LINE):
+            gap = record.gap_list()[last - count]
+            theirs = len(gap) - len(CLOSING.sub("", gap))
+            before, said = before + said[:theirs], said[theirs:]
+        if is_final:
+            gap = record.gap_list()[last]
+            ours = gap if after.partition(LINE)[0] == gap else OPENING.sub("", gap)
+            said, after = said + ours, after[len(ours) :]
+        yield before, said, after
 
 
 def _marks_in(stretch: Stretch) -> list[marks.Mark]:
-    if not marks.ANY_MARK.search(stretch.text):
-        return []
     return [mark for mark in marks.paired(stretch.message) if stretch.start <= mark.start < stretch.end]

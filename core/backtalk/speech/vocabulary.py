@@ -54,10 +54,11 @@ class Vocabulary:
             for name in _names_of(person)
             if counts[name] <= 3 + 2 * spoken[person.id]  # Or else it is an ordinary word too.
         }
+        messages = spoken.total()
         ranked = [(word, count) for word, count in counts.most_common(FAMILIAR_WORDS) if word not in names]
         return cls(
             {hash(word): chr(256 + at) for at, (word, count) in enumerate(ranked[:FRAME_WORDS]) if count > 2},
-            {hash(word): count / spoken.total() for word, count in ranked},
+            {hash(word): count / messages for word, count in ranked},
             set(map(hash, names)),
             {hash(tuple(name.split()[:2])) for name in names if b" " in name},
             is_unspaced(b"".join([word for word, _ in ranked[:UNSPACED_SAMPLE]]).decode()),

@@ -18,7 +18,8 @@ MARK = re.compile(
     rf"{FACE}|{WHOLE}|(?P<mark>[{BRACKETS})\]}}」』）】》〉\"“„”«»‚]|`+|\*\*+|~~|\|\|"
     r"|(?<![\w*])(?:[*'‘]|__?)(?=[^\W_])|(?<=[^\s*_])(?:[*'’‘]|__?)(?![\w*]))"
 )
-ANY_MARK = re.compile(rf"[{BRACKETS})\]}}」』）】》〉\"“„”«»‚`*~|_‘’']")
+ANY_MARK = re.compile(rf"[{BRACKETS})\]}}」』）】》〉\"“„”«»‚`*~|_‘’'](?<!\w[_’'](?=\w))")
+"""But for one in the middle of a word."""
 OPENING = re.compile(
     rf"[{BRACKETS}„«`]|\|\||(?:\*\*|~~)(?=\S)|(?<![A-Za-z0-9])[\"“”»](?=\S)|(?<!\w)(?:[*_]|['‘‚](?![0-9]))"
 )

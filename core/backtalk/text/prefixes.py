@@ -30,7 +30,7 @@ def after_prefix(text: str, prefix: str) -> str | None:
 
 def is_command(text: str, prefix: str) -> bool:
     """Whether it starts with this bot's prefix, or as commands to other bots do: `?ban`, `m!play`, `$wa`."""
-    if text.partition(" ")[0].isalpha() and not prefix.isalpha():  # Most talk, and quick to see.
+    if text.partition(" ")[0].rstrip(":,").isalpha() and not prefix.isalpha():  # Most talk, seen at once.
         return False
     if (rest := after_prefix(text, prefix)) and rest[0].isalnum():
         return True

@@ -13,6 +13,7 @@
 
 local LONGEST = 2001 -- No message holds more words, so a longer walk is caught in a cycle.
 local SEARCHED = 24 -- The most pages of a bag that are searched for a pair.
+local byte, find, match = string.byte, string.find, string.match
 local order, budget = request.order, request.budget
 math.randomseed(request.seed)
 
@@ -21,7 +22,7 @@ local function visit(number)
   local message = visited[number]
   if not message then
     local record = call("HGET", key.messages, number) or "\0" -- One of `among` may have gone.
-    message = { record = record, words = record:sub(1, record:find("\0", 1, true) - 1), places = {} }
+    message = { record = record, size = find(record, "\0", 1, true) - 1 }
     visited[number] = message
   end
   return message
@@ -29,18 +30,21 @@ end
 
 -- The offset of a random one of a phrase's occurrences in a message, if it has any.
 local function locate(message, phrase)
-  local places = message.places[phrase]
+  local lead = phrase == "\n" and "" or " "
+  local needle = lead .. phrase .. " "
+  local places = message[needle]
   if not places then
-    local lead = phrase == "\n" and "" or " "
-    local needle = lead .. phrase .. " "
-    local at = message.words:find(needle, 1, true)
-    places = {}
-    while at do
-      places[#places + 1], at = at + #lead, message.words:find(needle, at + 1, true)
+    local first = find(message.record, needle, 1, true)
+    if not first or first > message.size then return end
+    local at = find(message.record, needle, first + 1, true)
+    if not at then return first + #lead end
+    places = { first }
+    while at and at <= message.size do
+      places[#places + 1], at = at, find(message.record, needle, at + 1, true)
     end
-    message.places[phrase] = places
+    message[needle] = places
   end
-  return places[2] and places[random(#places)] or places[1]
+  return places[random(#places)] + #lead
 end
 
 local word_bags, pair_bags = {}, {}
@@ -59,9 +63,6 @@ local function draw_pair(pair)
     local tag, name = place(pair, PAIR_BAGS)
     bag = open_bag(indexes.pairs, name)
     bag.tag, pair_bags[pair] = tag, bag
-  end
-  if not bag.found and bag.paged > 0 and bag.paged <= 2 * PAGE then
-    bag.tail, bag.paged, bag.directory = entries_of(bag), 0, ""
   end
   -- A long bag is mostly one common pair, so a few blind draws usually save searching it all.
   for _ = 1, bag.found and 0 or min(8, floor(size_of(bag) / 24)) do
@@ -85,14 +86,14 @@ local function draw_pair(pair)
 end
 
 local function word_at(message, at)
-  return message.words:match("^[^ \n]+", at)
+  return match(message.record, "^[^ \n%z]+", at)
 end
 
 local function word_before(message, at)
-  local from = at - 2
-  if message.words:byte(from) == 10 then return end
-  while message.words:byte(from - 1) ~= 32 do from = from - 1 end
-  return message.words:sub(from, at - 2)
+  local record, from = message.record, at - 2
+  if byte(record, from) == 10 then return end
+  while byte(record, from - 1) ~= 32 do from = from - 1 end
+  return record:sub(from, at - 2)
 end
 
 local function begin()
@@ -126,7 +127,7 @@ local function walk()
     else
       other, other_at = draw_pair(words[i] .. " " .. words[i + 1])
     end
-    spent = spent + #(other or message).words / request.bytes
+    spent = spent + (other or message).size / request.bytes
     return other or message, other_at or at
   end
 
@@ -145,6 +146,7 @@ local function walk()
   while request.start ~= "\n" and last - first < LONGEST do
     local message, at = draw(first, sources[first], offsets[first])
     local word = word_before(message, at)
+    if word == word_before(sources[first], offsets[first]) then message, at = sources[first], offsets[first] end
     sources[first], offsets[first] = message, at
     if not word then break end
     first = first - 1
