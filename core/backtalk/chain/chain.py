@@ -191,16 +191,23 @@ class Chain:
                 found |= dict.fromkeys(indexes.numbers_in(bag.entries))
         return list(found)
 
-    async def places(
-        self, states: Sequence[Sequence[bytes]], pages: int, rng: Random | None = None
-    ) -> list[Sequence[int]]:
-        """Messages for each of some words, or of some pairs. Now and then one only shares the pair's hash."""
-        if not states:
-            return []
-        if len(states[0]) == 1:
-            _, bags = await self.bags("words", [word for (word,) in states], pages, rng)
-            return [indexes.numbers_in(bag.entries) for bag in bags]
-        return [tagged(bag, tag) for bag, tag in await self.pair_bags(states, pages, rng)]
+    async def places(self, pairs: Sequence[Sequence[bytes]], pages: int) -> list[Sequence[int]]:
+        """The latest messages for each of some pairs. Now and then one only shares the pair's hash."""
+        return [tagged(bag, tag) for bag, tag in await self.pair_bags(pairs, pages)] if pairs else []
+
+    async def draw(
+        self, states: Sequence[Sequence[bytes]], *, pages: int, each: int, draws: int, rng: Random
+    ) -> list[list[Record]]:
+        """Random messages for the first of some words or pairs, in one round trip. `draw.lua` explains."""
+        request = {
+            "states": list(map(b" ".join, states)),
+            "pages": pages,
+            "each": each,
+            "draws": draws,
+            "bytes": SKIM_BYTES,
+            "seed": rng.getrandbits(31),
+        }
+        return [list(map(Record.unpack, records)) for records in await self.run(scripts.DRAW, request)]
 
     async def holding(
         self, phrase: Sequence[bytes], most: int, pages: int = PHRASE_PAGES, rng: Random | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -43,23 +44,19 @@ class Everyone:
     async def sample(self, phrase: Words, count: int) -> list[Record]:
         """Some messages that hold a phrase, which may be empty."""
         if len(phrase) > 1:
-            stored = await self.chain.holding(phrase, count, rng=self.rng)
+            records = [record for _, record in await self.chain.holding(phrase, count, rng=self.rng)]
         else:
-            [numbers] = await self.chain.places([phrase or (START,)], 2, self.rng)
-            stored = await self.chain.skim(set(self.rng.sample(numbers, min(count, len(numbers)))))
-        return within([record for _, record in stored], READ_BYTES)
+            [records] = await self.chain.draw(
+                [phrase or (START,)], pages=2, each=count, draws=count, rng=self.rng
+            )
+        return within(records, READ_BYTES)
 
     async def partners(self, needs: Sequence[Need], draws: int) -> list[Record]:
         """Messages that meet the needs. The draws are spent on the first ones."""
-        drawn: dict[int, Need] = {}
-        places = await self.chain.places([need.state for need in needs], 1, self.rng)
-        for need, numbers in zip(needs, places, strict=True):
-            if (most := min(MOST_DRAWS, draws - len(drawn))) > 0:
-                drawn |= dict.fromkeys(
-                    self.rng.sample(numbers, most) if len(numbers) > most else numbers, need
-                )
-        stored = await self.chain.skim(drawn)
-        return within([record for number, record in stored if drawn[number].is_met_by(record)], READ_BYTES)
+        states = [need.state for need in needs]
+        drawn = await self.chain.draw(states, pages=1, each=MOST_DRAWS, draws=draws, rng=self.rng)
+        met = [filter(need.is_met_by, records) for need, records in zip(needs, drawn, strict=False)]
+        return within(chain.from_iterable(met), READ_BYTES)
 
     async def has_copy(self, words: Words) -> bool:
         core = judge.core(words)

@@ -65,6 +65,14 @@ local function entries_of(bag, first, stride)
   return table.concat(get_many(key.pages, fields)) .. bag.tail
 end
 
+-- The entries of the tail and of up to `most` pages: the newest, or ones `spread` over the bag at random.
+local function some_entries(bag, most, spread)
+  local pages = #bag.directory / LABEL
+  if pages <= most then return entries_of(bag) end
+  if not spread or most == 0 then return entries_of(bag, pages - most + 1) end
+  return entries_of(bag, 1 + random() * pages / most, pages / most)
+end
+
 -- A uniform draw from a bag that is not empty. Pages average over half full, so few tries miss.
 local function random_entry(bag)
   local width = bag.index.width
