@@ -6,7 +6,6 @@ are read from those stored words, so unlearning never depends on the tokenizer o
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from itertools import compress, count
 from typing import NamedTuple, Self
 
 import msgpack
@@ -109,22 +108,20 @@ class Record(NamedTuple):
         """Its words and gaps as they were written, in pieces that end with the words at some places."""
         words = self.words[:-1].decode().split(" ")
         if self.spellings:
-            written = self.spellings.split(" ")
-            for place in compress(count(), written):
-                words[place] = written[place]
+            for place, written in enumerate(self.spellings.split(" ")):
+                if written:
+                    words[place] = written
         for place in places:
             words[place] += "\0"
-        # Filling in a template is the quickest way to put the gaps between the words.
-        template = "%s" + self._all_gaps().replace("%", "%%").replace(GAP_END, "%s")
-        return (template % tuple(words)).split("\0")
+        gaps = self.gaps.replace(SPACE_GAP, SPELLED_OUT).split(GAP_END)
+        pieces = gaps + gaps
+        pieces[::2], pieces[1::2] = words[: len(gaps)], gaps
+        return " ".join(["".join(pieces), *words[len(gaps) :]]).split("\0")
 
     def gap_list(self) -> list[str]:
         """The gap after each word."""
-        return self._all_gaps().split(GAP_END)
-
-    def _all_gaps(self) -> str:
         gaps = self.gaps.replace(SPACE_GAP, SPELLED_OUT)
-        return gaps + SPELLED_OUT * (self.words.count(b" ") - 1 - gaps.count(GAP_END))
+        return (gaps + SPELLED_OUT * (self.words.count(b" ") - 1 - gaps.count(GAP_END))).split(GAP_END)
 
     @property
     def text(self) -> str:
