@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from backtalk import User
+from backtalk.speech.memory import Memory
 from tests.chatting import ago
 from tests.core.teaching import message, taught
 from tests.core.test_speech import CHAT
@@ -117,7 +118,21 @@ async def test_a_thin_prompt_takes_its_topic_from_around_it(room, store, prompt,
 
 async def test_a_prompt_with_a_topic_keeps_it(room, store):
     await taught(store, *BEAGLE, "a tired pilot keeps a trombone in the garden at night")
-    assert "trombone" in await room.speaker.answer("do you play the trombone?", context=["the beagle"] * 3)
+    for _ in range(10):
+        speaker = replace(room.speaker, said=Memory())
+        assert "trombone" in await speaker.answer("do you play the trombone?", context=["the beagle"] * 3)
+
+
+async def test_a_phrase_that_needs_an_occasion_is_not_said_without_one(room):
+    answers = {await room.speaker.answer(f"the quasar number {n} has collapsed") for n in range(20)}
+    assert answers.isdisjoint({"thanks", "no problem", "welcome aboard", "doing fine"})
+
+
+async def test_a_reaction_that_suits_anything_is_not_said_again_soon(store):
+    chat = exchanges(*[("oh", "oh I like that one"), ("I like that one", "I think so")] * 20)
+    speaker = (await taught(store, *chat)).speaker
+    answers = [await speaker.answer(f"quasar{n} collapsed yesterday at noon") for n in range(12)]
+    assert [at for at, answer in enumerate(answers) if answer == "oh"] == [0, 6]
 
 
 async def test_history_that_was_learned_newest_first_is_read_forwards(store):

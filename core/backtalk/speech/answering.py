@@ -55,9 +55,9 @@ async def answer(choice: Choice, prompt: Prompt, around: Sequence[Prompt]) -> Se
     reactions = reactions or await Reactions.to(options.chain, prompt, habits, stock, options.rng)
     return (
         await choice.phrase(reactions.agreed)
-        or (reactions.suffice and await choice.phrase(reactions.usual))
+        or (reactions.suffice and await choice.reaction(reactions.usual))
         or await choice.best(aim, drafts, merit=POOR)
-        or await choice.phrase(reactions.usual)
+        or await choice.reaction(reactions.usual)
         or await _last_resort(choice, aim, leads, drafts)
     )
 
@@ -108,7 +108,7 @@ async def _small_talk(choice: Choice, prompt: Prompt, reactions: Reactions) -> S
         or await choice.phrase([phrase for phrase in brief if phrase in reactions.agreed], authors=1)
     ):
         return sentence
-    if not (prompt.asks or choice.habits.is_young) and (sentence := await choice.phrase(reactions.usual)):
+    if not (prompt.asks or choice.habits.is_young) and (sentence := await choice.reaction(reactions.usual)):
         return sentence
     aim = Answer(choice.habits, reactions.expected, prompt)
     leads = [line for line in reactions.lines if aim.coverage(line.words)][:LEADS]

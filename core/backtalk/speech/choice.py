@@ -31,6 +31,7 @@ PHRASE_AUTHORS = 3
 """A phrase that this many people have each said is nobody's own."""
 PHRASE_SAMPLE = 50
 OPENING_LINES = 3
+REACTION_REST = 5
 
 
 @dataclass
@@ -83,6 +84,11 @@ class Choice:
             if (draft := self._shared(phrase, records, authors)) and (sentence := self.utter(*draft.walk())):
                 return sentence
         return None
+
+    async def reaction(self, phrases: Iterable[Words]) -> Sentence | None:
+        """The same, of phrases that would do after anything. Those soon sound like a tic."""
+        said = self.options.said
+        return await self.phrase(one for one in phrases if not said.repeats(one, within=REACTION_REST))
 
     def repeat(self, aim: Aim, drafts: Iterable[Draft]) -> Sentence | None:
         """A last resort: something that has been said before, and not lately by the bot if possible."""

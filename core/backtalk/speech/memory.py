@@ -10,7 +10,6 @@ from backtalk.speech.habits import Habits
 from backtalk.speech.stock import Stock
 
 REMEMBERED = 32
-REST = 1
 HABITS_SECONDS = 600
 HABITS_DRIFT = 0.05
 """Habits are judged afresh once the chain has grown or shrunk by this share."""
@@ -25,13 +24,12 @@ class Memory:
     def note(self, words: Sequence[bytes], prompt: Sequence[bytes]) -> None:
         self._replies.appendleft((hash(tuple(words)), hash(tuple(prompt))))
 
-    def repeats(self, words: Sequence[bytes]) -> bool:
-        return hash(tuple(words)) in dict(self._replies)
+    def repeats(self, words: Sequence[bytes], within: int = REMEMBERED) -> bool:
+        return hash(tuple(words)) in dict(islice(self._replies, within))
 
     def wears_out(self, phrase: Sequence[bytes], prompt: Sequence[bytes]) -> bool:
         """A stock phrase may come again, but not at once and not for the same prompt."""
-        said = hash(tuple(phrase))
-        return said in dict(islice(self._replies, REST)) or (said, hash(tuple(prompt))) in self._replies
+        return self.repeats(phrase, within=1) or (hash(tuple(phrase)), hash(tuple(prompt))) in self._replies
 
     async def habits(self, chain: Chain) -> Habits:
         size = await chain.size()

@@ -20,6 +20,8 @@ LONGEST = 32
 """Bytes of words, a name included."""
 WEIGHED, KEPT, OTHERS = 100, 7, 30
 FAINTEST = 0.1
+WEAKEST_REACTION = 0.07
+"""In some channels the best there is, such as "thanks", will not do after just anything."""
 SUBJECT = 0.45
 """The burstiness of a word that is a subject, or a command to some other bot."""
 MOSTLY = 0.35
@@ -79,6 +81,7 @@ class Stock:
         openers = {
             hash(one[0]) for one, uses in phrases.items() if len(one) == 1 and uses[-1].number in responses
         }
+        reactions = {number: score for number, score in reactions.items() if score > WEAKEST_REACTION}
         kinds = _commonest(greetings), _commonest(answers), _commonest(reactions)
         return cls(*kinds, _commonest(others, OTHERS, 0), openers, arrivals)
 
