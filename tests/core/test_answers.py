@@ -132,7 +132,7 @@ async def test_a_reaction_that_suits_anything_is_not_said_again_soon(store):
     chat = exchanges(*[("oh", "oh I like that one"), ("I like that one", "I think so")] * 20)
     speaker = (await taught(store, *chat)).speaker
     answers = [await speaker.answer(f"quasar{n} collapsed yesterday at noon") for n in range(12)]
-    assert [at for at, answer in enumerate(answers) if answer == "oh"] == [0, 6]
+    assert [at for at, answer in enumerate(answers) if answer == "oh"] == [0, 4, 8]
 
 
 async def test_history_that_was_learned_newest_first_is_read_forwards(store):

@@ -31,7 +31,7 @@ PHRASE_AUTHORS = 3
 """A phrase that this many people have each said is nobody's own."""
 PHRASE_SAMPLE = 50
 OPENING_LINES = 3
-REACTION_REST = 5
+REACTION_REST = 3
 
 
 @dataclass

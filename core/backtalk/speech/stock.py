@@ -20,8 +20,8 @@ LONGEST = 32
 """Bytes of words, a name included."""
 WEIGHED, KEPT, OTHERS = 100, 7, 30
 FAINTEST = 0.1
-WEAKEST_REACTION = 0.07
-"""In some channels the best there is, such as "thanks", will not do after just anything."""
+WEAKEST_REACTION = 0.03
+"""In some channels the best there is, such as "welcome", will not do after just anything."""
 SUBJECT = 0.45
 """The burstiness of a word that is a subject, or a command to some other bot."""
 MOSTLY = 0.35
