@@ -7,11 +7,18 @@ from backtalk.events import Followed
 from backtalk.privacy.scrubbing import SCRUB
 from backtalk.testing import CHANNEL
 from tests.chatting import DIRECT, THREAD, ago, confirmed, imported, known, mod, teach
+from tests.core.teaching import message, taught
 
 
 async def test_a_direct_message_is_not_learned_even_from_an_archive(bot, store):
     report = await imported(store, bot.message("between us", channel=DIRECT))
     assert (report.learned, report.skipped) == (0, {"direct message": 1})
+
+
+async def test_a_message_that_unfolds_past_any_real_length_is_a_paste(store):
+    room = await taught(store, "ﷺ " * 100, "🙂" * 4_000, "\u0e17\u0e33" * 2_000)
+    assert (await room.learn([message("ﷺ" * 1_000)], archive=True)).skipped == {"over 4,000 characters": 1}
+    assert await room.size() == 3
 
 
 async def test_a_wipe_stops_an_import_that_began_before_it(bot, store):

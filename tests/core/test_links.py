@@ -27,3 +27,18 @@ async def test_a_silent_server_is_given_up_on_and_then_asked_afresh(store, monke
         await store.connection.call("BLPOP", "backtalk:nothing", 0)
     monkeypatch.undo()
     assert await store.connection.call("ECHO", "mine") == b"mine"
+
+
+async def test_a_caller_that_gives_up_does_not_take_the_next_answer(store):
+    abandoned = asyncio.create_task(store.connection.call("BLPOP", "backtalk:nothing", 0.05))
+    await asyncio.sleep(0)
+    abandoned.cancel()
+    assert await store.connection.call("ECHO", "mine") == b"mine"
+
+
+async def test_a_dropped_connection_is_opened_again_for_all_who_waited(store):
+    call = store.connection.call
+    dropped = await call("CLIENT ID")
+    _, *answers = await asyncio.gather(call("QUIT"), *(call("ECHO", n) for n in range(3)))
+    assert answers == [b"0", b"1", b"2"]
+    assert await call("CLIENT ID") != dropped

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from backtalk.chain.record import Record, wording_of
 from backtalk.text.reading import readings
-from backtalk.text.wordlist import WordList, listed_form, plain_form
+from backtalk.text.wordlist import FEW, WordList, listed_form, plain_form
 from tests.core.teaching import message
 
 MATCHES = {
@@ -160,4 +160,5 @@ def test_no_shortcut_misses_a_match(case):
     words = WordList([entry])
     found = any(one.found_in(reading) for one in words._entries for reading in readings(text))
     assert words.found_in(text) == found
+    assert WordList([entry, *(f"zz{n}" for n in range(FEW))]).found_in(text) == found
     assert not found or is_suspect(words, text)

@@ -12,6 +12,8 @@ from backtalk.text.tokens import fold_words, split
 __all__ = ["MASK", "WordList", "listed_form", "plain_form"]
 
 MASK = "▇▇▇"
+FEW = 4
+"""So many entries are quicker to try than to look up."""
 HEAD = 3
 """By how many of its first letters the stem of a wildcard is looked up."""
 
@@ -30,7 +32,7 @@ class WordList:
     def found_in(self, text: str) -> bool:
         if self.words:
             for reading in readings(text):
-                for entry in self._index.candidates(reading):
+                for entry in self._entries if len(self.words) <= FEW else self._index.candidates(reading):
                     if entry.found_in(reading):
                         return True
         return False
