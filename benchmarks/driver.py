@@ -51,7 +51,7 @@ class Driver(TestBot):
         return timing
 
     def event(self, line: Line, channel: Channel | None = None) -> Message:
-        author = User(id=line.get("author", "ann"))
+        author = User(id=line.get("author", "ann"), name=line.get("name", ""))
         return self.message(line["text"], channel=channel or self.channel, author=author)
 
     async def ask(self, text: str, by: str = "mod", *, addressed: bool = False) -> str:

@@ -1,17 +1,18 @@
 """What each command costs in the most awkward channels, and how long it keeps everyone else waiting."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from random import Random
 from time import perf_counter, thread_time
 from typing import NamedTuple
 
-from backtalk import Channel
+from backtalk import Channel, User
+from backtalk.room import LONGEST_LIST
 from backtalk.text.tokens import split
 from benchmarks import odd_channels
 from benchmarks.driver import Driver, driver
 from benchmarks.measuring import Line, table
-from benchmarks.odd_channels import OddChannel
+from benchmarks.odd_channels import ACCENTS, OddChannel
 
 GENERATED = 40
 SERVER_CHANNELS, SERVER_WORDS = 500, 1_000
@@ -45,7 +46,8 @@ async def cost_of(bot: Driver, work: Awaitable[object]) -> Cost:
 
 async def measure(bot: Driver, odd: OddChannel, rng: Random) -> dict[str, Cost]:
     lines = [
-        {"id": f"old{n}", "author": f"user{n % odd.authors}", "text": odd.text(rng)} for n in range(odd.size)
+        {"author": f"user{n % odd.authors}", "name": odd.names(rng), "text": odd.text(rng)}
+        for n in range(odd.size)
     ]
     bot.channel = Channel(key=f"test:{rng.getrandbits(32)}")
     room = await bot.store.room(bot.channel)
@@ -85,16 +87,35 @@ async def block_across_server(bot: Driver) -> Cost:
     return await cost_of(bot, bot.ask("!block rhubarb server"))
 
 
+async def with_full_lists(bot: Driver, rng: Random) -> Cost:
+    """The worst of some awkward things to type, where each of some awkward lists is full."""
+    talk = odd_channels.drawn(odd_channels.SHORT_WORDS[:12])
+    costs = []
+    for entry in odd_channels.ENTRIES:
+        bot.channel = Channel(key=f"test:{rng.getrandbits(32)}")
+        await (room := await bot.store.room(bot.channel)).set_learning(True)
+        await room.block(*(entry(rng) for _ in range(LONGEST_LIST)))
+        await room.ignore(*(User(id=f"user{n}", name=f"a {n}") for n in range(LONGEST_LIST)))
+        unlisted = ",".join(f"z{n}" for n in range(700))
+        typed = (talk(rng), "a" * 4_000, "!say", "!ignore", f"!unblock {unlisted}", f"!mimic a {ACCENTS}")
+        costs += [await cost_of(bot, bot.ask(text)) for text in typed]
+    return worst_of(costs)
+
+
+def worst_of(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(max, zip(*costs, strict=True)))
+
+
 async def run(_: Sequence[Line], generated: int = GENERATED) -> str:
     rng = Random(0)
     async with driver() as bot:
         await bot.log_slow_commands()
         columns = {odd.name: await measure(bot, odd, rng) for odd in odd_channels.KNOWN}
         found = {odd.name: await measure(bot, odd, rng) for odd in odd_channels.generated(generated, rng)}
-        blocking = await block_across_server(bot)
+        blocking, listing = await block_across_server(bot), await with_full_lists(bot, rng)
     commands = list(next(iter(columns.values())))
     rows = [(name, *costs.values()) for name, costs in columns.items()]
-    worst = [Cost(*map(max, zip(*(costs[one] for costs in found.values()), strict=True))) for one in commands]
+    worst = [worst_of(costs[one] for costs in found.values()) for one in commands]
     stalling = max(found, key=lambda name: max(max(cost[1:]) for cost in found[name].values()))
     return (
         table(
@@ -104,4 +125,5 @@ async def run(_: Sequence[Line], generated: int = GENERATED) -> str:
         )
         + f"\nThe generated channel with the longest hold repeats {stalling}.\n"
         + f"\n`!block WORD server`, at {SERVER_WORDS:,} words and {SERVER_CHANNELS} channels: {blocking}\n"
+        + f"\nWith full lists of blocked words and ignored people: {listing}\n"
     )

@@ -15,6 +15,7 @@ from backtalk.chain.chain import Addition
 from backtalk.chain.record import Record, wording_of
 from backtalk.errors import StoreUnavailableError
 from backtalk.privacy.selection import Selection
+from backtalk.privacy.unlearning import unlearn_selected
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
 from backtalk.upkeep.verify import verify
@@ -169,7 +170,7 @@ async def test_short_messages_push_long_ones_out_a_few_at_a_time(store, monkeypa
     assert (await room.size(), sum(leaving), max(leaving)) == (100, 50, 2)
 
 
-class TestUnlearningInSteps:
+class TestLongMessages:
     LONG = " ".join(f"w{n}" for n in range(100))
 
     @pytest.fixture(autouse=True)
@@ -229,3 +230,27 @@ class TestUnlearningInSteps:
         monkeypatch.setattr(chain_module.Chain, "_write", beside_an_import)
         await room.delete([long.id])
         assert await room.counts() == (0, 0, 0)
+
+    async def test_an_edit_does_not_carry_a_word_past_its_erasure(self, store, monkeypatch):
+        room = await taught(store, long := message(f"rhubarb's {self.LONG}"))
+        await room.set_learning(True)
+        every_number = chain_module.Chain.every_number
+
+        async def overtaken(chain, *bags):
+            found = await every_number(chain, *bags)
+            await room.revise(long.model_copy(update={"text": "rhubarb's back", "edited": store.clock.now()}))
+            return found
+
+        monkeypatch.setattr(chain_module.Chain, "every_number", overtaken)
+        await unlearn_selected(room.chain, Selection(word="rhubarb"))
+        assert await room.size() == 0
+
+    async def test_one_is_learned_in_steps_too(self, store):
+        room = await taught(store)
+        await room.set_learning(True)
+        await store.connection.call("CONFIG RESETSTAT")
+        await room.learn([message("".join(map(chr, range(0x4E00, 0x4E00 + 3_000))))])
+        scripts = (await store.connection.call("INFO", "commandstats"))["cmdstat_evalsha"]["calls"]
+        assert scripts >= 5_000 // indexes.BAGS_AT_ONCE
+        assert (await room.counts(), await room.chain.backlog.extent()) == ((1, 3_000, 1), None)
+        assert await verify(room) == []

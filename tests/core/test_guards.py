@@ -15,9 +15,10 @@ async def test_a_direct_message_is_not_learned_even_from_an_archive(bot, store):
     assert (report.learned, report.skipped) == (0, {"direct message": 1})
 
 
-async def test_a_message_that_unfolds_past_any_real_length_is_a_paste(store):
+async def test_a_message_that_unfolds_past_any_real_length_is_refused(store):
     room = await taught(store, "ﷺ " * 100, "🙂" * 4_000, "\u0e17\u0e33" * 2_000)
-    assert (await room.learn([message("ﷺ" * 1_000)], archive=True)).skipped == {"over 4,000 characters": 1}
+    report = await room.learn([message("ﷺ" * 1_000)], archive=True)
+    assert report.skipped == {"too long with its ligatures spelled out": 1}
     assert await room.size() == 3
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from backtalk.errors import StoreUnavailableError
 from backtalk.redis import links, wire
+from backtalk.store import Store
 
 
 async def test_each_caller_gets_its_own_answer(store):
@@ -42,3 +43,13 @@ async def test_a_dropped_connection_is_opened_again_for_all_who_waited(store):
     _, *answers = await asyncio.gather(call("QUIT"), *(call("ECHO", n) for n in range(3)))
     assert answers == [b"0", b"1", b"2"]
     assert await call("CLIENT ID") != dropped
+
+
+async def test_closing_fails_those_who_wait_and_opens_nothing_again(backtalk_config):
+    async with await Store.open(backtalk_config) as store:
+        waiting = asyncio.create_task(store.connection.call("BLPOP", "backtalk:nothing", 1))
+        await asyncio.sleep(0)
+        await store.connection.close()
+        with pytest.raises(StoreUnavailableError, match="closed"):
+            await waiting
+        await store.connection.open()

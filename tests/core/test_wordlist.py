@@ -10,6 +10,8 @@ from tests.core.teaching import message
 MATCHES = {
     "Troll!": ["a TROLL", "ｔｒｏｌｌ!", "the troll's", "elf/troll", "tr\u200boll", "tr\xadoll", "troll™"],
     "rye": ["r**y**e", "~~rye~~", "r~~y~~e", "r̶y̶e̶", "r̲y̲e̲", "r̸y̸e̸", "𝐫𝐲𝐞", "ⓡⓨⓔ", "r\\_y`e`", "猫rye猫"],
+    "株": ["㈱トヨタ"],
+    "kg": ["in ㎏!"],
     "yam": ["ⓨam", "ⓨⓐⓜ猫", "🅈🄰🄼, then"],
     "bad egg": ["Bad,  Egg", "bad-egg", "**bad** e*g*g"],
     "a$$": ["what an A$$!", "**a$$**"],
@@ -115,6 +117,11 @@ def test_few_stored_words_are_suspects():
     assert words.traces_among(vocabulary) == {"apple", "apple's", "x/apple", "pp"}
     assert not words.needs_every_message
     assert WordList(["$$"]).needs_every_message
+
+
+def test_a_phrase_is_no_candidate_until_its_words_are_in_a_row():
+    index = WordList([f"word{n} word{n + 1}" for n in range(100)])._index
+    assert len(index.candidates(" ".join(f"word{n}" for n in [*range(100, 0, -1), 2]))) == 1
 
 
 def test_a_text_meets_few_entries_of_a_long_list():

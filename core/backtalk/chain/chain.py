@@ -1,7 +1,7 @@
 """One channel's chain in Redis: atomic writes, lookups and walks. It applies no policy."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from random import Random
 from secrets import randbits
@@ -11,7 +11,7 @@ from backtalk.chain import indexes, scripts
 from backtalk.chain.backlog import Backlog
 from backtalk.chain.excerpt import ROAMING, STEP_BYTES, WALK_BUDGET, Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
-from backtalk.chain.record import Record, spaced
+from backtalk.chain.record import Record, spaced, weight_of
 from backtalk.errors import ChannelFullError
 from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
@@ -95,12 +95,22 @@ class Chain:
     ) -> None:
         """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all.
 
-        Long messages first leave the bags of their words and pairs, in steps. If the write then fails, they
-        are still stored, and are listed by `leaving`.
+        Only the index of a long message's words and pairs changes in steps: before, for one that is
+        unlearned, and after, for one that is learned. If those are cut short, no message is lost.
         """
         unlearned = await self._unlearning(sorted(old)) if old else None
-        learned = _arriving(new, self.next_number) if new and new.records else None
+        if not (new and new.records):
+            return await self._write({"old": unlearned, "new": None, "marks": marks})
+        is_long = not new.bulk and weight_of(b"".join([one.words for one in new.records])) > PLAIN_WRITE
+        learned = _arriving(replace(new, bulk=True) if is_long else new, self.next_number)
         await self._write({"old": unlearned, "new": learned, "marks": marks})
+        if is_long:
+            await self.backlog.catch_up()
+        return None
+
+    async def upcoming(self) -> int:
+        """The number that the next message will have. An edited message gets a new one."""
+        return int(float(await self.connection.call("HGET", self.keys.room, "next") or 0))
 
     async def leaving(self) -> set[int]:
         """The messages that their words and pairs may no longer lead to."""

@@ -11,6 +11,7 @@ from backtalk.chain.chain import Chain, Stored, batches
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.events import User
+from backtalk.pacing import paced
 from backtalk.redis.scanning import scan
 from backtalk.text.tokens import fold
 from backtalk.text.withholding import may_show
@@ -22,6 +23,7 @@ EXCERPT_BYTES = 200_000
 RUN = 63
 """Messages in a row, in a sample."""
 RIVALS = 50
+LONGEST_TYPED_NAME = 48
 TYPICAL_MESSAGES, TYPICAL_BYTES, TYPICAL_WORDS = 700, 50_000, 250
 YOUNG_VOCABULARY = 20_000
 """The most words to look through when few are common enough to be ranked."""
@@ -73,11 +75,7 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
     records = [record for _, record in await sample(chain, TYPICAL_MESSAGES, TYPICAL_BYTES, Random(0))]
     seen = Counter(b"".join([record.words for record in records]).split())
     authors = await users(chain, list({record.author for record in records}))
-    names = {
-        word
-        for author in authors
-        for word in plain_form(f"{author.id[:100]} {author.name[:100]}").encode().split()
-    }
+    names = {word for _, name in await plain_names(authors) for word in name.encode().split()}
     words = [
         word
         for word, _ in seen.most_common(TYPICAL_WORDS)
@@ -146,6 +144,16 @@ async def users(chain: Chain, ids: Sequence[str]) -> list[User]:
     """Authors, with the names that they were last seen under."""
     names = await chain.connection.call("HMGET", chain.keys.names, *ids) if ids else []
     return [User(id=id, name=(name or b"").decode()) for id, name in zip(ids, names, strict=True)]
+
+
+async def plain_names(people: Iterable[User]) -> list[tuple[str, str]]:
+    """Each person's id with that id, and with their name, as a message's words would hold them."""
+    return [
+        (person.id, plain_form(label))
+        async for person in paced(people)
+        for label in {person.id, person.name}
+        if 0 < len(label) <= LONGEST_TYPED_NAME
+    ]
 
 
 async def authors_like(chain: Chain, word: str) -> list[User]:

@@ -112,7 +112,7 @@ class Record(NamedTuple):
                 if written:
                     words[place] = written
         for place in places:
-            words[place] += "\0"
+            words[place] += "\0"  # No text holds one.
         gaps = self.gaps.replace(SPACE_GAP, SPELLED_OUT).split(GAP_END)
         pieces = gaps + gaps
         pieces[::2], pieces[1::2] = words[: len(gaps)], gaps

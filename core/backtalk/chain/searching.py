@@ -10,7 +10,7 @@ from backtalk.redis.scanning import SLICE
 from backtalk.text.tokens import fold
 
 APART = "\0"
-SOME_WORDS = re.compile(f"(?s).{{1,20000}}[^{APART}]*")
+SOME_WORDS = re.compile(f"(?s).{{1,8000}}[^{APART}]*")
 SLICE_BYTES = 400_000
 MOST_FOUND = 500
 MOST_SLICES = 50

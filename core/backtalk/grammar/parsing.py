@@ -78,13 +78,13 @@ def _before_flag(text: str, parameter: Parameter, flag: Parameter) -> tuple[str,
 async def _read(parameter: Parameter, text: str, read_person: PersonReader) -> tuple[Argument, str]:
     """One argument off the front of some text, and the rest."""
     if parameter.many:
-        people: dict[str, User] = {}
+        people: list[User] = []
         while text := text.lstrip(", ").strip():
             if len(people) == MOST_PEOPLE:
                 raise UsageError(f"I take up to {MOST_PEOPLE} people at once.")
             person, text = await _read_person(text, read_person)
-            people[person.id] = person
-        return list(people.values()), ""
+            people.append(person)
+        return list({person.id: person for person in people}.values()), ""
     if parameter.kind == "user":
         return await _read_person(text, read_person)
     if parameter.kind == "rest":

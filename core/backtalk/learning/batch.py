@@ -49,7 +49,7 @@ class Batch:
     """When the channel had last been wiped, as the learning began."""
     report: Report
     indexer: Indexer | None
-    """Without one, even a large batch enters its own words and pairs."""
+    """With one, the words and pairs of many large batches are entered together."""
 
     async def prepare(self, assistant: Assistant | None = None) -> None:
         """Do all that need not wait for an earlier batch to be stored."""
@@ -104,23 +104,23 @@ class Batch:
             raise StaleError
 
     async def _write(self) -> None:
-        intake, book, leaving, overflowing = self.intake, self.intake.book, list[Stored](), False
+        intake, book, ousted, overflowing = self.intake, self.intake.book, list[Stored](), False
         admitted = self._admitted
         while admitted:
             try:
-                await book.chain.write(self._admission.addition(admitted, bulk=self._bulk), leaving)
+                await book.chain.write(self._admission.addition(admitted, bulk=self._bulk), ousted)
                 break
             except UnwantedError as refusal:
-                admitted, leaving = await self._without_refused(admitted, refusal), []
+                admitted, ousted = await self._without_refused(admitted, refusal), []
             except OverLimitError as full:
                 if overflowing := intake.archive:
                     del admitted[max(intake.capacity - full.size, 0) :]
                 else:
-                    admitted, leaving = await self._make_room(admitted, full.size)
+                    admitted, ousted = await self._make_room(admitted, full.size)
         self.report.learned += len(admitted)
         if self._reasons:
             self.report.skipped.update(map(str, self._reasons))
-        if leaving:
+        if ousted:
             await intake.scrubber.routinely()
         if overflowing:
             await book.connection.saved()
@@ -146,10 +146,10 @@ class Batch:
         self._reasons += [Skip.FULL] * (len(admitted) - len(fitting))
         surplus = min(size + len(fitting) - intake.capacity, len(fitting))
         oldest = await book.chain.fetch(await timeline.oldest(book.chain, surplus))
-        *ahead, leaving = in_small_writes(oldest) or [[]]
+        *ahead, ousted = in_small_writes(oldest) or [[]]
         for some in ahead:  # They may be far longer than those that push them out.
             await unlearn(book.chain, some)
-        return fitting, leaving
+        return fitting, ousted
 
 
 def _repeat_or_conflict(record: Record, known: Record) -> Skip:

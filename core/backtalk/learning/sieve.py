@@ -21,6 +21,7 @@ class Skip(StrEnum):
     BOT = "from a bot"
     DIRECT = "direct message"
     PASTE = "over 4,000 characters"
+    LIGATURES = "too long with its ligatures spelled out"
     BAD_ID = "unusable id"
     COMMAND = "command"
     EMPTY = "no text to learn"
@@ -50,7 +51,7 @@ class Sieve(NamedTuple):
         if isinstance(text, Skip):
             return text
         wording = wording_of(text)
-        return wording if len(wording[0]) <= MOST_FOLDED_BYTES else Skip.PASTE
+        return wording if len(wording[0]) <= MOST_FOLDED_BYTES else Skip.LIGATURES
 
     def learnable(self, said: str, addressed: bool) -> str | Skip:
         """The part of a message's text that belongs in the chain."""

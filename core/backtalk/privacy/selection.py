@@ -35,8 +35,12 @@ class Selection(Frozen):
 
     async def messages(self, chain: Chain, spared: Container[int] = ()) -> AsyncIterator[list[Stored]]:
         """The messages, apart from any whose time, in milliseconds, is `spared`."""
+        began = await chain.upcoming()
         async for some in self._among(chain, await self._suspects(chain), spared):
             yield some
+        if self.word:  # No mark keeps a word out, so an edit may have moved one of them meanwhile.
+            async for some in self._among(chain, range(began, await chain.upcoming()), spared):
+                yield some
 
     async def _among(
         self, chain: Chain, suspects: Sequence[int], spared: Container[int]

@@ -43,6 +43,7 @@ class Connection:
         self.full = False
         """Whether the server was out of memory when last asked to learn."""
         self.embedded = None
+        self._is_closed = False
         self._link: ServerLink | ClusterLink
         if config.redis_url is None:
             from backtalk.redis.embedded import EmbeddedServer  # It is not to be had on Windows.
@@ -60,10 +61,12 @@ class Connection:
         self.name = f"the store at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
     async def open(self) -> None:
+        self._is_closed = False
         if self.embedded:
             await self.embedded.attach()
 
     async def close(self) -> None:
+        self._is_closed = True
         await self._link.close()
         if self.embedded:
             await self.embedded.detach()
@@ -169,6 +172,8 @@ class Connection:
         return self.name[0].upper() + self.name[1:]
 
     async def _revive(self) -> None:
+        if self._is_closed:
+            raise exceptions.ConnectionError("closed")
         try:
             await self.open()
         except BacktalkError as failure:

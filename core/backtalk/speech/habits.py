@@ -50,7 +50,8 @@ class Habits:
         sample = [record for _, record in stored]
         counts = Counter(b"".join([record.words for record in sample]).split())
         spoken = Counter(record.author for record in sample)
-        vocabulary = Vocabulary.of(counts, spoken, await contents.people(chain, spoken))
+        people = await contents.plain_names(await contents.people(chain, spoken))
+        vocabulary = Vocabulary.of(counts, spoken, people)
         lines = lines_in(sample, vocabulary, 3 * SAMPLE_MESSAGES // 2)
 
         sentences = [line for line in lines if len(line.words) > 2]

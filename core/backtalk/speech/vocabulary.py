@@ -1,14 +1,12 @@
 """Which of a channel's words are common, and which are people's names. Words are held as hashes only."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise, repeat
 from typing import Self
 
-from backtalk.events import User
 from backtalk.text.tokens import is_unspaced
-from backtalk.text.wordlist import plain_form
 
 Words = tuple[bytes, ...]
 
@@ -46,13 +44,13 @@ class Vocabulary:
     """Common words that seldom end one."""
 
     @classmethod
-    def of(cls, counts: Counter[bytes], spoken: Counter[str], people: Sequence[User]) -> Self:
-        """From a sample's counts of each word, and of each author's messages."""
+    def of(cls, counts: Counter[bytes], spoken: Counter[str], people: Iterable[tuple[str, str]]) -> Self:
+        """From a sample's counts of each word and of each author's messages, and authors' plain names."""
         names = {
-            name
-            for person in people
-            for name in _names_of(person)
-            if counts[name] <= 3 + 2 * spoken[person.id]  # Or else it is an ordinary word too.
+            name.encode()
+            for author, name in people
+            if len(name) > 2 or (len(name) > 1 and is_unspaced(name))
+            if counts[name.encode()] <= 3 + 2 * spoken[author]  # Or else it is an ordinary word too.
         }
         messages = spoken.total()
         ranked = [(word, count) for word, count in counts.most_common(FAMILIAR_WORDS) if word not in names]
@@ -89,8 +87,3 @@ class Vocabulary:
 
 def edges(words: Words) -> tuple[int, ...]:
     return hash(words[:1]), hash(words[:2]), hash((None, *words[-2:]))
-
-
-def _names_of(person: User) -> set[bytes]:
-    names = {plain_form(label[:100]) for label in {person.id, person.name}}
-    return {name.encode() for name in names if len(name) > 2 or (len(name) > 1 and is_unspaced(name))}

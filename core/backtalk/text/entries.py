@@ -17,7 +17,8 @@ WILDCARDS = re.compile(r"(\*(?!\*))?(.*?)((?<!\*)\*)?")
 LETTERS = regex.compile(f"{LETTER}+", regex.V1)
 WORDLIKE = regex.compile(f"{LETTER}|{BORDERLESS}", regex.V1)
 OWN_BORDER = regex.compile(f"{BORDERLESS}|[:<>]", regex.V1)  # Custom emoji run into words as others do.
-BETWEEN_WORDS = r"[\W_]{0,40}?"
+NO_WORD = regex.compile(r"[\W_]", regex.V1)
+BETWEEN_WORDS = f"{NO_WORD.pattern}{{0,40}}?"
 COMMON_LETTERS = "aieotsnurdmyhlcw"
 LONGEST_TRACE = 20
 
@@ -28,6 +29,11 @@ def listed_form(typed: str) -> str:
     if wrapped := WRAPPED.fullmatch(text):
         text = (wrapped[2] or wrapped[3]).strip()
     return END_PUNCTUATION.sub("", text) if comparable(text).strip() else ""
+
+
+def run_together(text: str) -> str:
+    """Text without whatever may stand between the words of a phrase."""
+    return NO_WORD.sub("", text)
 
 
 class Part(NamedTuple):
@@ -44,12 +50,10 @@ class Part(NamedTuple):
             return cls(stars[2], bool(stars[1]), bool(stars[3]))
         return cls(word)
 
-    def atoms(self) -> list["Part"]:
+    def atoms(self) -> Iterator["Part"]:
         found = atoms(self.text)
-        return [
-            Part(atom, self.open_start and at == 0, self.open_end and at == len(found) - 1)
-            for at, atom in enumerate(found)
-        ]
+        for at, atom in enumerate(found):
+            yield Part(atom, self.open_start and at == 0, self.open_end and at == len(found) - 1)
 
     def pattern(self) -> str:
         pattern = regex.escape(self.text)
@@ -67,7 +71,18 @@ class Entry:
     def __init__(self, listed: str) -> None:
         visible = listed if listed.isascii() else INVISIBLE.sub("", listed)
         self.words = [Part.of(word) for word in comparable(visible).split()]
-        self.atoms = [atom for word in self.words for atom in word.atoms()]
+
+    def atoms(self) -> Iterator[Part]:
+        return (atom for word in self.words for atom in word.atoms())
+
+    def may_be_in(self, letters: str) -> bool:
+        """Whether a reading that is `run_together` has its words in a row."""
+        return all(run in letters for run in self._runs)
+
+    @cached_property
+    def _runs(self) -> list[str]:
+        parts = (" " * start + run_together(text) + " " * end for text, start, end in self.words)
+        return "".join(parts).split()
 
     def found_in(self, reading: str) -> bool:
         return all(word.text in reading for word in self.words) and bool(self._pattern.search(reading))
@@ -81,7 +96,7 @@ class Entry:
 
     def trace(self) -> "Trace | None":
         """How to tell the stored words that a match may lie in. Symbols alone can lie between words."""
-        bare = [part for atom in self.atoms for part in atom._replace(text=skeleton(atom.text)).atoms()]
+        bare = [part for atom in self.atoms() for part in atom._replace(text=skeleton(atom.text)).atoms()]
         parts = [part for part in bare if WORDLIKE.match(part.text)]
         return Trace(max(parts, key=lambda part: (len(part.text), part.text))) if parts else None
 
@@ -98,11 +113,12 @@ class Trace:
             at = text.index(max(text, key=_rarity))
         letter, before, after = text[at], text[:at], text[at + 1 :]
         opening, closing = (f"(?<!{LETTER})", f"(?!{LETTER})") if LETTERS.match(letter) else ("", "")
-        left = f"{opening}(?:{_either(before[start:] for start in range(at + 1))})"
-        right = f"(?:{_either(after[:end] for end in range(len(after) + 1))}){closing}"
-        left += f"|{regex.escape(before)}" * open_start
-        right += f"|{regex.escape(after)}" * open_end
-        self._pattern = regex.compile(f"{regex.escape(letter)}(?={right})(?<=(?:{left}).)", regex.V1)
+        # On each side of the letter, a word holds all the text up to a wildcard, or ends along the way.
+        left = f"{regex.escape(before)}|" * open_start
+        left += f"{opening}(?:{_either(before[start:] for start in range(at + 1))})"
+        right = f"{regex.escape(after)}|" * open_end
+        right += f"(?:{_either(after[:end] for end in range(len(after) + 1))}){closing}"
+        self._pattern = regex.compile(f"{regex.escape(letter)}(?<=(?:{left}).)(?:{right})[^\0]*", regex.V1)
 
     def among(self, words: Sequence[str]) -> Iterator[str]:
         """All are searched as one text, since there may be a whole vocabulary of them."""

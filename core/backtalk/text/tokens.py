@@ -14,7 +14,9 @@ LINE = "\n"
 """The word that opens every sentence."""
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}Ⓐ-ⓩ🄰-🅉]--[{UNSPACED}\ufe0f\u20e3]]"
+SPELLING = r"[[\p{So}&&\p{NFKC_QC=N}]--\p{Extended_Pictographic}]"
+"""Symbols that fold into letters, such as ⓐ and ㎏."""
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}{SPELLING}]--[{UNSPACED}\ufe0f\u20e3]]"
 PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
 JOINER = r"['’./\\:_@&+=\-\u200c\u200d\u00ad]"  # Keeps don't, apt-get and 3.14 whole.
 SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[.!?…]) +(?=[\w\"“(])|(?<=[।؟]) +|(?<=[。！？])(?=\w)")

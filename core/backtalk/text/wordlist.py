@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
-from backtalk.text.entries import Entry, Trace, listed_form
+from backtalk.text.entries import Entry, Trace, listed_form, run_together
 from backtalk.text.reading import atoms, readings
 from backtalk.text.tokens import fold_words, split
 
@@ -14,8 +14,10 @@ __all__ = ["MASK", "WordList", "listed_form", "plain_form"]
 MASK = "▇▇▇"
 FEW = 4
 """So many entries are quicker to try than to look up."""
-HEAD = 3
-"""By how many of its first letters the stem of a wildcard is looked up."""
+HEAD, STEM = 3, 8
+"""By how many of its first letters the stem of a wildcard is looked up, and then told from others."""
+CHOICES = 6
+"""An entry is filed under the rarest of its first few atoms."""
 
 
 def plain_form(text: str) -> str:
@@ -45,8 +47,7 @@ class WordList:
         """How the list spells an entry. The first release kept `f*ck` as `f ck`, and `子猫` as `子 猫`."""
         if listed in self.words:
             return listed
-        forms = (listed, plain_form(listed))
-        return min((entry for entry in self.words if listed_form(entry) in forms), default=listed)
+        return min(filter(None, map(self._spellings.get, (listed, plain_form(listed)))), default=listed)
 
     def traces_among(self, words: Sequence[str]) -> set[str]:
         """Of some stored words, one of each message that holds an entry, unless `needs_every_message`."""
@@ -57,6 +58,10 @@ class WordList:
     @property
     def needs_every_message(self) -> bool:
         return None in self._traces
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {listed_form(entry): entry for entry in sorted(self.words, reverse=True)}
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -78,17 +83,24 @@ class Index:
         self._by_atom: dict[str, list[Entry]] = defaultdict(list)
         self._by_stem: dict[str, list[Entry]] = defaultdict(list)
         self._stem_lengths: dict[str, set[int]] = defaultdict(set)
-        uses = Counter(atom.text for entry in entries for atom in entry.atoms)
-        for entry in entries:
-            text, open_start, open_end = min(entry.atoms, key=lambda atom: (uses[atom.text], -len(atom.text)))
+        choices = {entry: list(islice(entry.atoms(), CHOICES)) for entry in entries}
+        uses = Counter(atom.text for some in choices.values() for atom in some)
+        for entry, some in choices.items():
+            text, open_start, open_end = min(some, key=lambda atom: (uses[atom.text], -len(atom.text)))
             if open_start or open_end:
-                self._by_stem[text].append(entry)
-                self._stem_lengths[text[:HEAD]].add(len(text))
+                self._by_stem[text[:STEM]].append(entry)
+                self._stem_lengths[text[:HEAD]].add(len(text[:STEM]))
             else:
                 self._by_atom[text].append(entry)
         self._head_lengths = set(map(len, self._stem_lengths))
 
-    def candidates(self, reading: str) -> Iterator[Entry]:
+    def candidates(self, reading: str) -> list[Entry]:
+        """Few of them fail to match, which matters since each one's pattern must be compiled."""
+        filed = list(self._filed_under_parts_of(reading))
+        letters = run_together(reading) if filed else ""
+        return [entry for entry in filed if entry.may_be_in(letters)]
+
+    def _filed_under_parts_of(self, reading: str) -> Iterator[Entry]:
         for atom in self._by_atom.keys() & atoms(reading):
             yield from self._by_atom[atom]
         if self._by_stem:

@@ -11,7 +11,7 @@
 -- A trail lists (record, offset) for each word and then for the sentence's end. Each of them was seen
 -- right after the word before it, so its spelling and the gap before it fit.
 
-local LONGEST = 2001 -- No message holds more words, so a longer walk is caught in a cycle.
+local LONGEST = 2001 -- A walk of so many words is given up, since it may be caught in a cycle.
 local SEARCHED = 24 -- The most pages of a bag that are searched for a pair.
 local byte, find, match = string.byte, string.find, string.match
 local order, budget = request.order, request.budget

@@ -12,14 +12,14 @@ local ATTENDED_SECONDS = 3 -- After its last write, a bulk writer is trusted to 
 
 local old, new, waiting = request.old, request.new, backlog()
 local is_waiting = old and waiting and read("<I4", old.numbers[#old.numbers]) >= waiting.first
-local leaving, size = {}, call("HLEN", key.messages)
+local going, size = {}, call("HLEN", key.messages)
 local next_number, revision = unpack(call("HMGET", key.room, "next", "revision"))
 next_number = tonumber(next_number) or 0
 
 if old then
   for i, record in ipairs(get_many(key.messages, old.numbers)) do
     if record ~= old.records[i] then return { "stale" } end
-    leaving[old.numbers[i]] = true
+    going[old.numbers[i]] = true
   end
   -- Or else the backlog would enter them again.
   if old.stays and is_waiting then return { "behind" } end
@@ -30,7 +30,7 @@ if new then
   if waiting and not (waiting.attended or new.stamp) then return { "behind" } end
   local known, erased = {}, {}
   for _, found in ipairs(find_ids(new.ids, new.entries.ids, new.first)) do
-    if not leaving[found[2]] or new.ids[found[1] + 1] ~= new.replaces then known[#known + 1] = found end
+    if not going[found[2]] or new.ids[found[1] + 1] ~= new.replaces then known[#known + 1] = found end
   end
   if call("EXISTS", key.erased) == 1 then
     for i, mark in ipairs(get_many(key.erased, new.ids)) do
