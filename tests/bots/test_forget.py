@@ -205,6 +205,7 @@ async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
     [
         (f"!forget word {'x' * 201}", "1 to 200 characters"),
         (f"!forget user {', '.join(f'p{n}' for n in range(300))}", "people at once"),
+        ("!forget user" + " ann" * 300, "people at once"),
     ],
     ids=["word", "people"],
 )

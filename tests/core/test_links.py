@@ -40,7 +40,8 @@ async def test_a_caller_that_gives_up_does_not_take_the_next_answer(store):
 async def test_a_dropped_connection_is_opened_again_for_all_who_waited(store):
     call = store.connection.call
     dropped = await call("CLIENT ID")
-    _, *answers = await asyncio.gather(call("QUIT"), *(call("ECHO", n) for n in range(3)))
+    dropping = call("CLIENT", "KILL", "ID", dropped, "SKIPME", "no")
+    _, *answers = await asyncio.gather(dropping, *(call("ECHO", n) for n in range(3)))
     assert answers == [b"0", b"1", b"2"]
     assert await call("CLIENT ID") != dropped
 
