@@ -68,6 +68,7 @@ async def measure(bot: Driver, odd: OddChannel, rng: Random) -> dict[str, Cost]:
     await note("A delete", bot.delete(history[odd.size // 2]))
     for command in ("!stats", "!say", f"!seed {word}", "!mimic user0"):
         await note(f"`{command.split()[0]}`", bot.ask(command))
+    await note("`!seed`, unknown", bot.ask("!seed qzxwvk"))
     await note("An answer", bot.ask(odd.text(rng), addressed=True))
     await room.set("keep", str(max(await room.size(), 100)))
     await note("At the `keep` limit", bot.deliver(live[1]))

@@ -207,7 +207,7 @@ async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
         (f"!forget user {', '.join(f'p{n}' for n in range(300))}", "people at once"),
         ("!forget user" + " ann" * 300, "people at once"),
     ],
-    ids=["word", "people"],
+    ids=["word", "people", "one person"],
 )
 async def test_past_a_limit_it_refuses(bot, text, limit):
     assert limit in await mod(bot, text)

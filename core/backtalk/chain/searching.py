@@ -11,8 +11,9 @@ from backtalk.text.tokens import fold
 
 APART = "\0"
 SOME_WORDS = re.compile(f"(?s).{{1,8000}}[^{APART}]*")
-SLICE_BYTES = 400_000
+SLICE_BYTES = 100_000
 MOST_FOUND = 500
+LONGEST_FOUND = 100
 MOST_SLICES = 50
 """Of a vocabulary."""
 
@@ -32,12 +33,18 @@ async def vocabulary(chain: Chain) -> AsyncIterator[list[str]]:
 async def words_spelled_with(chain: Chain, letters: str) -> list[str]:
     """The shortest words that hold these letters in this order."""
     pattern = "*" + "*".join(map(escaped, letters)) + "*"
-    found = [words async for words, _ in _slices(chain, "words", pattern, MOST_SLICES)]
-    return sorted(APART.join(found).split(APART), key=len)[:MOST_FOUND] if found else []
+    found = [
+        word
+        async for words, _ in _slices(chain, "words", pattern, MOST_SLICES)
+        for word in words.split(APART)
+        if len(word) <= LONGEST_FOUND
+    ]
+    return sorted(found, key=len)[:MOST_FOUND]
 
 
 async def author_ids(chain: Chain, part: str) -> list[str]:
     """Authors whose id or name holds some folded text. Those that begin with it as a word come first."""
+    part = part[:LONGEST_FOUND]
     any_case = "".join(f"[{c}{c.upper()}]" if c.isalpha() else escaped(c) for c in part)
     first_word = re.compile(f"{APART}{re.escape(part)}(?=[ {APART}])")
     best: list[str] = []

@@ -12,7 +12,7 @@ from backtalk.chain.chain import Chain
 SHORTEST_MISSPELT = 5
 LONGEST_WORD = 30
 LONGEST_ENDING = 3
-LETTERS = 40
+LETTERS, LETTERS_READ = 40, 30_000
 MOST_ACCENTED = 2_000
 
 
@@ -23,7 +23,7 @@ async def nearest(chain: Chain, typed: bytes) -> list[bytes]:
     if not len(bare.encode()) > 2 or len(word) > LONGEST_WORD:
         return []
     similar = await searching.words_spelled_with(chain, "".join(filter(bare.__contains__, word)) or bare)
-    letters = Counter("".join(await searching.some_fields(chain, "words")))
+    letters = Counter("".join(await searching.some_fields(chain, "words"))[:LETTERS_READ])
     guesses = {bare, *_parts(word), *_stems(word), *islice(_accented(bare, letters), MOST_ACCENTED)}
     if len(word) >= SHORTEST_MISSPELT:
         guesses.update(_slips(word, [letter for letter, _ in letters.most_common(LETTERS)]))

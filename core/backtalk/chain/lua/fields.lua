@@ -14,7 +14,7 @@ repeat
   local before = #fields
   for i = 1, #found / 2 do
     fields[before + i], values[before + i] = found[2 * i - 1], with_values and found[2 * i] or nil
-    bytes = bytes - #found[2 * i - 1]
+    bytes = bytes - #found[2 * i - 1] - #(values[before + i] or "")
   end
   count = count - STEP
 until cursor == "0" or count <= 0 or bytes <= 0
