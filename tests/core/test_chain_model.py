@@ -167,7 +167,7 @@ async def test_short_messages_push_long_ones_out_a_few_at_a_time(store, monkeypa
 
     monkeypatch.setattr(chain_module.Chain, "write", counting)
     assert (await room.learn([message("hi") for _ in range(50)])).learned == 50
-    assert (await room.size(), sum(leaving), max(leaving)) == (100, 50, 2)
+    assert (await room.size(), sum(leaving), max(leaving)) == (100, 50, 1)
 
 
 class TestLongMessages:

@@ -21,7 +21,7 @@ FOREVER = 1e18
 """The mark of a deleted message: later than any version of it."""
 
 # The most work for one command, so that none holds the server for long.
-SMALL_WRITE = 1_500  # In weight, for one that unlearns.
+SMALL_WRITE = 1_000  # In weight, for one that unlearns.
 PLAIN_WRITE = 3_000  # For one that enters words and pairs as well.
 BULK_WRITE = 60_000  # For one that leaves them in the backlog.
 OVERHEAD = 16  # What each message adds to the size of a batch.

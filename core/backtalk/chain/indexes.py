@@ -14,7 +14,7 @@ from typing import NamedTuple
 from backtalk.chain.record import Record
 
 START = b"\n"
-BAGS_AT_ONCE = 1_500
+BAGS_AT_ONCE = 1_000
 
 # All of these are part of the stored format.
 PAGE = 126  # Entries to a page; its bytes just fill one of the allocator's size classes.
