@@ -81,7 +81,8 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
         for word, _ in seen.most_common(TYPICAL_WORDS)
         if word.decode()[0].isalpha() and word not in names
     ]
-    used = await usage.of_words(chain, words, pages=1)
+    recurring = sum([seen[word] > 1 for word in words])
+    used = await usage.of_words(chain, words[: max(recurring, 3 * count)], pages=1)
 
     last = Counter(record.words.split()[-1] for record in records)
 

@@ -8,7 +8,7 @@ number of bags by their hash, and each entry carries the rest of that hash as a 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from struct import Struct
+from struct import Struct, unpack
 from typing import NamedTuple
 
 from backtalk.chain.record import Record
@@ -138,4 +138,4 @@ def _hashed(bags: Hashed) -> Entries:
 
 def numbers_in(packed: bytes) -> tuple[int, ...]:
     """The message numbers in a bag of words, authors or threads."""
-    return Struct(f"<{len(packed) // NUMBER.size}I").unpack(packed)
+    return unpack(f"<{len(packed) // NUMBER.size}I", packed)

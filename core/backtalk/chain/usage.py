@@ -1,11 +1,11 @@
 """How words are used in a channel, as far as the index alone can tell."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from math import exp, log, sqrt
+from operator import sub
 
 from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import numbers_in
@@ -28,13 +28,13 @@ class Usage:
     def rarity(self) -> float:
         return log(1 + 1 / self.share)
 
-    @cached_property
+    @property
     def burstiness(self) -> float:
         """The share of its uses that come soon after another, beyond chance. Subjects come in bursts."""
-        latest = pairwise(self.numbers[-BURST_SAMPLE:])
-        gaps = [later - earlier for earlier, later in latest if later != earlier]
+        latest = self.numbers[-BURST_SAMPLE:]
+        gaps = sorted(filter(None, map(sub, latest[1:], latest)))
         by_chance = (1 - exp(-BURST * self.share)) * len(gaps)
-        return max(sum([gap <= BURST for gap in gaps]) + 0.6 - by_chance, 0) / (len(gaps) + 2)
+        return max(bisect_right(gaps, BURST) + 0.6 - by_chance, 0) / (len(gaps) + 2)
 
     @property
     def telling(self) -> float:

@@ -59,9 +59,9 @@ class Admission:
         self.sieve = Sieve(self.settings.prefix, self.settings.links, intake.names, rules.blocked)
         self.now = intake.clock.time()
         self.expired = self.now - self.settings.expire.total_seconds() if self.settings.expire else -inf
-        if rules not in _known or len(_known[rules][1]) > REMEMBERED_AUTHORS:
-            _known[rules] = (Marks(rules), {})
-        self._marks, self._barred = _known[rules]
+        if (known := _known.get(rules)) is None or len(known[1]) > REMEMBERED_AUTHORS:
+            known = _known[rules] = (Marks(rules), {})
+        self._marks, self._barred = known
         self._strangers: set[str] = set()
 
     def judge(self, message: Message, sifted: Sifted | None = None) -> Record | Skip:

@@ -19,6 +19,7 @@ AT_ONCE = 32
 """So many commands leave without waiting for more, so that the server works while Python does."""
 DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
 """What a server says once a failover has made it a replica. Its address may lead to the new primary."""
+FATAL = (exceptions.ConnectionError, *DEMOTED)
 NOT_YET = object()
 
 
@@ -30,6 +31,7 @@ class Wire(asyncio.Protocol):
     def __init__(self, client: Redis, patience: float) -> None:
         self.has_ended = False
         self._client = client
+        self._readers = dict(client.response_callbacks)
         self._patience = patience
         self._loop = loop = asyncio.get_running_loop()
         self._reader = hiredis.Reader(
@@ -45,9 +47,11 @@ class Wire(asyncio.Protocol):
 
     def ask(self, command: Command, *, more: bool = False) -> asyncio.Future[Any]:
         """While the server is busy, or `more` follow, whatever is asked at one moment travels together."""
-        name, answer = str(command[0]), self._loop.create_future()
-        words: Any = (*name.split(), *command[1:])
-        self._unsent.append(hiredis.pack_command(words))
+        words: Any = command
+        name, answer = words[0], self._loop.create_future()
+        self._unsent.append(
+            hiredis.pack_command((*name.split(), *words[1:]) if " " in name else tuple(words))
+        )
         if is_idle := not self._unanswered:
             self._waiting_since = self._loop.time()
         self._unanswered.append((name, answer))
@@ -90,17 +94,16 @@ class Wire(asyncio.Protocol):
             unsent, self._unsent = self._unsent, []
             self._writer.write(b"".join(unsent))
 
-    def _settle(self, reply: object) -> None:
-        if isinstance(reply, (exceptions.ConnectionError, *DEMOTED)):
+    def _settle(self, reply: Any) -> None:
+        if (is_refusal := isinstance(reply, Exception)) and isinstance(reply, FATAL):
             raise reply
         name, answer = self._unanswered[0]
         if answer.done():  # Its caller was cancelled.
             pass
-        elif isinstance(reply, Exception):
+        elif is_refusal:
             answer.set_exception(reply)
         else:
-            read = self._client.response_callbacks.get(name)
-            answer.set_result(read(reply) if read else reply)
+            answer.set_result(self._readers[name](reply) if name in self._readers else reply)
         self._unanswered.popleft()
 
     def _check_patience(self) -> None:

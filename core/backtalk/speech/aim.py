@@ -26,7 +26,7 @@ class Aim(ABC):
 
     def coverage(self, words: Iterable[bytes]) -> float:
         weights = self.weights
-        return sum([weights[word] for word in weights.keys() & words]) if weights else 0
+        return sum([weights[word] for word in weights.keys() & words])
 
     @abstractmethod
     def value(self, words: Words) -> float:

@@ -38,7 +38,8 @@ class Remark(Aim):
         self.needs_tried, self.draws = SEEDED if weights else UNSEEDED
 
     def value(self, words: Words) -> float:
-        return 4 * self.coverage(words) - abs(len(words) / self.habits.length - 0.7)
+        oddness = abs(len(words) / self.habits.length - 0.7)
+        return 4 * self.coverage(words) - oddness if self.weights else -oddness
 
     def needs(self, leads: Sequence[Line], order: int) -> list[Need]:
         worth: dict[tuple[Words, bool], float] = {}

@@ -70,5 +70,7 @@ def soundness(head: Place, tail: Place, shared: int, vocabulary: Vocabulary) -> 
 
 
 def _agreement(one: str, other: str) -> float:
+    if one[0] != other[0]:  # As most are.
+        return 0
     agreed = one[: sum(takewhile(bool, map(eq, one, other)))]
     return len(agreed) - agreed.count(BLANK) / 2

@@ -1,7 +1,7 @@
 """Walks that change message just once: the start of one line, and the end of another that shares a state."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product
+from itertools import pairwise
 
 from backtalk.speech.draft import Draft
 from backtalk.speech.judge import LONGEST_QUOTATION, copy_length
@@ -13,10 +13,12 @@ HALVES = 6
 """How many starts, and how many ends, are tried at each state."""
 MOST_PLACES = 60
 MOST_SPLICES = 200
+QUOTABLE = [min(copy_length(words), words) - 1 for words in range(2 * LONGEST_QUOTATION + 1)]
+"""By a splice's length, the most words that it may have in a row from one line."""
 
 
 def states(words: Words, order: int) -> Iterator[Words]:
-    return zip(*[words[skip:] for skip in range(order)], strict=False)
+    return pairwise(words) if order == 2 else zip(*[words[skip:] for skip in range(order)], strict=False)
 
 
 def splices(
@@ -61,15 +63,17 @@ def _halves(
 
 
 def _joined(heads: Sequence[Place], tails: Sequence[Place], vocabulary: Vocabulary) -> Iterator[Draft]:
-    for head, tail in product(heads, tails):
-        start, other = head.line.words[: head.end], tail.line.words
-        if head.line.words[head.end : head.end + 1] == other[tail.end : tail.end + 1]:
-            continue  # The same splice is found where the two part.
-        shared = len(head.shape)
-        while shared < min(head.end, tail.end) and start[-shared - 1] == other[tail.end - shared - 1]:
-            shared += 1
-        words = start + other[tail.end :]
-        if max(head.end, len(words) - head.end + shared) < min(copy_length(len(words)), len(words)):
-            yield Draft(
-                words, head.line, head.end, tail.line, tail.end, soundness(head, tail, shared, vocabulary)
-            )
+    ends = [(tail, tail.line.words[: tail.end], tail.line.words[tail.end :]) for tail in tails]
+    for head in heads:
+        cut, order = head.end, len(head.shape)
+        start, dropped = head.line.words[:cut], head.line.words[cut : cut + 1]
+        for tail, passed, end in ends:
+            if end[:1] == dropped:
+                continue  # The same splice is found where the two part.
+            shared = order
+            while shared < cut and shared < len(passed) and start[-shared - 1] == passed[-shared - 1]:
+                shared += 1
+            most = QUOTABLE[cut + len(end)]
+            if cut <= most and len(end) + shared <= most:
+                chance = soundness(head, tail, shared, vocabulary)
+                yield Draft(start + end, head.line, cut, tail.line, tail.end, chance)
