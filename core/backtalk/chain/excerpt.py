@@ -47,15 +47,17 @@ class Excerpt:
 
     def runs(self, trail: Trail) -> list[tuple[Record, int, int]]:
         """Each stretch of a sentence that is from one record, with its first and last word's place there."""
-        runs = []
-        first = trail[0]
-        for position, following in zip(trail, [*trail[1:], 0], strict=True):
-            if following != position + 1:
-                last = position - (not following)
-                at = bisect_right(self._starts, last) - 1
-                runs.append((self.records[at], min(first, last) - self._starts[at], last - self._starts[at]))
-                first = following
-        return runs
+        records, starts, runs = self.records, self._starts, []
+        first = previous = trail[0]
+        for position in trail[1:]:
+            if position - previous != 1:
+                at = bisect_right(starts, previous) - 1
+                runs.append((records[at], first - starts[at], previous - starts[at]))
+                first = position
+            previous = position
+        last = previous - 1  # The trail's last position is the sentence's end.
+        at = bisect_right(starts, last) - 1
+        return [*runs, (records[at], min(first, last) - starts[at], last - starts[at])]
 
     @cached_property
     def _positions(self) -> dict[bytes, list[int]]:

@@ -6,6 +6,7 @@ are read from those stored words, so unlearning never depends on the tokenizer o
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import compress, count
 from typing import NamedTuple, Self
 
 import msgpack
@@ -108,9 +109,9 @@ class Record(NamedTuple):
         """Its words and gaps as they were written, in pieces that end with the words at some places."""
         words = self.words[:-1].decode().split(" ")
         if self.spellings:
-            for place, written in enumerate(self.spellings.split(" ")):
-                if written:
-                    words[place] = written
+            written = self.spellings.split(" ")
+            for place in compress(count(), written):
+                words[place] = written[place]
         for place in places:
             words[place] += "\0"  # No text holds one.
         gaps = self.gaps.replace(SPACE_GAP, SPELLED_OUT).split(GAP_END)
