@@ -38,7 +38,7 @@ KNOWN = (
     OddChannel('2,000 of "ha" 1,333 times', 2_000, drawn(["ha "])),
     OddChannel("50,000 authors", 50_000, drawn(SHORT_WORDS, 20), authors=50_000),
     OddChannel("5,000 with names that unfold", 5_000, drawn(SHORT_WORDS, 20), 5_000, drawn(["ﷺ", "ﷻ"], 32)),
-    OddChannel("1,007 copies of 4,000 different characters", 1_007, lambda _: DISTINCT),
+    OddChannel("1,007 copies of 4,000 different characters", 1_007, lambda _: DISTINCT, authors=100),
     OddChannel("300 of 1,333 short words", 300, drawn(SHORT_WORDS)),
     OddChannel("300 of 2,000 lines", 300, drawn([f"{letter}\n" for letter in ascii_lowercase])),
     OddChannel("2,000 of one long word", 2_000, drawn(list(ascii_lowercase))),

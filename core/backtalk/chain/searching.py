@@ -14,8 +14,8 @@ SOME_WORDS = re.compile(f"(?s).{{1,8000}}[^{APART}]*")
 SLICE_BYTES = 100_000
 MOST_FOUND = 500
 LONGEST_FOUND = 100
-MOST_SLICES = 50
-"""Of a vocabulary."""
+MOST_LOOKS, LOOK = 200, 500
+"""How much of a vocabulary is searched for a pattern, and at a time. Long words are slow to rule out."""
 
 
 async def some_fields(chain: Chain, key: str) -> list[str]:
@@ -35,7 +35,7 @@ async def words_spelled_with(chain: Chain, letters: str) -> list[str]:
     pattern = "*" + "*".join(map(escaped, letters)) + "*"
     found = [
         word
-        async for words, _ in _slices(chain, "words", pattern, MOST_SLICES)
+        async for words, _ in _slices(chain, "words", pattern, MOST_LOOKS, count=LOOK)
         for word in words.split(APART)
         if len(word) <= LONGEST_FOUND
     ]
@@ -65,11 +65,11 @@ def escaped(text: str) -> str:
 
 
 async def _slices(
-    chain: Chain, key: str, match: str = "*", most: int = -1, *, values: bool = False
+    chain: Chain, key: str, match: str = "*", most: int = -1, *, values: bool = False, count: int = SLICE
 ) -> AsyncIterator[tuple[str, str]]:
     cursor = None
     while cursor != b"0" and most:
-        request = [key, cursor or "0", match, values, SLICE, SLICE_BYTES]
+        request = [key, cursor or "0", match, values, count, SLICE_BYTES]
         cursor, fields, found = await chain.run(scripts.FIELDS, request)
         most -= 1
         if fields:
