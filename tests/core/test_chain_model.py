@@ -11,8 +11,8 @@ import pytest
 
 from backtalk.chain import chain as chain_module
 from backtalk.chain import indexes, timeline
-from backtalk.chain.chain import Addition
 from backtalk.chain.record import Record, wording_of
+from backtalk.chain.writing import Addition
 from backtalk.errors import StoreUnavailableError
 from backtalk.privacy.selection import Selection
 from backtalk.privacy.unlearning import unlearn_selected

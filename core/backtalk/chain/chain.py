@@ -1,30 +1,19 @@
-"""One channel's chain in Redis: atomic writes, lookups and walks. It applies no policy."""
+"""One channel's chain in Redis: lookups and walks, on top of its writes. It applies no policy."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from random import Random
-from secrets import randbits
 from typing import Any, NamedTuple, TypeVar
 
 from backtalk.chain import indexes, scripts
-from backtalk.chain.backlog import Backlog
 from backtalk.chain.excerpt import ROAMING, STEP_BYTES, WALK_BUDGET, Excerpt, Trail
 from backtalk.chain.indexes import NUMBER, PAIR_BAGS, SHORT, TAGGED
-from backtalk.chain.record import Record, spaced, weight_of
-from backtalk.errors import ChannelFullError
-from backtalk.redis.connection import Connection
-from backtalk.redis.keys import RoomKeys
-from backtalk.redis.scripts import Script
+from backtalk.chain.record import Record, Stored, spaced
+from backtalk.chain.writing import Writer
 
-FOREVER = 1e18
-"""The mark of a deleted message: later than any version of it."""
-
-# The most work for one command, so that none holds the server for long.
-SMALL_WRITE = 1_000  # In weight, for one that unlearns.
-PLAIN_WRITE = 3_000  # For one that enters words and pairs as well.
-BULK_WRITE = 60_000  # For one that leaves them in the backlog.
 OVERHEAD = 16  # What each message adds to the size of a batch.
+
+# The most work for one read, so that none holds the server for long.
 FETCH_COUNT = 250
 PAGES_AT_ONCE = 250
 SKIM_COUNT, SKIM_BYTES = 32, 400_000
@@ -35,115 +24,12 @@ MOST_SUSPECTS = 500
 Item = TypeVar("Item")
 
 
-class Stored(NamedTuple):
-    number: int
-    record: Record
-
-
 class Bag(NamedTuple):
     size: int
     entries: bytes
 
 
-@dataclass
-class Addition:
-    """Records to learn, and the terms on which they were admitted."""
-
-    records: Sequence[Record]
-    revision: str
-    limit: int
-    names: Mapping[str, str] = field(default_factory=dict)
-    replaces: str | None = None
-    """The id of a message that is being edited."""
-    bulk: bool = False
-    """Leave their words and pairs in the backlog, which the writer must then catch up."""
-
-
-class StaleError(Exception):
-    """The settings or the messages that a write was based on have changed."""
-
-
-@dataclass
-class UnwantedError(Exception):
-    """Some records are already known, or were erased. Both are by place in the addition."""
-
-    known: dict[int, Record]
-    erased: list[int]
-
-
-@dataclass
-class OverLimitError(Exception):
-    size: int
-
-
-class Chain:
-    def __init__(self, connection: Connection, room_id: str, next_number: int = 0) -> None:
-        self.connection = connection
-        self.room_id = room_id
-        self.keys = RoomKeys.of(room_id)
-        self.next_number = next_number  # A guess: the server corrects for other writers, at some cost.
-
-    @property
-    def backlog(self) -> Backlog:
-        return Backlog(self.connection, self.keys)
-
-    async def write(
-        self,
-        new: Addition | None = None,
-        old: Sequence[Stored] = (),
-        marks: Mapping[str, float] | None = None,
-    ) -> None:
-        """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all.
-
-        Only the index of a long message's words and pairs changes in steps: before, for one that is
-        unlearned, and after, for one that is learned. If those are cut short, no message is lost.
-        """
-        unlearned = await self._unlearning(sorted(old)) if old else None
-        if not (new and new.records):
-            return await self._write({"old": unlearned, "new": None, "marks": marks})
-        is_long = not new.bulk and weight_of(b"".join([one.words for one in new.records])) > PLAIN_WRITE
-        learned = _arriving(replace(new, bulk=True) if is_long else new, self.next_number)
-        await self._write({"old": unlearned, "new": learned, "marks": marks})
-        if is_long:
-            await self.backlog.catch_up()
-        return None
-
-    async def upcoming(self) -> int:
-        """The number that the next message will have. An edited message gets a new one."""
-        return int(float(await self.connection.call("HGET", self.keys.room, "next") or 0))
-
-    async def leaving(self) -> set[int]:
-        """The messages that their words and pairs may no longer lead to."""
-        return set(indexes.numbers_in(b"".join(await self.connection.call("SMEMBERS", self.keys.leaving))))
-
-    async def _unlearning(self, old: Sequence[Stored]) -> dict[str, object]:
-        """Do whatever is too much for one write, and describe the rest."""
-        numbers, records = zip(*old, strict=True)
-        named = {"numbers": list(map(NUMBER.pack, numbers)), "records": list(map(Record.pack, records))}
-        spoken = indexes.text_entries(numbers, [record.words for record in records])
-        if sum([len(names) for names, _ in spoken.values()]) > indexes.BAGS_AT_ONCE:
-            for step in indexes.in_steps(spoken):
-                await self._write({"old": named | {"entries": step, "stays": True}, "new": None})
-            spoken = {}
-        return {**named, "entries": indexes.origin_entries(numbers, records) | spoken}
-
-    async def _write(self, request: Mapping[str, object]) -> None:
-        script = scripts.LEARN if request["new"] else scripts.UNLEARN
-        while (answer := await self.run(script, request)) == [b"behind"]:
-            await self.backlog.catch_up()
-        match answer:
-            case [b"written", next_number]:
-                self.next_number = next_number
-                self.connection.full &= not request["new"]
-            case [b"refused", known, erased]:
-                raise UnwantedError({place: Record.unpack(packed) for place, _, packed in known}, erased)
-            case [b"full", size]:
-                raise OverLimitError(size)
-            case [b"spent"]:
-                raise ChannelFullError("This channel has used its 4 billion message numbers: wipe it first.")
-            case _:
-                raise StaleError
-
+class Chain(Writer):
     async def size(self) -> int:
         return int(await self.connection.call("HLEN", self.keys.messages))
 
@@ -271,26 +157,6 @@ class Chain:
         records, trails = await self.run(scripts.WALK, request)
         excerpt = Excerpt(list(map(Record.unpack, records)))
         return excerpt, list(map(excerpt.unpack_trail, trails))
-
-    async def run(self, script: Script, request: object) -> Any:
-        return await self.connection.run(script, self.keys, request)
-
-
-def _arriving(new: Addition, first: int) -> dict[str, object]:
-    records, entries = new.records, indexes.origin_entries if new.bulk else indexes.entries
-    return {
-        "records": list(map(Record.pack, records)),
-        "ids": [record.id for record in records],
-        "times": [record.time for record in records],
-        "versions": [record.version for record in records],
-        "names": [text for named in new.names.items() for text in named],
-        "entries": entries(range(first, first + len(records)), records),
-        "first": first,
-        "revision": new.revision,
-        "limit": new.limit,
-        "replaces": new.replaces,
-        "stamp": str(randbits(60)) if new.bulk else None,
-    }
 
 
 def tagged(bag: Bag, tag: int) -> list[int]:

@@ -7,9 +7,10 @@ from random import Random
 from typing import NamedTuple
 
 from backtalk.chain import searching, usage
-from backtalk.chain.chain import Chain, Stored, batches
+from backtalk.chain.chain import Chain, batches
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
+from backtalk.chain.record import Stored
 from backtalk.events import User
 from backtalk.pacing import paced
 from backtalk.redis.scanning import scan

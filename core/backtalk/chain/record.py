@@ -146,3 +146,8 @@ class Record(NamedTuple):
             edited=moment(self.edited) if self.edited else None,
             edit_ids=self.edit_ids,
         )
+
+
+class Stored(NamedTuple):
+    number: int
+    record: Record

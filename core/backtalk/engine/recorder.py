@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from backtalk import metrics
-from backtalk.chain.chain import Stored
-from backtalk.chain.record import moment
+from backtalk.chain.record import Stored, moment
 from backtalk.commands.bot import Bot
 from backtalk.engine.lanes import Ticket
 from backtalk.errors import ChannelFullError, StoreFullError

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import inf
 from weakref import WeakKeyDictionary
 
-from backtalk.chain.chain import Addition
 from backtalk.chain.record import Record, Wording
+from backtalk.chain.writing import Addition
 from backtalk.clock import Clock
 from backtalk.events import Message
 from backtalk.jobs import Jobs

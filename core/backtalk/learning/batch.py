@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from backtalk.chain import timeline
-from backtalk.chain.chain import OVERHEAD, OverLimitError, StaleError, Stored, UnwantedError
-from backtalk.chain.record import Record
+from backtalk.chain.chain import OVERHEAD
+from backtalk.chain.record import Record, Stored
+from backtalk.chain.writing import OverLimitError, StaleError, UnwantedError
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Admitted, Intake

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from backtalk.chain.chain import OverLimitError, StaleError, UnwantedError
 from backtalk.chain.record import Record, milliseconds, moment
+from backtalk.chain.writing import OverLimitError, StaleError, UnwantedError
 from backtalk.errors import StoreFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Intake

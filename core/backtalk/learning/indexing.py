@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Sequence
 
 from backtalk.chain.backlog import SLICE_WEIGHT
-from backtalk.chain.chain import PLAIN_WRITE, Chain
+from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record, weight_of
+from backtalk.chain.writing import PLAIN_WRITE
 from backtalk.jobs import Job, Jobs
 from backtalk.redis.connection import Connection
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from backtalk.chain.chain import FOREVER, Stored
+from backtalk.chain.record import Stored
+from backtalk.chain.writing import FOREVER
 from backtalk.clock import Clock
 from backtalk.events import Channel
 from backtalk.jobs import Job, Jobs

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from math import inf
 
-from backtalk.chain.chain import FOREVER, Addition, StaleError, Stored
+from backtalk.chain.record import Stored
+from backtalk.chain.writing import FOREVER, Addition, StaleError
 from backtalk.events import User
 from backtalk.privacy.consent import OPTED_OUT, Consent, digest
 from backtalk.privacy.marks import AUTHOR

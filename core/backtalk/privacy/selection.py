@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Container, Sequence
 from functools import cached_property
 
 from backtalk.chain import searching, timeline
-from backtalk.chain.chain import Chain, Stored
-from backtalk.chain.record import Record, spaced
+from backtalk.chain.chain import Chain
+from backtalk.chain.record import Record, Stored, spaced
 from backtalk.events import Frozen
 from backtalk.pacing import paced
 from backtalk.text.wordlist import WordList

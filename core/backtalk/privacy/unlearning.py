@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable, Container, Sequence
 
-from backtalk.chain.chain import FOREVER, SMALL_WRITE, Chain, StaleError, Stored, batches
-from backtalk.chain.record import Record
+from backtalk.chain.chain import Chain, batches
+from backtalk.chain.record import Record, Stored
+from backtalk.chain.writing import FOREVER, SMALL_WRITE, StaleError
 from backtalk.events import Channel
 from backtalk.privacy.selection import Selection
 from backtalk.text.counting import counted

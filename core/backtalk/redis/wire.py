@@ -1,6 +1,6 @@
 """One connection to a server, from its opening to its end, that carries many callers' commands at once.
 
-redis-py opens it, and hiredis reads it. redis-py's own reading would triple what a command costs Python.
+redis-py opens it, and hiredis reads it. redis-py's own reading would double what a command costs Python.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ class Wire(asyncio.Protocol):
     def __init__(self, client: Redis, patience: float) -> None:
         self.has_ended = False
         self._client = client
-        self._readers = dict(client.response_callbacks)
+        self._callbacks = dict(client.response_callbacks)
         self._patience = patience
         self._loop = loop = asyncio.get_running_loop()
         self._reader = hiredis.Reader(
@@ -81,6 +81,7 @@ class Wire(asyncio.Protocol):
         connection = self._client.connection_pool.make_connection()  # type: ignore[no-untyped-call]
         try:
             await connection.connect()
+            # redis-py has no public way to hand over a connection that it has opened and signed in.
             self._writer, connection._writer = connection._writer, None
             self._writer.transport.set_protocol(self)
             self._send()
@@ -103,7 +104,7 @@ class Wire(asyncio.Protocol):
         elif is_refusal:
             answer.set_exception(reply)
         else:
-            answer.set_result(self._readers[name](reply) if name in self._readers else reply)
+            answer.set_result(self._callbacks[name](reply) if name in self._callbacks else reply)
         self._unanswered.popleft()
 
     def _check_patience(self) -> None:

@@ -9,9 +9,9 @@ from operator import attrgetter
 from typing import NamedTuple, Self
 
 from backtalk.chain import usage
-from backtalk.chain.chain import Chain, Stored
+from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import PAGE, START
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, Stored
 from backtalk.speech.visits import Moment, moments
 from backtalk.speech.vocabulary import Vocabulary, Words
 

@@ -9,7 +9,8 @@ from math import sqrt
 from typing import Self
 
 from backtalk.chain import usage
-from backtalk.chain.chain import Chain, Stored
+from backtalk.chain.chain import Chain
+from backtalk.chain.record import Stored
 from backtalk.speech.habits import Habits
 from backtalk.speech.prompt import Prompt
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtalk.chain.chain import BULK_WRITE, Addition, Chain, UnwantedError, batches
+from backtalk.chain.chain import Chain, batches
 from backtalk.chain.record import Record
+from backtalk.chain.writing import BULK_WRITE, Addition, UnwantedError
 from backtalk.events import Channel
 from backtalk.learning.indexing import Indexer
 from backtalk.privacy.consent import Consent

@@ -10,9 +10,9 @@ from typing import Self
 
 from backtalk.chain import indexes
 from backtalk.chain.backlog import SLICE_WEIGHT, slice_entries
-from backtalk.chain.chain import Chain, Stored
+from backtalk.chain.chain import Chain
 from backtalk.chain.indexes import BLOCK, INDEXES, NUMBER, TIMED
-from backtalk.chain.record import Record
+from backtalk.chain.record import Record, Stored
 from backtalk.redis.scanning import SLICE, scan
 from backtalk.upkeep.bags import StoredBag, number_of
 

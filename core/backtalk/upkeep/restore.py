@@ -9,7 +9,7 @@ from typing import IO, BinaryIO
 
 import msgpack
 
-from backtalk.chain.chain import StaleError, UnwantedError
+from backtalk.chain.writing import StaleError, UnwantedError
 from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.jobs import Job
 from backtalk.privacy.drafts import CalledOffError

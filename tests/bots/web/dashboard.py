@@ -3,8 +3,8 @@
 from contextlib import asynccontextmanager
 from itertools import count
 
-from backtalk.chain.chain import Addition
 from backtalk.chain.record import Record, wording_of
+from backtalk.chain.writing import Addition
 from backtalk.events import Channel, Message, User
 from backtalk.store import Store
 from backtalk_bots.web.access import Access
