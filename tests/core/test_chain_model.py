@@ -245,12 +245,18 @@ class TestLongMessages:
         await unlearn_selected(room.chain, Selection(word="rhubarb"))
         assert await room.size() == 0
 
-    async def test_one_is_learned_in_steps_too(self, store):
-        room = await taught(store)
+    async def test_one_is_learned_in_steps_too(self, store, monkeypatch):
+        room, run, bags = await taught(store), store.connection.run, []
         await room.set_learning(True)
-        await store.connection.call("CONFIG RESETSTAT")
+
+        async def counting(script, keys, request, *more):
+            if isinstance(request, dict):
+                entries = (request.get("new") or request).get("entries", {})
+                bags.append(sum(len(names) for names, _ in entries.values()))
+            return await run(script, keys, request, *more)
+
+        monkeypatch.setattr(store.connection, "run", counting)
         await room.learn([message("".join(map(chr, range(0x4E00, 0x4E00 + 3_000))))])
-        scripts = (await store.connection.call("INFO", "commandstats"))["cmdstat_evalsha"]["calls"]
-        assert scripts >= 5_000 // indexes.BAGS_AT_ONCE
+        assert max(bags) == 30
         assert (await room.counts(), await room.chain.backlog.extent()) == ((1, 3_000, 1), None)
         assert await verify(room) == []
