@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from weakref import WeakValueDictionary
 
 from backtalk.adapter import Adapter
@@ -32,9 +32,6 @@ class Dispatcher(Bot):
     def __init__(self, adapter: Adapter, store: Store, plugins: Plugins) -> None:
         super().__init__(adapter, store, plugins.commands, plugins.owners)
         self.plugins = plugins
-        self._listeners_to = cache(
-            lambda kind: [one for one in plugins.listeners if issubclass(kind, one.event)]
-        )
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         store.directory.declared.update(plugins.settings)
         store.jobs.register("timer", TimerJob, partial(ring_if_ours, self, plugins.timers))
@@ -48,7 +45,9 @@ class Dispatcher(Bot):
         event = ctx.event
         if ctx.author.bot or (isinstance(event, Message) and event.replayed):
             return []
-        return [one for one in self._listeners_to(type(event)) if self._wants(one, ctx)]
+        return [
+            one for one in self.plugins.listeners if isinstance(event, one.event) and self._wants(one, ctx)
+        ]
 
     def start_listeners(self, ctx: Context, listeners: list[Listener]) -> list[asyncio.Task[bool]]:
         return [
