@@ -35,7 +35,7 @@ class Selection(Frozen):
 
     async def messages(self, chain: Chain, spared: Container[int] = ()) -> AsyncIterator[list[Stored]]:
         """The messages, apart from any whose time, in milliseconds, is `spared`."""
-        began = await chain.upcoming()
+        began = await chain.upcoming() if self.word else 0
         async for some in self._among(chain, await self._suspects(chain), spared):
             yield some
         if self.word:  # No mark keeps a word out, so an edit may have moved one of them meanwhile.
