@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -55,8 +54,8 @@ class Everyone:
         """Messages that meet the needs. The draws are spent on the first ones."""
         states = [need.state for need in needs]
         drawn = await self.chain.draw(states, pages=1, each=MOST_DRAWS, draws=draws, rng=self.rng)
-        met = [filter(need.is_met_by, records) for need, records in zip(needs, drawn, strict=False)]
-        return within(chain.from_iterable(met), READ_BYTES)
+        met = [one for need, some in zip(needs, drawn, strict=False) for one in some if need.is_met_by(one)]
+        return within(met, READ_BYTES)
 
     async def has_copy(self, words: Words) -> bool:
         core = judge.core(words)

@@ -42,7 +42,7 @@ local function locate(message, phrase)
     while at and at <= message.size do
       places[#places + 1], at = at, find(message.record, needle, at + 1, true)
     end
-    message[needle] = places
+    message[needle] = places -- A needle holds a space, so it is never the name of a field.
   end
   return places[random(#places)] + #lead
 end
