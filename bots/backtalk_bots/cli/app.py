@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from backtalk_bots.cli.options import AnyChannel, Author, Everywhere
 from backtalk_bots.cli.running import with_store
+from backtalk_bots.cli.say import say
 
 app = Typer(
     help="A chat bot that learns how each channel talks, and talks back.",
@@ -16,12 +18,6 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-CHANNEL = Option(metavar="KEY", help="discord:ID, matrix:ROOM, xmpp:ROOM, or the name of a console channel.")
-Channel = Annotated[str, CHANNEL]
-AnyChannel = Annotated[str | None, CHANNEL]
-Author = Annotated[str | None, Option("--user", metavar="ID", help="Only this person's messages.")]
-Everywhere = Annotated[bool, Option("--all", help="With --user: that person, in every channel.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -71,19 +67,7 @@ def export(channel: AnyChannel = None, user: Author = None, everywhere: Everywhe
     with_store(export, channel, user, everywhere)
 
 
-@app.command()
-def say(
-    channel: Channel = "main",
-    seed: Annotated[str, Option(metavar="WORDS", help="A word or phrase to include.")] = "",
-    user: Annotated[str | None, Option("--as", metavar="USER", help="Imitate this person.")] = None,
-    count: Annotated[int, Option("-n", metavar="COUNT", min=1, help="How many sentences.")] = 1,
-    raw: Annotated[bool, Option("--raw", help="One plain walk each, with no ranking or filtering.")] = False,
-    order: Annotated[int | None, Option(metavar="1|2", min=1, max=2, help="Words of context.")] = None,
-) -> None:
-    """Print sentences, one a line."""
-    from backtalk_bots.cli.channels import say
-
-    with_store(say, channel, seed, user, count, raw, order)
+app.command()(say)
 
 
 @app.command()

@@ -1,36 +1,19 @@
-"""The operator's commands on channels: say, stats, export and forget."""
+"""The operator's commands on channels: stats, export and forget."""
 
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 from backtalk.chain import contents, timeline
 from backtalk.chain.record import Record, moment
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, User
-from backtalk.grammar.people import named_first
+from backtalk.events import Channel
 from backtalk.privacy.selection import Selection
 from backtalk.room import Room
 from backtalk.store import Store
 from backtalk.text.cleaning import printable
 from backtalk.text.counting import counted
 from backtalk.upkeep.plugin_data import mentions
-
-AT_ONCE = 200
-
-
-async def say(
-    store: Store, channel: str, seed: str, user: str | None, count: int, raw: bool, order: int | None
-) -> None:
-    room = await _taught_room(store, channel)
-    if user is not None and room.mimic != "all":
-        raise BacktalkError(f"This channel's moderators have set mimic to {room.mimic}.")
-    author = None if user is None else (await _author(room.source, user)).id
-    speaker = replace(room.operators_speaker, order=order or room.settings.order)
-    generate = speaker.raw if raw else speaker.say_several
-    for done in range(0, count, AT_ONCE):
-        print("\n".join(await generate(seed, author, min(count - done, AT_ONCE))))
 
 
 async def stats(store: Store, channel: str | None, as_json: bool) -> None:
@@ -117,25 +100,6 @@ async def _all_rooms(store: Store) -> list[Room]:
 
 async def _numbers_by(room: Room, author: str) -> Sequence[int]:
     return await room.chain.every_number("authors", [author.encode(errors="replace")])
-
-
-async def _taught_room(store: Store, channel: str) -> Room:
-    room = await store.room_named(channel)
-    if not await room.source.size():
-        raise BacktalkError(
-            f"Nothing has been learned in {room.source.channel.key} yet: import or chat first."
-        )
-    return room
-
-
-async def _author(room: Room, typed: str) -> User:
-    typed = printable(typed).strip()
-    if typed and await room.chain.numbers("authors", typed.encode(), pages=1):
-        return User(id=typed)
-    found = named_first(typed, await contents.authors_like(room.chain, typed.split()[0])) if typed else None
-    if found is None or found[1]:
-        raise BacktalkError(f"Nothing by {typed!r} has been learned in {room.channel.key}.")
-    return found[0]
 
 
 def _agreed(question: str) -> bool:
