@@ -21,11 +21,17 @@ def open_to(role: discord.Role) -> list[Learnable]:
 
 
 async def as_open_as(channel: discord.abc.GuildChannel) -> list[Learnable]:
-    """What is open to the role that sees least, of those that see a channel: as a rule, plain members'."""
-    seen = []
+    """The channels that are open to every role through which ordinary people read this one.
+
+    Moderators' roles are left out. They are held on top of a member's role, so they may open less or more.
+    """
+    views = []
     for role in channel.guild.roles:
-        is_for_members = not (role.is_bot_managed() or role.permissions.administrator)
-        if is_for_members and channels.permissions(channel, role).view_channel:
-            seen.append(open_to(role))
+        allowed = channels.permissions(channel, role)
+        if allowed.view_channel and not (allowed.manage_messages or role.is_bot_managed()):
+            views.append(open_to(role))
             await asyncio.sleep(0)  # A server can have 250 roles and 500 channels.
-    return min(seen, key=len, default=[])
+    if not views:
+        return []
+    shared = set(views[0]).intersection(*views)
+    return [one for one in views[0] if one in shared]

@@ -1,5 +1,7 @@
 """Hidden channels, forums and closed servers: nobody is learned who could not be told."""
 
+import re
+
 import discord
 import pytest
 
@@ -120,6 +122,28 @@ async def test_a_closed_server_learns_in_its_members_channels(stage, has_lobby):
     assert await learning_in(stage, stage.general, art, staff) == [True, True, False]
     assert told(stage)[-2:] == [stage.general.id, art.id]
     assert await stage.say(stage.mod, "!learn on server") == [f"Learning is on in {2 + has_lobby} channels."]
+
+
+@pytest.mark.parametrize(
+    ("moderates", "asked_in", "offered"),
+    [(True, "general", ["general", "art", "soup"]), (False, "general", ["general"]), (True, "staff", [])],
+)
+async def test_a_closed_server_offers_only_what_ordinary_readers_see(stage, moderates, asked_in, offered):
+    """The staff's role opens fewer channels than the members', since the staff hold both."""
+    channels = {"general": stage.general}
+    channels |= {name: stage.guild.create_text_channel(name) for name in ("art", "soup", "staff")}
+    members = stage.guild.create_role("members")
+    staff = stage.moderators if moderates else stage.guild.create_role("helpers")
+    for name, channel in channels.items():
+        stage.overwrite(channel, stage.backend.bot_user.id, view_channel=True)
+        stage.overwrite(channel, stage.guild.id, view_channel=False)
+        if name != "staff":
+            stage.overwrite(channel, members.id, view_channel=True)
+        if name in ("general", "staff"):
+            stage.overwrite(channel, staff.id, view_channel=True)
+    stage.backend.add_member_role(stage.guild.id, stage.mod.id, members.id)
+    [answer] = await stage.say(stage.mod, "!learn on server", channels[asked_in])
+    assert re.findall(r"#(\w+)", answer) == offered
 
 
 async def test_a_closed_server_is_told_where_to_ask(stage):
