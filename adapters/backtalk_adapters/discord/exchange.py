@@ -39,18 +39,25 @@ class Exchange:
                 self._thinking = False
 
     async def send(self, content: str, *, private: bool, **extras: Any) -> int:
+        """Post a message in answer, and return its id. The first takes the place of "thinking"."""
+        interaction = self.interaction
         async with self._turn:
-            if not self.interaction.response.is_done():
-                response = await self.interaction.response.send_message(content, ephemeral=private, **extras)
+            if not interaction.response.is_done():
+                response = await interaction.response.send_message(content, ephemeral=private, **extras)
                 self._answered.set()
                 assert response.message_id
                 return response.message_id
-            # The first follow-up would be an edit of "thinking": it keeps its audience, and notifies nobody.
-            needs_own = self._thinking and (private != self._private or "allowed_mentions" in extras)
-            if needs_own:
-                await self.interaction.edit_original_response(content="…")
-            message = await self.interaction.followup.send(content, ephemeral=private, wait=True, **extras)
-            self._thinking = False
-            if needs_own:
-                await self.interaction.delete_original_response()
+            if not self._thinking:
+                return (await interaction.followup.send(content, ephemeral=private, wait=True, **extras)).id
+            # An edit keeps the audience, notifies nobody, and cannot turn off the previews of links.
+            if private == self._private and "allowed_mentions" not in extras and "://" not in content:
+                message: discord.Message = await interaction.edit_original_response(
+                    content=content, view=extras.get("view"), attachments=extras.get("files", ())
+                )
+                self._thinking = False
+            else:
+                await interaction.edit_original_response(content="…")
+                message = await interaction.followup.send(content, ephemeral=private, wait=True, **extras)
+                self._thinking = False
+                await interaction.delete_original_response()
             return message.id

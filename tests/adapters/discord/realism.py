@@ -39,6 +39,9 @@ class Realism:
             case "POST", ["channels", id, "threads"] if int(id) in self.tagged_forums:
                 if not request["json"].get("applied_tags"):
                     raise errors.invalid_form_body("A tag is required")
+            case "POST", ["webhooks", _, token] if token in backend.interaction_tokens:
+                if backend.interaction_by_token(token).loading:  # Deprecated, so it may end at any time.
+                    raise errors.invalid_form_body("A follow-up cannot replace a deferred response")
         return self._dispatch(backend, method, path, **request)
 
     def _as_sent(self, channel):

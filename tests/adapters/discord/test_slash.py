@@ -4,6 +4,7 @@ import asyncio
 import sys
 from typing import Literal
 
+import discord
 import pytest
 
 from backtalk import BacktalkError, Context, Reply, User, command
@@ -29,7 +30,7 @@ async def dawdle(ctx: Context, ending: str) -> str | None:
         raise BacktalkError("No.")
     if ending == "call":
         await ctx.reply("Hey.", notify=ctx.author)
-    return "Yes." if ending == "answer" else None
+    return {"answer": "Yes.", "link": "https://example.org"}.get(ending)
 
 
 @command(private=True)
@@ -218,3 +219,10 @@ async def test_a_slow_answer_still_notifies(stage, monkeypatch):
     monkeypatch.setattr(exchange, "DEFER_AFTER", 0)
     await stage.slash(stage.ann, "dawdle", ending="call")
     assert await stage.heard(notifying="ann") == ["@ann Hey."]
+
+
+async def test_a_slow_answer_shows_no_preview_of_a_link(stage, monkeypatch):
+    monkeypatch.setattr(exchange, "DEFER_AFTER", 0)
+    await stage.slash(stage.ann, "dawdle", ending="link")
+    [answer] = stage.sent()
+    assert answer.flags & discord.MessageFlags.suppress_embeds.flag
