@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from backtalk import BacktalkError, Channel
-from backtalk_bots.cli.channels import say
+from backtalk_bots.cli.say import _say as say
 from tests.chatting import teach
 from tests.programs import BACKTALK
 
