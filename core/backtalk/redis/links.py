@@ -6,9 +6,13 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.cluster import ClusterNode
+from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from backtalk.errors import BacktalkError
+from backtalk.redis.addresses import server_urls, shown
 from backtalk.redis.wire import Command, Wire, no_answer
 
 PATIENCE = 10
@@ -26,6 +30,9 @@ class ServerLink:
     """One connection for all callers. The server does one thing at a time, and a pool costs far more."""
 
     def __init__(self, url: str) -> None:
+        if len(server_urls(url)) > 1:
+            raise BacktalkError("BACKTALK_REDIS_URL lists several servers: set BACKTALK_REDIS_CLUSTER=true.")
+        self.address = shown([url])
         self._client = Redis.from_url(url, **OPTIONS)
         self._client.connection_pool.make_connection()  # type: ignore[no-untyped-call] # It checks the options.
         self._wire: Wire | None = None
@@ -56,8 +63,13 @@ class ServerLink:
 
 
 class ClusterLink:
+    """Connections to a cluster's nodes, which it learns of from any one that the URL lists."""
+
     def __init__(self, url: str) -> None:
-        self._client: Any = RedisCluster.from_url(url, **OPTIONS)
+        urls = server_urls(url)
+        self.address = shown(urls)
+        seeds = [ClusterNode(node.get("host", ""), node.get("port", 6379)) for node in map(parse_url, urls)]
+        self._client: Any = RedisCluster.from_url(urls[0], startup_nodes=seeds, **OPTIONS)
         self._turns = asyncio.Semaphore(CLUSTER_CONNECTIONS)
 
     def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
