@@ -3,14 +3,24 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
-from typing import ClassVar, Protocol
+from contextlib import asynccontextmanager, suppress
+from typing import ClassVar, Literal, Protocol
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Event, Frozen, Message, User
+from backtalk.events import Channel, Event, Frozen, Message, Pressed, User
+from backtalk.files import File
 from backtalk.grammar.command import Command
+from backtalk.markdown import Markdown
 from backtalk.redis.notes import Notes
+
+# In seconds.
+TYPING_AFTER = 0.3
+"""An answer that is quicker than this shows no typing."""
+TYPING_AGAIN = 8.0
+
+_typists: set[asyncio.Task[None]] = set()
 
 
 class Reply(Frozen):
@@ -18,14 +28,23 @@ class Reply(Frozen):
 
     channel: Channel
     text: str
+    """All that it says, as plain text. With `files`, it may be empty."""
+    markdown: InstanceOf[Markdown] | None = None
+    """The same with its formatting, if it has any, to be shown in place of `text`."""
+    files: tuple[InstanceOf[File], ...] = ()
+    """Only for an adapter that `sends_files`."""
+    choices: tuple[str, ...] = ()
+    """Up to 10 labels of up to 80 characters. Unless `choosing` is by buttons, the text lists them."""
     to: str = ""
-    """The id of the `Message` or `Invoked` that it answers."""
+    """The id of the `Message`, `Invoked` or `Pressed` that it answers."""
     private: bool = False
     """Show it to the asker alone, if the platform can."""
     spoiler: str = ""
     """More text, to be shown after `text` only privately or behind a spoiler."""
     confirm: bool = False
-    """It asks for confirmation. A button may stand in for the `confirm` command."""
+    """It asks for confirmation. Where `choosing` is by buttons, its one choice is Confirm."""
+    important: bool = False
+    """It is about an erasure or someone's consent. Where posts have to queue, it is never dropped."""
     generated: bool = False
     """It is chat from the chain, in people's own markup. Any other text is shown literally."""
     notify: User | None = None
@@ -51,6 +70,9 @@ class Host(Protocol):
     @property
     def notes(self) -> Notes:
         """A small store for the adapter's own state."""
+
+    def listens_for(self, kind: type[Event]) -> bool:
+        """Whether a loaded plugin has a listener for this very kind of event."""
 
     def submit(self, event: Event) -> asyncio.Future[bool]:
         """Queue an event behind its channel's others. The future never fails, and need not be awaited.
@@ -84,6 +106,11 @@ class Adapter(ABC):
     """The only user is the operator, so there is no rate limit."""
     read_only: ClassVar[bool] = False
     """Its authors do not know of the bot, so no command or listener hears them."""
+    sends_files: ClassVar[bool] = False
+    """`send` posts `Reply.files`. Otherwise the text says that they could not be sent."""
+    choosing: ClassVar[Literal["buttons", "reactions", "numbers"]] = "numbers"
+    """How people pick one of `Reply.choices`. For buttons, show them and submit `Pressed`. For reactions,
+    implement `react` and submit `Reacted` and `Unreacted`. Typed numbers need nothing of the adapter."""
     connected: bool = False
     """For health checks: whether the platform can be heard right now."""
 
@@ -107,7 +134,7 @@ class Adapter(ABC):
         """Disconnect. It comes after `run` has ended and the last replies have been sent."""
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        """Change a message that the bot sent."""
+        """Change the text of a message that the bot sent, and its buttons. Its files stay."""
         await self.send(reply)
 
     async def announce(self, reply: Reply) -> None:
@@ -129,6 +156,27 @@ class Adapter(ABC):
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
         """Put a reaction on a message."""
         raise BacktalkError("I cannot react on this platform.")
+
+    async def acknowledge(self, press: Pressed, text: str) -> None:  # noqa: B027 - optional
+        """Tell whoever pressed a button, and nobody else, what that did."""
+
+    @asynccontextmanager
+    async def typing(self, channel: Channel) -> AsyncIterator[None]:
+        """Show the bot as typing while this is open. It never raises, and never waits for the platform."""
+        done = asyncio.Event()
+        _typists.add(typist := asyncio.create_task(_keep_typing(self, channel, done)))
+        typist.add_done_callback(_typists.discard)
+        try:
+            yield
+        finally:
+            done.set()
+
+    async def signal_typing(self, channel: Channel, typing: bool) -> None:  # noqa: B027 - optional
+        """Tell the platform that the bot is typing, or has stopped. `typing` repeats it every 8 seconds."""
+
+    async def joined_channels(self) -> list[Channel]:
+        """The channels that the bot is in now. The engine adds those from which it has had events."""
+        return []
 
     def link_to(self, channel: Channel, message_id: str) -> str:
         """An address at which people can open a message, if it has one. A reply shows it as a link."""
@@ -157,3 +205,18 @@ class Adapter(ABC):
     async def check(self) -> str:
         """For `backtalk doctor`: say what works, or raise `BacktalkError` with the fix."""
         return "It is configured."
+
+
+async def _keep_typing(adapter: Adapter, channel: Channel, done: asyncio.Event) -> None:
+    async def is_done_within(seconds: float) -> bool:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(done.wait(), seconds)
+        return done.is_set()
+
+    if await is_done_within(TYPING_AFTER):
+        return
+    with suppress(Exception):  # It is a courtesy, and the answer will run into any real trouble.
+        await adapter.signal_typing(channel, True)
+        while not await is_done_within(TYPING_AGAIN):
+            await adapter.signal_typing(channel, True)
+        await adapter.signal_typing(channel, False)

@@ -11,7 +11,10 @@ from backtalk.config import Config, EnvSettings
 from backtalk.engine import Engine
 from backtalk.errors import BacktalkError, NothingToSayError, UsageError
 from backtalk.events import (
+    Attachment,
+    Banned,
     Channel,
+    Chosen,
     Deleted,
     Edited,
     Event,
@@ -21,19 +24,25 @@ from backtalk.events import (
     Invoked,
     Joined,
     Lost,
+    MemberJoined,
+    MemberLeft,
     Message,
     Moved,
     Passed,
+    Pressed,
     Reacted,
     ThreadDeleted,
+    Unreacted,
     User,
     Withdrawn,
 )
+from backtalk.files import File
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import Rest
 from backtalk.grammar.parsing import read_list
 from backtalk.learning.batch import LimitReachedError
 from backtalk.library import MarkovChain, open_chain
+from backtalk.markdown import Markdown, Renderer
 from backtalk.privacy.selection import Selection
 from backtalk.redis.notes import Notes
 from backtalk.retrying import retry
@@ -49,15 +58,16 @@ from backtalk.text.wordlist import listed_form
 __all__ = [  # noqa: RUF022 - by purpose
     # Writing a plugin
     "command", "listen", "timer", "on_start", "on_stop", "Setting", "Context", "Bot", "Rest", "Scope",
-    "Notes", "Timer", "Alarm", "BacktalkError", "UsageError",
+    "Notes", "Timer", "Alarm", "Markdown", "File", "BacktalkError", "UsageError",
     # What happens in chat
     "Channel", "User", "Event", "Message", "Invoked", "Edited", "Deleted", "Reacted", "ThreadDeleted",
     "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed", "Identified",
+    "Attachment", "Unreacted", "Pressed", "Chosen", "MemberJoined", "MemberLeft", "Banned",
     # Working with a channel's chain and rules
     "Room", "Sentence", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
     # Writing an adapter, and running a bot
-    "Adapter", "Host", "Reply", "Page", "Command", "EnvSettings", "Config", "Engine", "Store",
+    "Adapter", "Host", "Reply", "Page", "Renderer", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot
     "open_chain", "MarkovChain",
 ]  # fmt: skip

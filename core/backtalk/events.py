@@ -33,6 +33,8 @@ class Channel(Frozen):
     """The id of the public thread in which the event happened."""
     direct: bool = False
     encrypted: bool = False
+    age_restricted: bool | None = None
+    """Whether it is for adults only. None where that is not known, which leaves what is stored as it is."""
 
     @classmethod
     def named(cls, key: str) -> Self:
@@ -58,6 +60,16 @@ class Event(Frozen):
     channel: Channel
 
 
+class Attachment(Frozen):
+    """A file that came with a message. The bot does not download it."""
+
+    name: str
+    type: str = ""
+    """Its media type, such as `image/png`, if the platform says."""
+    size: int | None = None
+    """In bytes, if the platform says."""
+
+
 class Message(Event):
     """Someone posted a message."""
 
@@ -73,6 +85,8 @@ class Message(Event):
     """Other ids that a deletion may name, such as those of its edits. If one is deleted, the message
     becomes what `Adapter.fetch` then gives, or is unlearned if that is nothing."""
     mentions: tuple[User, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    """With these, `text` is the caption, and may be empty."""
     addressed: bool = False
     """It mentions the bot or replies to it. The engine spots the bot's bare name by itself."""
     reply_to: str = ""
@@ -121,12 +135,64 @@ class Reacted(Event):
     """The emoji itself, or `:name:` for a custom one."""
 
 
+class Unreacted(Event):
+    """Someone's reaction was taken off a message."""
+
+    message_id: str
+    author: User
+    """Whose reaction it was, whoever removed it."""
+    emoji: str
+
+
+class Pressed(Event):
+    """Someone pressed a button under one of the bot's posts. The engine works out what that means."""
+
+    id: str
+    """Replies to the press have this as `Reply.to`, and private ones are shown to its author alone."""
+    message_id: str
+    author: User
+    time: AwareDatetime
+    number: int
+    """The button's place in `Reply.choices`, from 1."""
+
+
+class Chosen(Event):
+    """Someone's choice on a post has changed. Only the plugin that offered the choices hears of it."""
+
+    message_id: str
+    author: User
+    choice: str | None
+    """It replaces their earlier choice. None means that they have taken that back."""
+
+
+class MemberJoined(Event):
+    """Someone has come into a channel, or into a server that greets people in that channel.
+
+    Reconnections, renames and replayed history are not joins.
+    """
+
+    user: User
+
+
+class MemberLeft(Event):
+    """Someone has left a channel or its server, or was removed."""
+
+    user: User
+
+
+class Banned(Event):
+    """Someone was banned from a channel. A ban from a whole server comes once for each stored channel."""
+
+    user: User
+    time: AwareDatetime
+
+
 class ThreadDeleted(Event):
     """The public thread `channel.thread` was deleted, and its messages with it."""
 
 
 class Joined(Event):
-    """The bot is in a channel, for the first time or again. It calls off a removal."""
+    """The bot itself is in a channel: it has joined, started or reconnected. It calls off a removal."""
 
     invited: bool = False
     """It has just been invited, and should introduce itself."""

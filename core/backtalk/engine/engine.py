@@ -33,7 +33,7 @@ class Engine:
         self.worker = Worker(self.dispatcher)
         self._turns = Turns(self.dispatcher)
         self._lanes = Lanes(self._take_turn)
-        self._recovery = Recovery(adapter, self._lanes.has_room, self.deliver)
+        self._recovery = Recovery(adapter, self._lanes.wait_for_space, self.deliver)
         self._starting: set[asyncio.Task[None]] = set()
         metrics.QUEUED.set_function(lambda: self._lanes.waiting)
         metrics.STORE_UP.set_function(lambda: self.worker.store_answers)
@@ -83,6 +83,9 @@ class Engine:
 
         return Notes(self.store.connection, locate)
 
+    def listens_for(self, kind: type[Event]) -> bool:
+        return any(listener.event is kind for listener in self.dispatcher.plugins.listeners)
+
     def submit(self, event: Event) -> asyncio.Future[bool]:
         ticket = self._ticket(event)
         is_crowded = self._lanes.is_crowded(event.channel.key)
@@ -98,7 +101,7 @@ class Engine:
     async def deliver(self, events: Sequence[Event]) -> bool:
         tickets = list(map(self._ticket, events))
         for ticket in tickets:
-            await self._lanes.has_room(ticket.event.channel.key)
+            await self._lanes.wait_for_space(ticket.event.channel.key)
             self._lanes.add(ticket)
         return all([await ticket.done for ticket in tickets])
 

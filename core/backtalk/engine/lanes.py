@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 CAPACITY = 50_000
 """Past this many waiting events, expendable ones are shed."""
-ROOM_CHECK_SECONDS = 0.05
+SPACE_CHECK_SECONDS = 0.05
 TURN = 100
 """How many of its events a lane deals with at a time."""
 
@@ -57,9 +57,9 @@ class Lanes:
         """One channel may fill only half of the queue, so that its flood sheds nothing elsewhere."""
         return not self._closed and self.waiting + len(self._lanes.get(key, ())) >= CAPACITY
 
-    async def has_room(self, key: str) -> None:
+    async def wait_for_space(self, key: str) -> None:
         while self.is_crowded(key):
-            await asyncio.sleep(ROOM_CHECK_SECONDS)
+            await asyncio.sleep(SPACE_CHECK_SECONDS)
 
     def shed(self, ticket: Ticket) -> None:
         ticket.settle(False)

@@ -20,11 +20,11 @@ class Recovery:
     def __init__(
         self,
         adapter: Adapter,
-        has_room: Callable[[str], Awaitable[None]],
+        wait_for_space: Callable[[str], Awaitable[None]],
         deliver: Callable[[Sequence[Event]], Awaitable[bool]],
     ) -> None:
         self._adapter = adapter
-        self._has_room = has_room
+        self._wait_for_space = wait_for_space
         self._deliver = deliver
         self._shed: dict[Channel, Shed] = {}
         self._remembered = 0
@@ -46,7 +46,7 @@ class Recovery:
     async def _recover(self, channel: Channel) -> None:
         try:
             while channel in self._shed:
-                await self._has_room(channel.key)
+                await self._wait_for_space(channel.key)
                 wanted = self._shed.pop(channel)
                 self._remembered -= len(wanted)
                 with contained("Reading shed messages again"):

@@ -1,0 +1,81 @@
+"""The `Markdown` type, which keeps a plugin's markup apart from the values that are put into it."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import count
+from string import Formatter
+from typing import Self
+
+from backtalk.markdown.rendering import Renderer
+from backtalk.markdown.tree import Node, Part, parse
+
+
+class Markdown:
+    """Formatted text, such as `Markdown("**{}** wins").format(name)`.
+
+    Whatever is put in with `format`, `join` or `+` stays literal text, unless it is `Markdown` too.
+    `str()` gives it as plain text.
+    """
+
+    def __init__(self, source: str = "") -> None:
+        self._parts = _parts_of(source) if isinstance(source, Markdown) else (Part(source, is_markup=True),)
+
+    def format(self, *values: object, **named: object) -> Self:
+        """Fill in the `{}` fields, as `str.format` does."""
+        formatter, positions = Formatter(), count()
+
+        def field_name(field: str) -> str:
+            return f"{next(positions)}{field}" if field[:1] in ("", ".", "[") else field
+
+        def filled(markup: str) -> Iterator[Part]:
+            for before, field, spec, conversion in formatter.parse(markup):
+                yield Part(before, is_markup=True)
+                if field is not None:
+                    value, _ = formatter.get_field(field_name(field), values, named)
+                    value = formatter.convert_field(value, conversion)
+                    spec = "".join(part.text for part in filled(spec or ""))  # As in `{:>{width}}`.
+                    yield from _parts_of(format(value, spec) if spec else value)
+
+        return self._of(new for old in self._parts for new in (filled(old.text) if old.is_markup else [old]))
+
+    def join(self, items: Iterable[object]) -> Self:
+        parts = [part for item in items for part in (*self._parts, *_parts_of(item))]
+        return self._of(parts[len(self._parts) :])
+
+    def render(self, renderer: Renderer) -> str:
+        return renderer.blocks(self._tree)
+
+    def __add__(self, other: "str | Markdown") -> Self:
+        return self._of(self._parts + _parts_of(other))
+
+    def __radd__(self, other: str) -> Self:
+        return self._of(_parts_of(other) + self._parts)
+
+    def __bool__(self) -> bool:
+        return any(part.text for part in self._parts)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Markdown) and self._tree == other._tree
+
+    def __hash__(self) -> int:
+        return hash(self._tree)
+
+    def __str__(self) -> str:
+        return self.render(Renderer())
+
+    def __repr__(self) -> str:
+        return f"<Markdown {str(self)!r}>"
+
+    @cached_property
+    def _tree(self) -> tuple[Node, ...]:
+        return parse(self._parts)
+
+    @classmethod
+    def _of(cls, parts: Iterable[Part]) -> Self:
+        markdown = cls()
+        markdown._parts = tuple(parts)
+        return markdown
+
+
+def _parts_of(value: object) -> tuple[Part, ...]:
+    return value._parts if isinstance(value, Markdown) else (Part(format(value), is_markup=False),)
