@@ -3,9 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
-from datetime import UTC, datetime
 from functools import partial
-from secrets import token_hex
 from time import monotonic
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
@@ -13,19 +11,24 @@ from xml.etree.ElementTree import Element
 from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
 from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import history, stanzas
-from backtalk_adapters.xmpp.bookmarks import DIRECT, Bookmarks
+from backtalk_adapters.xmpp.bookmarks import Bookmarks
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, StanzaError
-from backtalk_adapters.xmpp.membership import Membership, describe, explained
+from backtalk_adapters.xmpp.direct import Inbox
+from backtalk_adapters.xmpp.membership import Membership, describe, explained, lose_unlisted
 from backtalk_adapters.xmpp.muc import Muc
 from backtalk_adapters.xmpp.reading import Latest, Reader
 from backtalk_adapters.xmpp.settings import XmppSettings
 
 log = logging.getLogger(__name__)
 
+RESOURCE = "backtalk"
+"""It never changes, so that logging in ends a dead session and frees the messages that are stuck there."""
+
 
 class XmppAdapter(Adapter):
     platform = "xmpp"
     _host: Host
+    _inbox: Inbox
 
     def __init__(self) -> None:
         self._settings = XmppSettings.load()
@@ -44,22 +47,28 @@ class XmppAdapter(Adapter):
         while True:
             began = monotonic()
             try:
-                self._connection = Connection(self._settings)
+                self._connection = Connection(self._settings, RESOURCE)
                 await self._connection.open()
                 has_worked = True
                 await retry(marks.load)
+                await retry(partial(lose_unlisted, host, self._settings))
                 await self._serve(self._connection, marks)
             except BacktalkError as problem:
                 # Settings that have worked are not at fault: a lapsed certificate, say, will be renewed.
                 if not (has_worked or isinstance(problem, DisconnectedError)):
                     raise
                 log.warning("%s I will try again.", problem)
-            await self.close()
+            await self._disconnect()
             if monotonic() - began > HEARTBEAT:
                 waits = pauses(*BACKOFF)
             await asyncio.sleep(next(waits))
 
     async def close(self) -> None:
+        await self._disconnect()
+        if self._marks:
+            self._marks.close()
+
+    async def _disconnect(self) -> None:
         self.connected = False
         self._memberships = {}
         for reader in self._readers.values():
@@ -68,7 +77,7 @@ class XmppAdapter(Adapter):
             self._connection = None
             await connection.close()
         if self._marks:
-            await self._marks.close()
+            await self._marks.flush()
 
     async def _serve(self, connection: Connection, marks: Bookmarks) -> None:
         nick = self._settings.nick
@@ -76,12 +85,14 @@ class XmppAdapter(Adapter):
             address: Membership(reader, nick, connection, self._host, marks)
             for address, reader in self._readers.items()
         }
+        self._inbox = Inbox(self._memberships, connection, self._host, marks)
         connection.listen("presence", self._on_presence)
-        connection.listen("message", partial(self._on_message, marks))
+        connection.listen("message", self._on_message)
         connection.send(stanzas.presence())
         self.connected = True
         log.info("Logged in as %s.", self._settings.jid)
-        duties = [connection.until_lost(), marks.keep(), *(one.keep() for one in self._memberships.values())]
+        duties = [connection.until_lost(), marks.keep(), self._inbox.run()]
+        duties += [one.keep() for one in self._memberships.values()]
         tasks = list(map(asyncio.create_task, duties))
         try:
             await asyncio.gather(*tasks)
@@ -93,39 +104,15 @@ class XmppAdapter(Adapter):
         if membership := self._memberships.get(stanzas.sender(presence)[0]):
             membership.on_presence(presence)
 
-    def _on_message(self, marks: Bookmarks, stanza: Element) -> None:
+    def _on_message(self, stanza: Element) -> None:
         address, _ = stanzas.sender(stanza)
         membership, kind = self._memberships.get(address), stanza.get("type")
         if kind == "error":
             log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
         elif kind == "groupchat" and membership:
             membership.on_message(stanza)
-        elif kind == "chat" and (message := self._direct_message(stanza, marks)):
-            marks.advance(DIRECT, taken=[self._host.submit(message)])
-
-    def _direct_message(self, stanza: Element, marks: Bookmarks) -> Message | None:
-        address, nick = stanzas.sender(stanza)
-        # A phone may mark a message as late too, but only the server keeps one while the bot is away.
-        was_kept = self._settings.jid.partition("@")[2] in stanzas.attributes(stanza, "delay:delay", "from")
-        key, author = f"xmpp:{address}", None
-        if reader := self._readers.get(address):
-            key, author = f"{key}/{nick}", reader.room.author(stanza, "replay" if was_kept else "live")
-        elif address != self._settings.jid:
-            author = User(id=address)
-        if not (author and (text := stanzas.body(stanza))) or stanzas.retracted_id(stanza):
-            return None
-        id, time = stanza.get("id") or token_hex(8), datetime.now(UTC)
-        if was_kept:  # It comes only once, so an id that its client uses again must not pass for a repeat.
-            id, time = token_hex(8), marks.date(DIRECT, stanzas.delayed_since(stanza), time)
-        return Message(
-            channel=Channel(key=key, direct=True),
-            id=id,
-            author=author,
-            text=text,
-            time=time,
-            reply_to=stanzas.attribute(stanza, "reply:reply", "id"),
-            replayed=was_kept,
-        )
+        elif kind == "chat":
+            self._inbox.hear(stanza)
 
     async def send(self, reply: Reply) -> str:
         stanza = self._compose(reply)
@@ -141,6 +128,7 @@ class XmppAdapter(Adapter):
         await self._post(channel, stanzas.retraction(channel.id, message_id, group=not channel.direct))
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
+        message_id = self._inbox.client_ids.get(message_id, message_id)
         key = (channel.key, message_id)
         self._reactions[key] = emojis = list(dict.fromkeys([*self._reactions.get(key, []), emoji]))
         await self._post(channel, stanzas.reactions(channel.id, message_id, emojis, group=not channel.direct))

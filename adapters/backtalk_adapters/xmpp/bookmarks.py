@@ -1,19 +1,27 @@
-"""How far the bot has got in each room and in its direct messages, kept across restarts."""
+"""How far the bot has got in each room and in its direct messages, kept across restarts.
+
+A stored bookmark never passes an event that the engine has yet to deal with, so a restart reads that again.
+"""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
-from backtalk import BacktalkError, Channel, Host, retry
+from backtalk import BacktalkError, Channel, Event, Host, Message, retry
 from backtalk.faults import contained
+from backtalk.retrying import pauses
 
 DIRECT = "direct"
 IDS_KEPT = 5
 """The last message may be gone from the archive, if it was retracted or never stored."""
 SAVE_SECONDS = 0.2
+RETRY_SECONDS = (0.5, 300)
+"""The first and the longest pause before work that failed is tried again."""
 TICK = timedelta(milliseconds=1)
 
 
@@ -24,34 +32,47 @@ class Bookmark(NamedTuple):
     """By the bot's clock. Whatever was missed came later."""
 
 
+@dataclass
+class Setback:
+    """The events of one place that the engine did not deal with."""
+
+    before: Bookmark
+    retrying: asyncio.Task[None]
+    events: list[Event] = field(default_factory=list)
+
+
 class Bookmarks:
     def __init__(self, host: Host) -> None:
         self._host = host
         self.marks: dict[str, Bookmark] = {}
         self.following: set[str] = set()
-        """The rooms that are being heard live."""
+        """The places that are being heard live, and where nothing was missed."""
         self._moved = asyncio.Event()
         self._unsaved: set[str] = set()
-        self._submitted: defaultdict[str, list[tuple[asyncio.Future[bool], Bookmark]]] = defaultdict(list)
-        """For each place, its events since the last save, with the bookmark before each."""
+        self._queued: defaultdict[str, dict[asyncio.Future[bool], Bookmark]] = defaultdict(dict)
+        """For each place, the events that await their turn, with the bookmark before each."""
+        self._setbacks: dict[str, Setback] = {}
 
     async def load(self) -> None:
         for name, value in (await self._host.notes.all()).items():
             if (place := name.removesuffix(" bookmark")) != name:
                 self.marks.setdefault(place, Bookmark(value[0], datetime.fromisoformat(value[1])))
 
-    def advance(
-        self, place: str, ids: Sequence[str] = (), taken: Sequence[asyncio.Future[bool]] = ()
-    ) -> None:
+    def submit(self, place: str, events: Sequence[Event]) -> None:
+        """Hand events to the engine, and again if their turn fails. Call it before `advance` passes them."""
+        for event in events:
+            turn = self._host.submit(event)
+            self._queued[place][turn] = self.marks.get(place) or Bookmark([], datetime.now(UTC))
+            # What the engine refuses at once, it has shed, and it reads that again by itself.
+            turn.add_done_callback(partial(self._after_turn, place, None if turn.done() else event))
+
+    def advance(self, place: str, ids: Sequence[str]) -> None:
         """Note that a place has been heard up to now, and so has every other that is being followed."""
         now = datetime.now(UTC)
-        before = self.marks.get(place, Bookmark([], now))
-        self._submitted[place] += [(one, before) for one in taken]
-        for one in (heard := {place, *self.following}):
+        for one in {place, *self.following}:
             earlier = self.marks[one].ids if one in self.marks else []
             self.marks[one] = Bookmark([*earlier, *ids][-IDS_KEPT:] if one == place else earlier, now)
-        self._unsaved |= heard
-        self._moved.set()
+            self._touch(one)
 
     def date(self, place: str, stamp: datetime, back: datetime) -> datetime:
         """A missed message's time by the bot's clock, as live ones have it, so that their order holds.
@@ -62,25 +83,66 @@ class Bookmarks:
         return max(min(stamp, back), mark.time + TICK)
 
     async def keep(self) -> None:
+        """Save the bookmarks as they move, until cancelled."""
         while await self._moved.wait():
             self._moved.clear()
             with contained("Saving a bookmark"):
                 await retry(self._save)
             await asyncio.sleep(SAVE_SECONDS)
 
-    async def close(self) -> None:
+    async def flush(self) -> None:
         with suppress(BacktalkError, TimeoutError):  # An older bookmark only has more read again.
             await asyncio.wait_for(self._save(), 1)
 
-    async def _save(self) -> None:
-        """A bookmark stops short of the first event that was not dealt with."""
-        for place in list(self._unsaved):
-            latest, submitted = self.marks[place], list(self._submitted[place])
-            if submitted:
-                await asyncio.wait([taken for taken, _ in submitted])
+    def close(self) -> None:
+        for setback in self._setbacks.values():
+            setback.retrying.cancel()
+
+    def _after_turn(self, place: str, event: Event | None, turn: asyncio.Future[bool]) -> None:
+        before = self._queued[place].pop(turn)
+        if not turn.result():
+            if place not in self._setbacks:
+                self._setbacks[place] = Setback(before, asyncio.create_task(self._retry(place)))
+            setback = self._setbacks[place]
+            setback.before = _earliest(setback.before, before)
+            if event:
+                setback.events.append(_as_replayed(event))
+        self._touch(place)
+
+    async def _retry(self, place: str) -> None:
+        failed = self._setbacks[place].events
+        for pause in pauses(*RETRY_SECONDS):
+            await asyncio.sleep(pause)
+            if await self._host.deliver(tried := list(failed)):
+                del failed[: len(tried)]
             await self._host.recovered(Channel(key=f"xmpp:{place}"))
-            mark = next((before for taken, before in submitted if not taken.result()), latest)
+            if not failed:
+                break
+        del self._setbacks[place]
+        self._touch(place)
+
+    def _touch(self, place: str) -> None:
+        if place in self.marks:
+            self._unsaved.add(place)
+            self._moved.set()
+
+    def _safe(self, place: str) -> Bookmark:
+        """The bookmark before a place's first event that has not been dealt with."""
+        stuck = [self._setbacks[place].before] if place in self._setbacks else []
+        return _earliest(*stuck, next(iter(self._queued[place].values()), self.marks[place]))
+
+    async def _save(self) -> None:
+        for place in list(self._unsaved):
+            mark = self._safe(place)
             await self._host.notes.set(f"{place} bookmark", [mark.ids, mark.time.isoformat()])
-            del self._submitted[place][: len(submitted)]
-            if self.marks[place] is latest:
+            if mark is self._safe(place):
                 self._unsaved.discard(place)
+
+
+def _earliest(*marks: Bookmark) -> Bookmark:
+    return min(marks, key=lambda mark: mark.time)
+
+
+def _as_replayed(event: Event) -> Event:
+    """A message that comes a second time gets no second answer."""
+    return event.model_copy(update={"replayed": True}) if isinstance(event, Message) else event

@@ -1,114 +1,146 @@
-"""Handing over a room's events in order: first what the bot missed while it was out, then what is live."""
+"""Handing over a place's events in order: first what the bot missed while it was out, then what is live."""
 
 import asyncio
+import heapq
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
-from backtalk import Event, Host
+from backtalk import BacktalkError, Event, Host
 from backtalk.engine.recovery import CLOCK_SKEW
 from backtalk.faults import contained
-from backtalk_adapters.xmpp import history, stanzas
-from backtalk_adapters.xmpp.bookmarks import TICK, Bookmark, Bookmarks
+from backtalk.retrying import pauses
+from backtalk_adapters.xmpp import archive, history, stanzas
+from backtalk_adapters.xmpp.archive import Entry, NoArchiveError
+from backtalk_adapters.xmpp.bookmarks import RETRY_SECONDS, TICK, Bookmark, Bookmarks
 from backtalk_adapters.xmpp.connection import Connection
-from backtalk_adapters.xmpp.history import Entry
 from backtalk_adapters.xmpp.muc import Source
 from backtalk_adapters.xmpp.reading import Reader, fingerprint
 
 MOST_MISSED = 10_000
 START = ""
-"""In a bookmark, the place before a room's first message."""
+"""In a bookmark, the place before the first message."""
 
 
-class CatchUp:
-    """One stay in one room."""
+class CatchUp(ABC):
+    """One stay in a room, or among the direct messages.
 
-    def __init__(self, reader: Reader, connection: Connection, host: Host, marks: Bookmarks) -> None:
-        self._reader = reader
-        self._room = reader.room
+    Live events wait for the first try at catching up. If that fails they go ahead, and the bookmark stays
+    where it is until a later try succeeds.
+    """
+
+    def __init__(self, place: str, connection: Connection, host: Host, marks: Bookmarks) -> None:
+        self._place = place
         self._connection = connection
         self._host = host
         self._marks = marks
         self._joined = datetime.now(UTC)
         self._replay: list[Entry] = []
-        self._is_live = asyncio.Event()
+        """The old messages that the server sent unasked."""
+        self._unarchived: list[Entry] = []
+        """Those of them that count even if the archive lacks them, or cannot be read."""
         self._held: list[tuple[str, list[Event]]] = []
         """What has come live meanwhile, with each stanza's id."""
-        self.finished = False
+        self._live: set[str] = set()
+        """The ids of the first live stanzas, which show where the missed ones end."""
+        self.released = False
+        """Whether live events are handed over as they come."""
 
-    def hear(self, stanza: Element) -> bool:
-        """Take a stanza, and say whether it is live. After the subject all are, even ones marked late."""
-        if stanzas.is_subject(stanza) or not stanzas.is_delayed(stanza):
-            self._is_live.set()
-        if not self._is_live.is_set():
-            self._replay.append(Entry(self._id(stanza), stanzas.delayed_since(stanza), stanza))
-            return False
-        events = self._reader.follow(stanza, datetime.now(UTC))
-        if self.finished:
-            self._submit(self._id(stanza), events)
-        else:
-            self._held.append((self._id(stanza), events))
-        return True
+    @abstractmethod
+    async def _replay_ends(self) -> None:
+        """Wait until the server has sent all its old messages."""
+
+    @abstractmethod
+    async def _read(self, mark: Bookmark | None) -> list[Entry]:
+        """The archive's end, from a little before a bookmark, or `NoArchiveError`."""
+
+    @abstractmethod
+    async def _identify(self, entries: list[Entry], source: Source) -> list[Event]:
+        """Get ready to tell who wrote some entries, and return the events that must precede theirs."""
+
+    @abstractmethod
+    def _events(self, entry: Entry, source: Source) -> list[Event]:
+        """What a missed entry amounts to."""
 
     async def run(self) -> None:
-        """Catch up, and then keep the room's bookmark moving until cancelled."""
+        """Catch up, and then keep the bookmark moving until cancelled."""
         try:
-            await self._is_live.wait()
-            with contained("Catching up"):
-                await self._catch_up()
-            self._marks.following.add(self._room.address)
+            await self._replay_ends()
+            for pause in pauses(*RETRY_SECONDS):
+                with contained("Catching up"):
+                    await self._catch_up()
+                    break
+                self._release()
+                await asyncio.sleep(pause)
+            self._replay, self._unarchived, self._live = [], [], set()
+            self._marks.following.add(self._place)
             self._release()
             await asyncio.Event().wait()
         finally:
-            self._marks.following.discard(self._room.address)
+            self._marks.following.discard(self._place)
             self._release()
 
+    def _hear_live(self, id: str, events: list[Event]) -> None:
+        is_following = self._place in self._marks.following
+        if id and not is_following and len(self._live) < MOST_MISSED:
+            self._live.add(id)
+        if not self.released:
+            self._held.append((id, events))
+            return
+        self._marks.submit(self._place, events)
+        if id and is_following:
+            self._marks.advance(self._place, [id])
+
     def _release(self) -> None:
-        self.finished = True
+        if self.released:
+            return
+        self.released = True
+        for entry in self._dated(self._unarchived):
+            self._marks.submit(self._place, self._events(entry, "replay"))
         for id, events in self._held:
-            self._submit(id, events)
-        self._held, self._replay = [], []
-
-    def _submit(self, id: str, events: Sequence[Event]) -> None:
-        taken = list(map(self._host.submit, events))
-        if id and self._room.address in self._marks.following:
-            self._marks.advance(self._room.address, [id], taken)
-
-    def _id(self, stanza: Element) -> str:
-        """Nothing for a stanza that is no part of the room's history, such as a typing notice."""
-        made_up = stanzas.find(stanza, "body") is not None and fingerprint(stanza.get("from", ""), stanza)
-        return self._room.stanza_id(stanza) or made_up or ""
+            self._hear_live(id, events)
+        self._held = []
 
     async def _catch_up(self) -> None:
         source: Source
-        address = self._room.address
-        mark, entries, source = self._marks.marks.get(address), self._replay, "replay"
-        if stanzas.ARCHIVE in self._room.features:
-            with contained("Reading what I missed from the archive"):
-                entries, source = await self._archived(mark), "archive"
-        live = {id for id, _ in self._held}
-        entries = list(takewhile(lambda entry: entry.id not in live, entries))
+        mark = self._marks.marks.get(self._place)
+        try:
+            entries, source = await self._read(mark), "archive"
+        except NoArchiveError:
+            entries, source = self._replay, "replay"
+        earlier = list(takewhile(lambda entry: entry.id not in self._live, entries))
         # On a first visit, nobody can tell which requests were obeyed. Retractions are safe to repeat.
         missed = (
-            _after(mark, entries) if mark else [one for one in entries if stanzas.retracted_id(one.stanza)]
+            _after(mark, earlier) if mark else [one for one in earlier if stanzas.retracted_id(one.stanza)]
         )
-        events, previous = (
-            history.identifications(self._room, missed, source),
-            datetime.min.replace(tzinfo=UTC),
-        )
-        latest = self._joined - len(missed) * TICK
-        for entry in missed:
-            previous = max(self._marks.date(address, entry.time, latest), previous + TICK)
-            events += self._reader.follow(entry.stanza, previous, source)
+        ids = {entry.id for entry in missed}
+        lacking = [entry for entry in self._unarchived if entry.id not in ids]
+        missed = list(heapq.merge(missed, lacking, key=lambda entry: entry.time))
+        if self.released:  # Live corrections and retractions have come before the messages that they change.
+            missed += [entry for entry in entries[len(earlier) :] if stanzas.is_change(entry.stanza)]
+        heard = entries if self.released else earlier
+        events = await self._identify(missed, source)
+        for entry in self._dated(missed):
+            events += self._events(entry, source)
             await asyncio.sleep(0)
-        await self._host.deliver(events)
-        self._marks.advance(address, [entry.id for entry in entries] or [START])
+        if not await self._host.deliver(events):
+            raise BacktalkError("Some of what I missed was not dealt with.")
+        self._marks.advance(self._place, [entry.id for entry in heard if entry.id] or [START])
 
-    async def _archived(self, mark: Bookmark | None) -> list[Entry]:
-        """The archive's end, oldest first, from a little before a bookmark."""
+    def _dated(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The entries with rising times by the bot's clock, all from before it came back."""
+        dated, previous = [], datetime.min.replace(tzinfo=UTC)
+        latest = self._joined - len(entries) * TICK
+        for entry in entries:
+            previous = max(self._marks.date(self._place, entry.time, latest), previous + TICK)
+            dated.append(entry._replace(time=previous))
+        return dated
+
+    async def _end_of_archive(self, address: str, mark: Bookmark | None) -> list[Entry]:
         found: list[Entry] = []
-        async for page in history.walk(self._connection, self._room, "before", ""):
+        async for page in archive.walk(self._connection, address, "before", ""):
             found[:0] = page
             if not mark or len(found) >= MOST_MISSED or page[0].time < mark.time - CLOCK_SKEW:
                 break
@@ -117,8 +149,46 @@ class CatchUp:
         return found
 
 
+class RoomCatchUp(CatchUp):
+    def __init__(self, reader: Reader, connection: Connection, host: Host, marks: Bookmarks) -> None:
+        super().__init__(reader.room.address, connection, host, marks)
+        self._reader = reader
+        self._room = reader.room
+        self._is_live = asyncio.Event()
+
+    def hear(self, stanza: Element) -> bool:
+        """Take a stanza, and say whether it is live. After the subject all are, even ones marked late."""
+        if stanzas.is_subject(stanza) or not stanzas.is_delayed(stanza):
+            self._is_live.set()
+        if self._is_live.is_set():
+            self._hear_live(self._id(stanza), self._reader.follow(stanza, datetime.now(UTC)))
+            return True
+        self._replay.append(entry := Entry(self._id(stanza), stanzas.delayed_since(stanza), stanza))
+        # ejabberd keeps a moderator's retraction only here.
+        if stanzas.retracted_id(stanza) and not stanzas.sender(stanza)[1]:
+            self._unarchived.append(entry)
+        return False
+
+    def _id(self, stanza: Element) -> str:
+        """Nothing for a stanza that is no part of the room's history, such as a typing notice."""
+        made_up = stanzas.find(stanza, "body") is not None and fingerprint(stanza.get("from", ""), stanza)
+        return self._room.stanza_id(stanza) or made_up or ""
+
+    async def _replay_ends(self) -> None:
+        await self._is_live.wait()
+
+    async def _read(self, mark: Bookmark | None) -> list[Entry]:
+        return await self._end_of_archive(history.archive_of(self._room), mark)
+
+    async def _identify(self, entries: list[Entry], source: Source) -> list[Event]:
+        return history.identifications(self._room, entries, source)
+
+    def _events(self, entry: Entry, source: Source) -> list[Event]:
+        return self._reader.follow(entry.stanza, entry.time, source)
+
+
 def _after(mark: Bookmark, entries: list[Entry]) -> list[Entry]:
-    ids = [START, *(entry.id for entry in entries)]
+    ids = [START, *(entry.id or None for entry in entries)]
     if heard := [place for place, id in enumerate(ids) if id in mark.ids]:
         return entries[heard[-1] :]
     return [entry for entry in entries if entry.time > mark.time]

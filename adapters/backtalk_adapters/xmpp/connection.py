@@ -42,20 +42,34 @@ class StanzaError(BacktalkError):
         self.condition = condition
 
 
+class _Client(ClientXMPP):
+    """slixmpp leaves its sending task running after the end, which keeps the whole client alive."""
+
+    sending: asyncio.Task[None] | None = None
+
+    async def run_filters(self) -> None:
+        self.sending = asyncio.current_task()
+        await super().run_filters()
+
+
 class Connection:
-    def __init__(self, settings: XmppSettings) -> None:
+    def __init__(self, settings: XmppSettings, resource: str = "") -> None:
+        """Logging in with a `resource` ends any other session that has it."""
         logging.getLogger("slixmpp").setLevel(logging.CRITICAL)  # Even its errors quote whole stanzas.
         self._settings = settings
-        self._server = JID(settings.jid).domain
+        self.address = settings.jid
+        self.server = JID(settings.jid).domain
         self._ready = asyncio.Event()
         self._problem: BacktalkError | None = None
         self._ended = asyncio.Event()
-        self._client = client = ClientXMPP(
-            settings.jid,
+        self._client = client = _Client(
+            f"{settings.jid}/{resource}" if resource else settings.jid,
             settings.password.get_secret_value(),
             plugin_config={"feature_mechanisms": {"use_mechs": PASSWORD_MECHANISMS}},
         )
         client.register_plugin("xep_0199")  # It answers the server's pings.
+        # With acknowledgements, the server keeps what it wrote to a dead link. Catching up replaces resuming.
+        client.register_plugin("xep_0198", {"allow_resume": False})
         client.add_filter("in", self._insist_on_tls)
         handlers: dict[str, Callable[[Any], None]] = {
             "session_start": lambda _: self._ready.set(),
@@ -143,21 +157,22 @@ class Connection:
         while not self._problem:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._ended.wait(), HEARTBEAT)
-            if not self._problem and await self.ping(self._server) == "remote-server-timeout":
+            if not self._problem and await self.ping(self.server) == "remote-server-timeout":
                 self._end(self._outage("does not answer"))
         raise self._problem
 
     async def close(self) -> None:
         self._client.cancel_connection_attempt()
+        if "stream_management" in self._client.features:  # Or else the last messages would come again.
+            self._client.plugin["xep_0198"].send_ack()  # type: ignore[no-untyped-call]
         await self._client.disconnect(wait=1)
-        # slixmpp leaves its sending task running, and that keeps the whole client alive.
-        if sender := self._client._run_out_filters:
-            sender.cancel()
+        if self._client.sending:
+            self._client.sending.cancel()
 
     def _insist_on_tls(self, stanza: StanzaBase) -> StanzaBase | None:
         secure = isinstance(self._client.socket, ssl.SSLObject)
         if isinstance(stanza, StreamFeatures) and not secure and "starttls" not in stanza["features"]:
-            self._end(BacktalkError(f"The XMPP server {self._server} offers no TLS, so I will not log in."))
+            self._end(BacktalkError(f"The XMPP server {self.server} offers no TLS, so I will not log in."))
             return None
         return stanza
 
@@ -169,7 +184,7 @@ class Connection:
         if isinstance(failure, ssl.SSLCertVerificationError):
             self._end(
                 BacktalkError(
-                    f"The certificate of {self._server} was refused ({failure.verify_message.rstrip('.')}): "
+                    f"The certificate of {self.server} was refused ({failure.verify_message.rstrip('.')}): "
                     "if a private authority signed it, name that authority's file in SSL_CERT_FILE."
                 )
             )
@@ -180,10 +195,10 @@ class Connection:
 
     @property
     def _bad_login(self) -> str:
-        return f"{self._server} refused the login: check BACKTALK_XMPP_JID and BACKTALK_XMPP_PASSWORD."
+        return f"{self.server} refused the login: check BACKTALK_XMPP_JID and BACKTALK_XMPP_PASSWORD."
 
     def _outage(self, what: str) -> DisconnectedError:
-        return DisconnectedError(f"The XMPP server {self._server} {what}.")
+        return DisconnectedError(f"The XMPP server {self.server} {what}.")
 
     def _end(self, problem: BacktalkError) -> None:
         self._problem = self._problem or problem

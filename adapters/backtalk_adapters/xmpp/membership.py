@@ -10,10 +10,11 @@ from backtalk import Event, Host, Joined, Lost
 from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.bookmarks import Bookmarks
-from backtalk_adapters.xmpp.catchup import CatchUp
+from backtalk_adapters.xmpp.catchup import RoomCatchUp
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, StanzaError
 from backtalk_adapters.xmpp.muc import Muc
 from backtalk_adapters.xmpp.reading import Latest, Reader
+from backtalk_adapters.xmpp.settings import XmppSettings
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ EXPLANATIONS = {
     "conflict": "the bot's nickname is taken, so set BACKTALK_XMPP_NICK",
     "removed": "the bot was put out",
 }
-LOSSES = ("forbidden", "registration-required", "gone")
+LOSSES = ("forbidden", "registration-required", "gone", "item-not-found")
 STILL_INSIDE = ("", "service-unavailable", "feature-not-implemented")  # XEP-0410
 SPARE_NICKS = 3
 STRANGERS = (
@@ -50,15 +51,26 @@ def explained(refusal: StanzaError) -> str:
     return EXPLANATIONS.get(refusal.condition, f"its server said {refusal.condition}")
 
 
+async def lose_unlisted(host: Host, settings: XmppSettings) -> None:
+    """Report the rooms that the bot was in and is no longer set to join. Another account's are left alone."""
+    notes = await host.notes.all()
+    for channel in await host.channels():
+        is_mine = channel.id in notes and notes.get(f"{channel.id} account", settings.jid) == settings.jid
+        if is_mine and channel.id not in settings.rooms:
+            host.submit(Lost(channel=channel))
+
+
 class Membership:
     def __init__(
         self, reader: Reader, nick: str, connection: Connection, host: Host, marks: Bookmarks
     ) -> None:
         self.room = reader.room
-        self._new_catch_up = partial(CatchUp, reader, connection, host, marks)
+        self._new_catch_up = partial(RoomCatchUp, reader, connection, host, marks)
         self.catch_up = self._new_catch_up()
         self._reader = reader
         self.inside = False
+        self.has_knocked = asyncio.Event()
+        """Set once the first try at entering is over, whatever came of it."""
         self._warned = False
         """Whether the room has been told that its people cannot be told apart."""
         self._nick = nick
@@ -74,6 +86,7 @@ class Membership:
         while True:
             try:
                 await self._enter()
+                self.has_knocked.set()
                 complaint = ""
                 catching_up = asyncio.create_task(self.catch_up.run())
                 try:
@@ -81,6 +94,7 @@ class Membership:
                 finally:
                     catching_up.cancel()
             except StanzaError as refusal:
+                self.has_knocked.set()
                 self.inside = False
                 self.room.occupants.clear()
                 if complaint != (complaint := explained(refusal)):
@@ -147,6 +161,7 @@ class Membership:
                 break
         if condition != "":
             raise StanzaError(condition or "remote-server-timeout")
+        await retry(partial(self._host.notes.set, f"{room.address} account", self._connection.address))
         self._host.submit(Joined(channel=room.channel))
         log.info("Joined %s, where I know people by %s.", room.address, room.scheme or "nothing yet")
         if room.scheme == "occupant-id" and "muc_persistent" not in room.features:

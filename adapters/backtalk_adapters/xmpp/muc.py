@@ -73,8 +73,7 @@ class Muc:
         """The room's own id for a message. A room that gives none passes on whatever a client claims."""
         if stanzas.STANZA_ID not in self.features and stanzas.ARCHIVE not in self.features:
             return ""
-        given = message.iterfind("sid:stanza-id", stanzas.NAMESPACES)
-        return "".join([one.get("id", "") for one in given if one.get("by") == self.address][-1:])
+        return stanzas.id_given_by(self.address, message)
 
     def note(self, presence: Element) -> None:
         _, nick = stanzas.sender(presence)

@@ -62,6 +62,12 @@ def sender(stanza: Element) -> tuple[str, str]:
     return address, nick
 
 
+def id_given_by(address: str, stanza: Element) -> str:
+    """The id under which a room or an account has archived a message (XEP-0359)."""
+    given = stanza.iterfind("sid:stanza-id", NAMESPACES)
+    return "".join([one.get("id", "") for one in given if one.get("by") == address][-1:])
+
+
 def error_condition(stanza: Element) -> str:
     condition = find(stanza, "error/error:*")
     return "undefined-condition" if condition is None else condition.tag.rpartition("}")[2]
@@ -98,6 +104,11 @@ def retracted_id(stanza: Element) -> str:
     if find(stanza, "fasten:apply-to//retract0:retract") is not None:
         return attribute(stanza, "retract:retract", "id") or attribute(stanza, "fasten:apply-to", "id")
     return attribute(stanza, "retract:retract", "id")
+
+
+def is_change(stanza: Element) -> bool:
+    """Whether it corrects or retracts an earlier message."""
+    return bool(retracted_id(stanza) or attribute(stanza, "correct:replace", "id"))
 
 
 def emojis(stanza: Element) -> list[str]:

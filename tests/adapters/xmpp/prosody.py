@@ -5,8 +5,9 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -20,14 +21,15 @@ run_as_root = {root}
 data_path = "{folder}/data"; certificates = "{folder}"; log = {{ info = "{folder}/prosody.log" }}
 interfaces = {{ "127.0.0.1" }}; c2s_ports = {{ {port} }}; s2s_ports = {{ }}
 network_settings = {{ nagle = false }}
-modules_enabled = {{ "roster", "saslauth", "disco", "ping", {tls} }}
+plugin_paths = {{ "{plugins}" }}
+modules_enabled = {{ "roster", "saslauth", "disco", "ping", "trouble", {modules} }}
 modules_disabled = {{ "s2s", "s2s_auth_certs" }}
 authentication = "internal_plain"; c2s_require_encryption = false; allow_unencrypted_plain_auth = true
 VirtualHost "localhost"
 VirtualHost "elsewhere.localhost"
     ssl = {{ certificate = "{folder}/localhost.crt", key = "{folder}/localhost.key" }}
 Component "rooms.localhost" "muc"
-    modules_enabled = {{ "muc_mam" }}; muc_room_locking = false; muc_room_default_persistent = true
+    modules_enabled = {{ "muc_mam", "trouble" }}; muc_room_locking = false; muc_room_default_persistent = true
 Component "old.localhost" "muc"
     muc_occupant_id = false; muc_room_locking = false
 """
@@ -36,7 +38,7 @@ Component "old.localhost" "muc"
 class Prosody:
     """`rooms.localhost` gives out occupant ids and stanza ids, and `old.localhost` gives out neither."""
 
-    def __init__(self, folder, tls=True):
+    def __init__(self, folder, modules=("tls", "smacks", "mam")):
         if not (shutil.which("prosody") and shutil.which("openssl") and find_spec("slixmpp")):
             pytest.skip("the XMPP tests need prosody and openssl on PATH, and the xmpp extra")
         self.folder, self.port, self.authority = folder, free_port(), folder / "authority.crt"
@@ -45,7 +47,13 @@ class Prosody:
         for name in ACCOUNTS:
             (accounts / f"{name}.dat").write_text(f'return {{ password = "{PASSWORD}" }}')
         root = str(os.getuid() == 0).lower()
-        config = CONFIG.format(folder=folder, port=self.port, root=root, tls='"tls"' if tls else "")
+        config = CONFIG.format(
+            folder=folder,
+            port=self.port,
+            root=root,
+            plugins=Path(__file__).parent,
+            modules=", ".join(map(repr, modules)),
+        )
         (folder / "prosody.cfg.lua").write_text(config)
         certify(folder, "authority", "-addext keyUsage=critical,keyCertSign")
         issued = "-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE"
@@ -60,6 +68,14 @@ class Prosody:
             "BACKTALK_XMPP_SERVER": f"127.0.0.1:{self.port}",
             "SSL_CERT_FILE": str(self.authority),
         }
+
+    @contextmanager
+    def archives_refusing(self, condition="resource-constraint"):
+        (flag := self.folder / "data/refusal").write_text(condition)
+        try:
+            yield
+        finally:
+            flag.unlink()
 
     def start(self):
         command = ["prosody", "--config", self.folder / "prosody.cfg.lua", "-F"]

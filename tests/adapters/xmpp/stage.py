@@ -137,10 +137,10 @@ class XmppStage:
             await (self.people.get(name) or await self.person(name)).join(room)
         return room
 
-    async def start_bot(self, wait=True):
+    async def start_bot(self, wait=True, **environment):
         from backtalk_adapters.xmpp import XmppAdapter
 
-        for name, value in self.prosody.environment(*self.rooms).items():
+        for name, value in (self.prosody.environment(*self.rooms) | environment).items():
             self._request.getfixturevalue("monkeypatch").setenv(name, value)
         self.adapter = XmppAdapter()
         self.engine = Engine(self.adapter, self._store, self._request.getfixturevalue("bot_plugins"))
@@ -154,7 +154,8 @@ class XmppStage:
 
     def is_inside(self):
         memberships = self.adapter._memberships.values()
-        return bool(memberships) and all(one.inside and one.catch_up.finished for one in memberships)
+        is_in_rooms = memberships and all(one.inside and one.catch_up.released for one in memberships)
+        return bool(is_in_rooms) and self.adapter._inbox.released
 
     async def until_inside(self):
         await until(lambda: self.is_inside() or (self._running.done() and self._running.result()))
@@ -244,8 +245,8 @@ async def open_stage(store, request):
         yield stage
 
 
-async def start_learning(stage):
-    await stage.start_bot()
+async def start_learning(stage, **environment):
+    await stage.start_bot(**environment)
     for room in stage.rooms:
         await stage.post("mod", "!learn on", to=room)
         assert "Learning is on" in (await stage.heard(room=room))[0]

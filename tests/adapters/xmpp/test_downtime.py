@@ -34,7 +34,7 @@ async def test_missed_talk_is_learned_and_old_commands_do_not_run(empty, learned
 
 
 async def test_it_reads_past_what_a_room_replays(stage, learned, monkeypatch):
-    monkeypatch.setattr("backtalk_adapters.xmpp.history.PAGE_SIZE", 7)
+    monkeypatch.setattr("backtalk_adapters.xmpp.archive.PAGE_SIZE", 7)
     await stage.stop_bot()
     for number in range(30):
         await stage.post("ann", f"line {number}")

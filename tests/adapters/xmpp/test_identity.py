@@ -8,7 +8,7 @@ import pytest
 
 from backtalk import Context, Forgotten, Message, User, listen
 from backtalk.upkeep.verify import verify
-from backtalk_adapters.xmpp import history
+from backtalk_adapters.xmpp import archive
 from backtalk_adapters.xmpp.reading import alias
 from tests.adapters.xmpp.stage import MUC, make_bot_moderator
 
@@ -87,7 +87,7 @@ async def test_a_request_made_from_outside_takes_effect_when_its_sender_returns(
 
 async def test_an_archive_that_gives_a_moderator_addresses(empty, learned, monkeypatch):
     """As ejabberd's does, ahead of any that a sender claims. Prosody's does not, so they are written in."""
-    read = history._read
+    read = archive.read
 
     async def with_addresses(*query):
         entries, complete = await read(*query)
@@ -109,7 +109,7 @@ async def test_an_archive_that_gives_a_moderator_addresses(empty, learned, monke
     for person in ("ann", "bob"):
         await empty.people[person].leave(room)
     await promote(empty)
-    monkeypatch.setattr(history, "_read", with_addresses)
+    monkeypatch.setattr(archive, "read", with_addresses)
     for text in ("!learn on", "!backfill"):
         await empty.post("mod", text)
     assert await learned(room) == ["just passing"]

@@ -34,7 +34,7 @@ def test_wrong_settings(backtalk, prosody, changes, sentence):
 
 
 def test_it_never_logs_in_without_tls(backtalk, tmp_path):
-    with Prosody(tmp_path / "prosody", tls=False) as server:
+    with Prosody(tmp_path / "prosody", modules=()) as server:
         done = backtalk("xmpp", check=False, **server.environment(new_room()))
     assert "offers no TLS" in done.stderr
     log = (server.folder / "prosody.log").read_text()

@@ -180,9 +180,9 @@ async def test_it_comes_back_after_the_server_dies(store, request, tmp_path):
 
 @pytest.mark.parametrize("bot_moderates", [False, True])
 async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, bot_moderates):
-    from backtalk_adapters.xmpp import history
+    from backtalk_adapters.xmpp import archive
 
-    monkeypatch.setattr(history, "PAGE_SIZE", 2)
+    monkeypatch.setattr(archive, "PAGE_SIZE", 2)
     room, eve = await empty.add_room(), await empty.person("eve")
     if bot_moderates:
         await make_bot_moderator(empty, room)
@@ -212,9 +212,9 @@ async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, 
 
 
 async def test_shed_messages_are_read_again_from_the_archive(stage, learned, monkeypatch):
-    from backtalk_adapters.xmpp import history
+    from backtalk_adapters.xmpp import archive
 
-    monkeypatch.setattr(history, "PAGE_SIZE", 2)
+    monkeypatch.setattr(archive, "PAGE_SIZE", 2)
     with monkeypatch.context() as full:
         full.setattr(lanes, "CAPACITY", 0)
         for text in ("first words", "!stats", "backtalk: second words"):
