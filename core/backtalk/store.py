@@ -108,6 +108,12 @@ class Store:
     async def channel_keys(self, platform: str = "") -> list[str]:
         return await self.directory.channel_keys(platform)
 
+    async def join(self, channel: Channel) -> None:
+        """Note that the bot is in a channel, which is as the platform now describes it."""
+        book = await self.directory.open(channel)
+        await book.describe(channel, whole=True)
+        await self.retention.regain(book)
+
     async def move(self, old_key: str, channel: Channel) -> None:
         """Give a channel all that another had, unless it has already learned something of its own."""
         old, new = await self.directory.open(Channel(key=old_key)), await self.directory.open(channel)

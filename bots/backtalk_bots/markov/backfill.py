@@ -18,6 +18,7 @@ from backtalk import (
     LimitReachedError,
     Page,
     Reply,
+    Room,
     Scope,
     command,
     counted,
@@ -173,7 +174,7 @@ class _Reader:
 
     async def _learn(self, channel: Channel, page: Page) -> bool:
         """Learn a page and move past it, unless the job was stopped or the channel wiped or switched off."""
-        ctx, job, room = self.ctx, self.job, await self.ctx.bot.room(channel)
+        ctx, job, room = self.ctx, self.job, await _room(self.ctx, channel)
         is_wanted = job.queue is None or await room.notes(ctx.plugin).get(QUEUED) == job.id
         if not (is_wanted and await self._is_current()) or not room.learning or room.wiped > job.wiped:
             return False
@@ -205,8 +206,13 @@ async def _current_job(ctx: Context) -> Job | None:
     return job if job and job.channel.key == ctx.channel.key else None
 
 
+async def _room(ctx: Context, channel: Channel) -> Room:
+    """By its key alone, since the description that a job has stored may be out of date."""
+    return await ctx.bot.room(Channel(key=channel.key))
+
+
 async def _dequeue(ctx: Context, job: Job, channel: Channel) -> None:
-    notes = (await ctx.bot.room(channel)).notes(ctx.plugin)
+    notes = (await _room(ctx, channel)).notes(ctx.plugin)
     if await notes.get(QUEUED) == job.id:
         await notes.delete(QUEUED)
 

@@ -118,7 +118,7 @@ class Directory:
         await self._connection.force("HSET", keys.CHANNELS, channel.key, room_id)
         new = self.last_seen(channel)
         await new.amend({"lost": None})
-        await new.describe(channel)
+        await new.describe(channel, whole=True)
         await self._connection.call("HDEL", keys.CHANNELS, old_key)
         await self.touch(room_id)
         await old.read()
@@ -132,8 +132,7 @@ class Directory:
         """Delete a room's keys, and its server's if it was the last there."""
         channel, call = book.channel, self._connection.call
         await self.unlist(book.id, channel)
-        if not await call("EXISTS", keys.server_rooms(channel.platform, channel.server)):
-            await call("UNLINK", book.server_key)
+        await book.leave_server()
         await call("UNLINK", *keys.all_of_room(book.id))
         await call("HDEL", keys.CHANNELS, channel.key)
         await book.read()

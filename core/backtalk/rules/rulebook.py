@@ -10,6 +10,7 @@ from backtalk.events import Channel
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.notes import Notes
+from backtalk.rules import servers
 from backtalk.rules.rules import Fields, Rules
 from backtalk.rules.settings import Settings
 
@@ -26,7 +27,7 @@ class Rulebook:
         self._blank = blank
         self._terminal = terminal
         self._stored_channel: Channel | None = None
-        self._description: tuple[str, str, bool] | None = None
+        self._description: tuple[str, str, bool, bool | None] | None = None
         self._seen_live = False
         self._adopt("", {}, {})
         self.outdated = True
@@ -46,7 +47,7 @@ class Rulebook:
             fields = await call("HGETALL", keys.room_fields(room_id)) if room_id else {}
             if b"channel" in fields:
                 self._stored_channel = Channel.model_validate_json(fields[b"channel"])
-                self.channel = _updated(self.channel, self._stored_channel)
+                self.channel = _updated(self.channel, self._stored_channel, whole=True)
             else:  # If there is an id, the room is being made or purged.
                 room_id, fields = "", {}
             self._adopt(
@@ -68,32 +69,69 @@ class Rulebook:
         fields = {"channel": channel.model_dump_json(exclude_defaults=True), **(changes or {})}
         if self._terminal and not self.id:
             fields["unvisited"] = ""
+        await self._write(fields, room_id, wipe)
+
+    async def _write(self, fields: Changes, room_id: str, wipe: bool = False) -> None:
         request = {
             "revision": token_hex(8),
             "set": {field: value for field, value in fields.items() if value is not None},
             "unset": [field for field, value in fields.items() if value is None],
             "wipe": wipe,
         }
-        await Chain(connection, room_id).run(scripts.AMEND, request)
+        await Chain(self.connection, room_id).run(scripts.AMEND, request)
         await self.read()
-        await connection.saved()
+        await self.connection.saved()
 
     async def create(self) -> None:
         if not self.id:
             await self.amend()
 
-    async def describe(self, channel: Channel) -> None:
-        """Keep the channel's name, server and encryption up to date."""
-        description = (channel.name, channel.server, channel.encrypted)
-        if description == self._description:
+    async def describe(self, channel: Channel, *, whole: bool = False) -> None:
+        """Keep the channel's name, server and flags up to date.
+
+        Only a `whole` description can take it out of its server. Others may just not know the server.
+        """
+        description = (channel.name, channel.server, channel.encrypted, channel.age_restricted)
+        if description == self._description and not whole:
             return
-        server, self.channel = self.channel.server, _updated(self.channel, channel)
-        if self.id and self.channel != self._stored_channel:
-            await self.amend()
-        elif self.channel.server != server:
+        described = _updated(self.channel, channel, whole)
+        if self.id and described != self._stored_channel:
+            await self.read()  # Another process may have changed it, or purged the room.
+            described = _updated(self.channel, channel, whole)
+        if self.id and described != self._stored_channel:
+            await self._store_description(described)
+            return
+        server, self.channel = self.channel.server, described
+        if described.server != server:
             await self.read()
-        else:
-            self._description = description
+        self._description = description
+
+    async def _store_description(self, described: Channel) -> None:
+        if described.server != self.channel.server:
+            await self.amend(await self._rules_kept_in(described.server))
+            await self.leave_server()
+        if described.server:
+            await self.connection.force(
+                "SADD", keys.server_rooms(described.platform, described.server), self.id
+            )
+        await self._write({"channel": described.model_dump_json(exclude_defaults=True)}, self.id)
+
+    async def _rules_kept_in(self, server: str) -> dict[str, str]:
+        """The fields that keep a change of server from lifting a rule, or from erasing messages."""
+        call, joined = self.connection.call, keys.server_rules(self.channel.platform, server)
+        kept = servers.carried_over(
+            await call("HGETALL", self.server_key), await call("HGETALL", self.chain.keys.room)
+        )
+        if await self.chain.size():
+            kept |= servers.pinned_limits(self.rules, await call("HGETALL", joined))
+        return kept
+
+    async def leave_server(self) -> None:
+        """Take the room off its server's list. The server's rules go with its last room."""
+        rooms = keys.server_rooms(self.channel.platform, self.channel.server)
+        await self.connection.call("SREM", rooms, self.id)
+        if not await self.connection.call("EXISTS", rooms):
+            await self.connection.call("UNLINK", self.server_key)
 
     @property
     def visited(self) -> bool:
@@ -140,8 +178,7 @@ class Rulebook:
         self._description = None
 
 
-def _updated(channel: Channel, news: Channel) -> Channel:
+def _updated(channel: Channel, news: Channel, whole: bool) -> Channel:
     """A channel with whatever another description of it knows."""
-    return channel.model_copy(
-        update=news.model_dump(include={"name", "server", "encrypted"}, exclude_defaults=True)
-    )
+    known = news.model_dump(include={"name", "server", "encrypted", "age_restricted"}, exclude_defaults=True)
+    return channel.model_copy(update=known | ({"server": news.server} if whole else {}))

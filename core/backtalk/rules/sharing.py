@@ -12,10 +12,13 @@ from backtalk.rules.rulebook import Rulebook
 def obstacle(book: Rulebook, source: Rulebook) -> str:
     """Why a channel may not talk from another, if it may not."""
     here, there = book.channel, source.channel
-    if (here.platform, here.server) != (there.platform, there.server) or here.direct or there.direct:
+    other_server = here.server and there.server and here.server != there.server
+    if here.platform != there.platform or other_server or here.direct or there.direct:
         return "The source must be another channel of this server and platform."
     if there.encrypted and not here.encrypted:
         return "That room is encrypted and this one is not, so its words must stay there."
+    if there.age_restricted and not here.age_restricted:
+        return "That channel is age-restricted and this one is not, so its words must stay there."
     if source.rules.lost is not None:
         return "I am no longer in that channel."
     if source.rules.settings.source:
