@@ -108,7 +108,7 @@ async def test_the_chain_is_always_that_of_the_messages_it_holds(store, seed):
         await room.delete([ids.pop() for _ in range(min(len(ids), rng.choice([1, 40])))])
     await assert_matches(room, {})
     left = set(await matching_keys(store.connection, f"*{room.id}*"))
-    assert left == {room.chain.keys.room, room.chain.keys.erased}
+    assert left == {room.chain.keys.room, room.chain.keys.erased, room.chain.keys.former}
 
 
 async def test_pages_stay_half_full_as_they_are_thinned(store):
@@ -205,7 +205,7 @@ class TestLongMessages:
         await room.delete([long.id])
         assert max(bags) == 30
         left = set(await matching_keys(store.connection, f"*{room.id}*"))
-        assert left == {room.chain.keys.room, room.chain.keys.erased}
+        assert left == {room.chain.keys.room, room.chain.keys.erased, room.chain.keys.former}
 
     @pytest.mark.parametrize("selection", [Selection(word="w99"), Selection(author="bob")])
     async def test_a_message_that_is_half_out_can_still_be_erased(self, store, monkeypatch, selection):

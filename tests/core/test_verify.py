@@ -121,7 +121,7 @@ async def test_damage_is_found_and_repaired_with_nothing_lost(store, room, harm)
     assert await precious(room) == before
     assert await room.top_words(5) == top
     await room.delete([f"m{n}" for n in range(SIZE)])
-    assert await room.chain.connection.call("EXISTS", *room.chain.keys) == 2  # The room and its marks.
+    assert await room.chain.connection.call("EXISTS", *room.chain.keys) == 3  # Room, marks, former names.
 
 
 async def test_an_unreadable_message_is_reported_and_left_alone(store, room):

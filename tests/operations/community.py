@@ -69,6 +69,7 @@ async def portrait(store):
         picture[key] = {
             "messages": records,
             "authors": await contents.users(room.chain, sorted({record.author for record in records})),
+            "former names": await contents.former_names(room.chain),
             "fields": {name: fields[name] for name in fields.keys() - {b"next", b"revision"}},
             "marks": {id: float(mark) for id, mark in marks.items()},
             "plugins": await call("HGETALL", keys.plugin_data(room.id)),

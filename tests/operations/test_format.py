@@ -89,7 +89,7 @@ async def test_it_can_be_added_to_and_erased_from(store, garden):
     assert (await verified_texts(store, KITCHEN)).keys() == {"m0", "m1", "m6", "m7"}
     assert (await store.erasure.forget("discord", "bob")).channels == 2
     await garden.delete(list(await verified_texts(store, GARDEN)))
-    assert await store.connection.call("EXISTS", *garden.chain.keys) == 2  # The room and its marks.
+    assert await store.connection.call("EXISTS", *garden.chain.keys) == 3  # Room, marks, former names.
 
 
 async def test_opening_format_1_marks_it_as_2_and_changes_nothing_else(store):

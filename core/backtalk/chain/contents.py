@@ -10,6 +10,8 @@ from backtalk.chain import searching, usage
 from backtalk.chain.chain import Chain, batches
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
+from backtalk.chain.names import LONGEST_NAME
+from backtalk.chain.names import name_digest as name_digest
 from backtalk.chain.record import Stored
 from backtalk.events import User
 from backtalk.pacing import paced
@@ -24,7 +26,6 @@ EXCERPT_BYTES = 200_000
 RUN = 63
 """Messages in a row, in a sample."""
 RIVALS = 50
-LONGEST_TYPED_NAME = 48
 TYPICAL_MESSAGES, TYPICAL_BYTES, TYPICAL_WORDS = 700, 50_000, 250
 YOUNG_VOCABULARY = 20_000
 """The most words to look through when few are common enough to be ranked."""
@@ -154,8 +155,16 @@ async def plain_names(people: Iterable[User]) -> list[tuple[str, str]]:
         (person.id, plain_form(label))
         async for person in paced(people)
         for label in {person.id, person.name}
-        if 0 < len(label) <= LONGEST_TYPED_NAME
+        if 0 < len(label) <= LONGEST_NAME
     ]
+
+
+async def former_names(chain: Chain) -> set[int]:
+    """The `name_digest` of each plain name that has left the chain, by a removal or by a change of name.
+
+    A name of several words also has the digest of its first two words and a space.
+    """
+    return set(map(int, await chain.connection.call("ZRANGE", chain.keys.former, 0, -1)))
 
 
 async def authors_like(chain: Chain, word: str) -> list[User]:

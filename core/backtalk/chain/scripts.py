@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from backtalk.chain import indexes
+from backtalk.chain.names import MOST_FORMER_NAMES
 from backtalk.redis.keys import RoomKeys
 from backtalk.redis.scripts import Flags, Script
 
@@ -19,6 +20,7 @@ LAYOUT = "\n".join(
         f"local key = {{{_KEYS}}}",
         f"local indexes = {{{_INDEXES}}}",
         *(f"local {constant} = {getattr(indexes, constant)}" for constant in CONSTANTS),
+        f"local MOST_FORMER_NAMES = {MOST_FORMER_NAMES}",
     ]
 )
 
@@ -29,8 +31,10 @@ def chain_script(*files: Path, flags: Flags = "no-writes") -> Script:
 
 LOOKUP, BAG_WRITES, BACKLOG = LUA / "lookup.lua", LUA / "bag_writes.lua", LUA / "backlog.lua"
 
-LEARN = chain_script(BAG_WRITES, LOOKUP, BACKLOG, LUA / "write.lua", flags="")
-UNLEARN = chain_script(BAG_WRITES, LOOKUP, BACKLOG, LUA / "write.lua", flags="allow-oom")
+WRITE = (BAG_WRITES, LOOKUP, BACKLOG, LUA / "names.lua", LUA / "write.lua")
+
+LEARN = chain_script(*WRITE, flags="")
+UNLEARN = chain_script(*WRITE, flags="allow-oom")
 EXTENT = chain_script(BACKLOG, LUA / "extent.lua")
 WORDS = chain_script(LUA / "words.lua")
 CATCH_UP = chain_script(BAG_WRITES, BACKLOG, LUA / "catch_up.lua", flags="allow-oom")

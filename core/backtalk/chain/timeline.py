@@ -4,7 +4,7 @@ Times are kept in blocks of consecutive messages. Two sorted sets hold each bloc
 time, so a query reads only the blocks that can matter, at a fifth of the memory of a set of messages.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from math import inf
 
 from backtalk.chain.chain import Chain
@@ -38,6 +38,23 @@ async def between(chain: Chain, since: float = -inf, until: float = inf) -> list
         for number, time in TIMED.iter_unpack(entries)
         if since <= time <= until
     ]
+
+
+async def who_wrote_after(chain: Chain, times: Mapping[str, int]) -> set[str]:
+    """Those of some authors who have a message that is later than the time given for them."""
+    if not times:
+        return set()
+    later = await chain.connection.call(
+        "ZRANGE", chain.keys.newest, f"({min(times.values())}", inf, "BYSCORE"
+    )
+    blocks, found = set(map(int.from_bytes, later)), set()
+    for author, time in times.items() if blocks else ():
+        numbers = await chain.every_number("authors", [author.encode()])
+        async for some in chain.stream([number for number in reversed(numbers) if number // BLOCK in blocks]):
+            if any(record.time > time for _, record in some):
+                found.add(author)
+                break
+    return found
 
 
 async def everything(chain: Chain) -> Sequence[int]:

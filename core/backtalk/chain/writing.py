@@ -8,8 +8,10 @@ from typing import Any
 from backtalk.chain import indexes, scripts
 from backtalk.chain.backlog import Backlog
 from backtalk.chain.indexes import NUMBER
+from backtalk.chain.names import digests_of
 from backtalk.chain.record import Record, Stored, weight_of
 from backtalk.errors import ChannelFullError
+from backtalk.pacing import paced
 from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
 from backtalk.redis.scripts import Script
@@ -111,9 +113,13 @@ class Writer:
 
     async def _write(self, request: Mapping[str, object]) -> None:
         script = scripts.LEARN if request["new"] else scripts.UNLEARN
-        while (answer := await self.run(script, request)) == [b"behind"]:
-            await self.backlog.catch_up()
-        match answer:
+        match await self.run(script, {"digests": {}, **request}):
+            case [b"behind"]:
+                await self.backlog.catch_up()
+                await self._write(request)
+            case [b"undigested", labels]:
+                digests = {label: digests_of(label.decode()) async for label in paced(labels)}
+                await self._write({**request, "digests": digests})
             case [b"written", next_number]:
                 self.next_number = next_number
                 self.connection.full &= not request["new"]

@@ -84,8 +84,9 @@ class Admission:
     def addition(
         self, batch: Sequence[Admitted], replaces: str | None = None, bulk: bool = False
     ) -> Addition:
-        authors = {record.author: message.author.name for message, record in batch}
-        names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name and name != id}
+        in_time = sorted(batch, key=lambda admitted: admitted[1].time)
+        authors = {record.author: message.author.name for message, record in in_time if message.author.name}
+        names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name != id}
         return Addition(
             [record for _, record in batch],
             self.revision,

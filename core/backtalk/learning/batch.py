@@ -9,7 +9,7 @@ from itertools import zip_longest
 from backtalk.chain import timeline
 from backtalk.chain.chain import OVERHEAD
 from backtalk.chain.record import Record, Stored
-from backtalk.chain.writing import OverLimitError, StaleError, UnwantedError
+from backtalk.chain.writing import Addition, OverLimitError, StaleError, UnwantedError
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Admitted, Intake
@@ -109,7 +109,7 @@ class Batch:
         admitted = self._admitted
         while admitted:
             try:
-                await book.chain.write(self._admission.addition(admitted, bulk=self._bulk), ousted)
+                await book.chain.write(await self._addition(admitted), ousted)
                 break
             except UnwantedError as refusal:
                 admitted, ousted = await self._without_refused(admitted, refusal), []
@@ -126,6 +126,19 @@ class Batch:
         if overflowing:
             await book.connection.saved()
             raise LimitReachedError(intake, self.report)
+
+    async def _addition(self, admitted: Sequence[Admitted]) -> Addition:
+        """An archive renames only those authors who have no later message in the chain."""
+        chain, addition = self.intake.book.chain, self._admission.addition(admitted, bulk=self._bulk)
+        if not (self.intake.archive and (names := addition.names)):
+            return addition
+        stored = await chain.connection.call("HMGET", chain.keys.names, *names)
+        renamed = {id for id, name in zip(names, stored, strict=True) if name and name.decode() != names[id]}
+        times = sorted(
+            (record.author, record.time) for record in addition.records if record.author in renamed
+        )
+        outdated = await timeline.who_wrote_after(chain, dict(times))
+        return replace(addition, names={id: name for id, name in names.items() if id not in outdated})
 
     async def _without_refused(self, admitted: list[Admitted], refusal: UnwantedError) -> list[Admitted]:
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)

@@ -27,6 +27,8 @@ class RoomKeys(NamedTuple):
     """Hash: message number -> record."""
     names: str
     """Hash: author id -> display name."""
+    former: str
+    """Sorted set: the digest of an id or name that has left the chain -> its rank, lowest dropped first."""
 
     # Indexes: hashes of bags of message numbers.
     words: str

@@ -56,7 +56,13 @@ async def _everything(store: Store) -> AsyncIterator[Frame]:
 async def _channel(store: Store, key: bytes, room_id: str) -> AsyncIterator[Frame]:
     connection = store.connection
     chain = Chain(connection, room_id)
-    hashes = {"names": chain.keys.names, "erased": chain.keys.erased, "plugins": keys.plugin_data(room_id)}
+    copied = {
+        "replies": (keys.replies(room_id), "ZSCAN"),
+        "former": (chain.keys.former, "ZSCAN"),
+        "names": (chain.keys.names, "HSCAN"),
+        "erased": (chain.keys.erased, "HSCAN"),
+        "plugins": (keys.plugin_data(room_id), "HSCAN"),
+    }
     while True:
         horizon, wiped = await counter(chain)
         yield ["channel", key, room_id]
@@ -65,10 +71,8 @@ async def _channel(store: Store, key: bytes, room_id: str) -> AsyncIterator[Fram
                 yield ["messages", records]
         async for jobs in store.jobs.of_room(room_id):
             yield ["chores", jobs]
-        async for replies in scan(connection, keys.replies(room_id), "ZSCAN"):
-            yield ["replies", replies]
-        for kind, name in hashes.items():
-            async for fields in scan(connection, name):
+        for kind, (name, command) in copied.items():
+            async for fields in scan(connection, name, command):
                 yield [kind, fields]
         fields = await connection.call("HGETALL", chain.keys.room)
         if not fields:  # It was purged meanwhile.

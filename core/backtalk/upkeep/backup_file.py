@@ -4,6 +4,7 @@ channel   key, room id: the frames up to `room` are this channel's, and are void
 messages  packed records, in order of arrival
 names, erased, plugins  fields of the room's hashes
 replies   the sources of the bot's sentences -> when each was said
+former    the digests of former names -> their ranks
 chores    unfinished jobs -> when each is due
 room      the room's own fields
 hash      key, fields: servers' rules and adapters' notes

@@ -52,8 +52,9 @@ class Draft:
                 await self._call("SADD", keys.plugin_rooms(self.platform), self.id)
                 await self._set(keys.plugin_data(self.id), fields)
             case ["replies", times]:
-                scored = [part for entry, time in times.items() for part in (time, entry)]
-                await self._call("ZADD", keys.replies(self.id), *scored)
+                await self._call("ZADD", keys.replies(self.id), *scored(times))
+            case ["former", ranks]:
+                await self._call("ZADD", self.chain.keys.former, *scored(ranks))
             case ["room", fields]:
                 await self._indexer.finish()
                 await self._set(
@@ -111,6 +112,10 @@ class Draft:
     async def _set(self, key: str, fields: Mapping[bytes, bytes]) -> None:
         if fields:
             await self._call("HSET", key, *flat(fields))
+
+
+def scored(scores: Mapping[bytes, float]) -> list[bytes | float]:
+    return [part for member, score in scores.items() for part in (score, member)]
 
 
 def flat(fields: Mapping[str, str] | Mapping[bytes, bytes]) -> list[str | bytes]:

@@ -7,6 +7,7 @@
 --        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed;
 --        `stamp`, if their words and pairs are left to the backlog, a random number for a new one
 -- marks  message id -> the time before which no version of it may be learned
+-- digests  id or name -> its digests. If some that it needs are missing, the script asks for them.
 
 local ATTENDED_SECONDS = 3 -- After its last write, a bulk writer is trusted to catch up for this long.
 
@@ -43,8 +44,9 @@ if new then
   if next_number + #new.ids > 2 ^ 32 - 1 then return { "spent" } end
 end
 
-function indexes.authors.changed(bag)
-  if size_of(bag) == 0 then call("HDEL", key.names, bag.name) end
+local labels = departing_labels(old, new)
+for _, label in ipairs(labels) do
+  if not request.digests[label] then return { "undigested", labels } end
 end
 
 function indexes.times.changed(bag)
@@ -69,6 +71,8 @@ end
 for id, time in pairs(request.marks or {}) do
   if time > (tonumber(call("HGET", key.erased, id)) or -math.huge) then call("HSET", key.erased, id, time) end
 end
+
+keep_former_names(labels, request.digests, request.marks)
 
 for name, bags in pairs(old and old.entries or {}) do remove(indexes[name], bags) end
 if old and old.stays then
