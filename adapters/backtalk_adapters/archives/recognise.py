@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Protocol, cast
 
+from backtalk_adapters.archives import books
 from backtalk_adapters.archives.archive import Archive, UnknownFormatError, WrongExportError
 from backtalk_adapters.archives.document import Document, is_document, usual_key
 from backtalk_adapters.archives.formats import plain
+from backtalk_adapters.archives.stamps import is_log
 from backtalk_adapters.archives.table import has_columns
 from backtalk_adapters.archives.text import Text
 
@@ -52,20 +54,13 @@ _OTHER_KINDS = {
         r'|"?[a-z_]++"?([,;\t])(?:"?[a-z_]++"?\2)++"?[a-z_]*+"?\n.*\2.*\2'
     ),
 }
-_DATE = (
-    r"(?:\d{1,4}[./-] ?\w{1,5}\.?[./-] ?\d{1,4}"
-    r"|(?:\w{3},? )?(?:[^\W\d]{3,9}\.? +\d\d?|\d\d? [^\W\d]{3,9})(?:,? \d{4})?)"
-)
-_TIMED = re.compile(
-    rf"\W{{0,3}}(?:{_DATE}\W{{0,3}}(?:T|at )?\d\d?\W\d\d|\d\d?:\d\d|\d{{4}}-\d\d-\d\d|1\d{{9}}(?:\d{{3}})?\b)"
-)
 _STRUCTURED_SUFFIXES = {".csv", ".htm", ".html", ".js", ".json", ".tsv", ".xml", ".yaml", ".yml"}
 _TEXT_SUFFIXES = {".log", ".md", ".text", ".txt"}
 
 
 def recognise(text: Text) -> Reader:
     if text.opening.count("\0") > len(text.opening) / 10:
-        raise text.not_text()
+        raise _not_text(text)
     document = is_document(text)
     formats = DOCUMENT_FORMATS if document else LINE_FORMATS + (TABLE_FORMATS if has_columns(text) else ())
     for reader in map(reader_of, formats):
@@ -83,18 +78,22 @@ def reader_of(format: str) -> Reader:
     return cast(Reader, import_module(f"backtalk_adapters.archives.formats.{format}"))
 
 
+def _not_text(text: Text) -> UnknownFormatError:
+    return UnknownFormatError(f"{text.name} is not a text file, or is UTF-16 without a byte order mark.")
+
+
 def _require_prose(text: Text) -> None:
     for kind, pattern in _OTHER_KINDS.items():
         if re.match(pattern, text.opening[:8192], re.IGNORECASE):
             raise WrongExportError(f"{text.name} cannot be imported: it is {kind}.")
+    if "\0" in text.opening and "\ufffd" in text.opening:
+        raise _not_text(text)
     suffix, lines = text.source.suffix, text.first_lines
     if lines and (suffix in _STRUCTURED_SUFFIXES or not (text.source.named or suffix in _TEXT_SUFFIXES)):
         raise UnknownFormatError(
             f"{text.name} is in no format that Backtalk knows; if it is plain text, end its name in .txt."
         )
-    timed = [bool(_TIMED.match(line)) for line in lines]
-    # Messages of many lines can outweigh the times, but then the file opens with one.
-    if 2 * sum(timed) > len(lines) or (sum(timed) >= 5 and timed[0]):
+    if is_log(lines) and not books.START.search(text.opening):
         raise WrongExportError(
             f"{text.name} is a log in a shape that Backtalk does not know, and its times and names would be "
             f"learned as words; cut each line down to its message, or {_CONVERT}."

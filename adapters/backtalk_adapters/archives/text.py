@@ -6,9 +6,10 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import cached_property
 from io import BufferedReader, BytesIO, IncrementalNewlineDecoder
-from itertools import chain
+from itertools import chain, islice
+from typing import cast
 
-from backtalk_adapters.archives.archive import RECORD_LIMIT, BrokenLineError, UnknownFormatError
+from backtalk_adapters.archives.archive import RECORD_LIMIT, BrokenLineError
 from backtalk_adapters.archives.sources import Source
 
 DIRECTION_MARKS = dict.fromkeys(map(ord, "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e"))
@@ -16,8 +17,17 @@ DIRECTION_MARKS = dict.fromkeys(map(ord, "\u061c\u200e\u200f\u202a\u202b\u202c\u
 
 # What Notepad and Excel write. Given more to choose from, detectors misread short files.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_SAMPLE = re.compile(
+    rb"\A(\xef\xbb\xbf|\xff\xfe(?:\0\0)?|(?:\0\0)?\xfe\xff)(?s:.*)|([\x80-\xff][^\r\n]{0,200})[^\r\n]*"
+)
+"""What shows an encoding: a byte order mark, or else a line from where it stops being ASCII."""
+_SAMPLES = 9
 _OPENING = 1 << 16
 _WHOLE_LINE = re.compile(r"\s*+.+\n")
+_INVALID = "\ud800"
+"""Stands for bytes that the encoding does not allow. No valid text decodes to it."""
+
+codecs.register_error("backtalk.mark", lambda error: (_INVALID, cast(UnicodeDecodeError, error).end))
 
 
 class Text:
@@ -29,7 +39,6 @@ class Text:
         self.encoding = ""
         """Empty for as long as the file has been plain ASCII, which reads the same in UTF-8 and the rest."""
         self._head = ""
-        self._undecodable: BrokenLineError | None = None
         self._rest = self._decode()
 
     def head(self, enough: Callable[[str], object] = lambda head: False) -> str:
@@ -38,7 +47,7 @@ class Text:
             if (chunk := next(self._rest, None)) is None:
                 break
             self._head += chunk
-        return self._head
+        return self._head.replace(_INVALID, "\ufffd")
 
     @cached_property
     def opening(self) -> str:
@@ -55,7 +64,7 @@ class Text:
     def again(self) -> "Text":
         """The same text from its start, for looking ahead. Of a pipe, only the head can be had again."""
         if self.source.size is None:
-            head = self._head.encode("utf-8-sig")
+            head = self._head.encode("utf-8-sig", "replace")
             return Text(replace(self.source, open=lambda: BufferedReader(BytesIO(head))))
         return Text(replace(self.source))
 
@@ -65,11 +74,15 @@ class Text:
             yield from enumerate(lines, first)
 
     def chunks(self, *, lenient: bool = False) -> Iterator[str]:
-        """If `lenient`, bytes that the file's encoding does not allow come as U+FFFD, and do not stop it."""
+        """Its text, up to any bytes that its encoding does not allow. If `lenient`, those come as U+FFFD."""
+        line = 1
         for chunk in chain([self._head], self._rest):
-            if self._undecodable and not lenient:
-                raise self._undecodable
-            yield chunk
+            valid, invalid, _ = (chunk.replace(_INVALID, "\ufffd") if lenient else chunk).partition(_INVALID)
+            yield valid
+            line += valid.count("\n")
+            if invalid:
+                encoding = self.encoding.upper().removesuffix("-SIG")
+                raise BrokenLineError(self.name, line, f"is not valid {encoding}; save the file as UTF-8")
 
     def blocks(self, limit: int = RECORD_LIMIT, *, lenient: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Whole lines, as many at a time as have arrived, with the number of the first."""
@@ -91,41 +104,19 @@ class Text:
     def close(self) -> None:
         self._rest.close()
 
-    def not_text(self) -> UnknownFormatError:
-        return UnknownFormatError(f"{self.name} is not a text file, or is UTF-16 without a byte order mark.")
-
     def _decode(self) -> Generator[str, None, None]:
-        decoder = codecs.getincrementaldecoder("ascii")()
         newlines = IncrementalNewlineDecoder(None, translate=True)
-        line = 1
-        for chunk in self._whole_characters():
-            if not self.encoding and not chunk.isascii():
-                self.encoding = _encoding_of(chunk)
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            state = decoder.getstate()
-            try:
-                text = decoder.decode(chunk, final=not chunk)
-            except UnicodeDecodeError as error:
-                if line == 1 and b"\0" in chunk:
-                    raise self.not_text() from None
-                line += error.object[: error.start].decode(self.encoding, "replace").count("\n")
-                problem = f"is not valid {self.encoding.upper()}; save the file as UTF-8"
-                self._undecodable = self._undecodable or BrokenLineError(self.name, line, problem)
-                decoder.setstate(state)
-                decoder.errors = "replace"
-                text = decoder.decode(chunk, final=not chunk)
-            text = newlines.decode(text, final=not chunk)
-            line += text.count("\n")
-            yield text
-
-    def _whole_characters(self) -> Iterator[bytes]:
-        """Chunks, and an empty one at the end. The one that decides the encoding is not cut short."""
         chunks = self.source.chunks()
         for chunk in chunks:
-            if not self.encoding and chunk[-1] > 127:
+            if chunk.isascii():
+                yield newlines.decode(chunk.decode())
+                continue
+            if chunk[-1] > 127:  # Half a character would mislead the detector.
                 chunk += next(chunks, b"")
-            yield chunk
-        yield b""
+            self.encoding = _encoding_of(chunk)
+            rest = codecs.iterdecode(chain([chunk], chunks), self.encoding, "backtalk.mark")
+            yield from map(newlines.decode, rest)
+        yield newlines.decode("", final=True)
 
 
 def unescaped(said: str) -> str:
@@ -133,7 +124,10 @@ def unescaped(said: str) -> str:
     return said.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def _encoding_of(sample: bytes) -> str:
+def _encoding_of(chunk: bytes) -> str:
+    """The encoding of most of its first lines. Shown them together, chardet lets one bad byte decide."""
     import chardet
 
-    return codecs.lookup(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").name
+    samples = (sample[1] or sample[2] for sample in islice(_SAMPLE.finditer(chunk), _SAMPLES))
+    names = (chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] for sample in samples)
+    return max(_ENCODINGS, key=[codecs.lookup(name).name for name in names if name].count)
