@@ -62,6 +62,25 @@ async def test_the_summary_says_what_was_skipped_and_what_cannot_be_known(run):
     assert "was read as Windows-1252" in summary
 
 
+@pytest.mark.parametrize("name", ["discord json", "discord csv"])
+async def test_a_blank_discord_export_points_to_the_intent(run, name):
+    assert "Message Content Intent" in await run({"a": FORMATS[name](["", ""])})
+    assert "Intent" not in await run({"a": FORMATS[name](["", "tea"])})
+    assert "Intent" not in await run({"a": FORMATS[name]([])})
+
+
+async def test_dialogue_is_learned_and_a_command_is_not(run):
+    summary = await run({"a": "-Buenos días -dijo Ana.\n-skip\n"})
+    assert "Learned 1 message " in summary
+    assert "1 command" in summary
+
+
+async def test_what_comes_before_a_bad_byte_is_learned(run, store):
+    with pytest.raises(BacktalkError, match="Line 301"):
+        await run({"a": ("чайник поёт\n" * 300).encode() + b"\xff\n"})
+    assert await sizes(store) == {"console:main": 300}
+
+
 EXPORTS = {
     "tea [20].json": discord_json(discord_post(1, "one")),
     "tea [20] [part 2].json": discord_json(discord_post(2, "two")),

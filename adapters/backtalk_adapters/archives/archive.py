@@ -12,6 +12,10 @@ from backtalk.events import Channel, Frozen, Message
 RECORD_LIMIT = 1_000_000
 """The most characters in one record. The largest that a platform allows is Matrix's 65,536 bytes."""
 OVERSIZED = f"is over the limit of {RECORD_LIMIT:,} characters for one record"
+NO_CONTENT_INTENT = (
+    "A Discord export has only blank messages. If a bot's token made it, turn on that bot's Message Content "
+    "Intent in Discord's developer portal, and export again."
+)
 
 
 class Skipped(StrEnum):
@@ -48,6 +52,8 @@ class Archive(NamedTuple):
     """The channel that it was exported from, if it says."""
     caveat: str = ""
     """What the format cannot tell."""
+    if_blank: str = ""
+    """The likely cause, if it has messages and none of them has text."""
 
 
 class UnknownFormatError(BacktalkError):

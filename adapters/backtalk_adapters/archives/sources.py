@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from io import BufferedReader
 from pathlib import Path, PurePath, PurePosixPath
 from typing import cast
@@ -43,7 +43,7 @@ class Source:
     zipped: bool = False
     version: int = 0
     nearby: Callable[[str], Source | None] = field(default=lambda path: None, compare=False)
-    """Finds another file by its path from this one's folder."""
+    """Finds another file by its path from this one's folder. A `*` stands for any one folder."""
     position: int = field(default=0, init=False, compare=False)
     """How much of `size` has been read."""
 
@@ -111,9 +111,11 @@ def _in_file(path: Path, *, named: bool) -> list[Source]:
 
 def _on_disk(path: Path, *, named: bool) -> Source:
     def nearby(relative: str) -> Source | None:
-        other = Path(os.path.normpath(path.parent / relative))
-        with _reading(_printable(other)):
-            return _on_disk(other, named=False) if other.is_file() else None
+        start, any_folder, rest = relative.partition("*/")
+        place = Path(os.path.normpath(path.parent / start))
+        with _reading(_printable(place)):
+            others = sorted(place.glob(f"*/{rest}")) if any_folder else [place]
+            return next((_on_disk(other, named=False) for other in others if other.is_file()), None)
 
     status = path.stat()
     return Source(
@@ -127,8 +129,14 @@ def _in_zip(path: Path) -> list[Source]:
         _path_of(member): member for member in bundle.infolist() if member.filename and not member.is_dir()
     }
 
+    @cache  # Each channel's file may ask for the same one.
+    def in_any_folder(top: PurePosixPath, file: str) -> PurePosixPath:
+        return next((name for name in members if name.name == file and name.parent.parent == top), top)
+
     def source(folder: PurePosixPath, relative: str) -> Source | None:
         name = PurePosixPath(posixpath.normpath(folder / relative))
+        if relative.endswith(f"*/{name.name}"):
+            name = in_any_folder(name.parent.parent, name.name)
         if not (member := members.get(name)):
             return None
         return Source(

@@ -20,7 +20,8 @@ _LOCAL = re.compile(
         (?P<second>\d{1,2}+[月월]?+ | [^\d./\s-]++\d{0,2}+) [./\s-]*+
         (?P<third>\d{1,4}+) (?:\s?[гр]\.|[.日일])? [,،]? \s*+
         (?: (?P<before>\D*+)
-            (?P<hour>\d{1,2}) [:.] (?P<minute>\d\d) (?:[:.](?P<seconds>\d\d))?
+            (?P<hour>\d{1,2}) (?:[:.]|\s?h\s?) (?P<minute>\d\d)
+            (?: (?:[:.]|\s?min\s?) (?P<seconds>\d\d) (?:\s?s\b)? )?
             (?P<after>\D*+) )?""",
     re.VERBOSE,
 )

@@ -9,7 +9,7 @@ from backtalk.errors import StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.learning.batch import Report
 from backtalk.store import Store
-from backtalk_adapters.archives.archive import Archive
+from backtalk_adapters.archives.archive import Archive, Skipped
 from backtalk_adapters.archives.contents import contents_of
 from backtalk_adapters.archives.recognise import recognise
 from backtalk_adapters.archives.text import Text
@@ -63,6 +63,7 @@ async def _learn(
     show: Callable[[int], None],
 ) -> None:
     room, report = await store.room(channel), Report()
+    blank_before = summary.skipped[Skipped.NO_TEXT]
     feed = Feed(archive.read(channel), summary.skipped, lambda: show(report.learned))
     try:
         while not feed.ended:
@@ -76,6 +77,8 @@ async def _learn(
     finally:
         if report.learned or report.skipped:
             summary.add(channel.key, report)
+        elif summary.skipped[Skipped.NO_TEXT] > blank_before:
+            summary.notes.append(archive.if_blank)
         if room.lost is not None:
             summary.notes.append(
                 f"The bot was removed from {channel.key}: invite it back, or all of this goes."

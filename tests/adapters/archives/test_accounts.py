@@ -73,6 +73,24 @@ def test_a_personal_telegram_chat_is_read_only_when_it_is_named(save):
     assert (texts(path), texts(path.parent)) == (["hi"], [])
 
 
+@pytest.mark.parametrize("name", ["telegram", "telegram account"])
+def test_a_telegram_chat_may_be_described_after_its_messages(save, name):
+    clean = samples.FORMATS[name](["word" * 875] * 400)
+    turned = json.dumps(json.loads(clean, object_pairs_hook=lambda pairs: dict(reversed(pairs))))
+    assert messages(save(turned)) == messages(save(clean))
+    assert messages(save(turned, "all/result.json").parent) == messages(save(clean))
+
+
+def test_a_telegram_chat_that_turns_out_to_be_private_is_not_read(save):
+    chats = [
+        telegram_chat(telegram_post(1, "first"), id=1),
+        {"messages": [telegram_post(1, "secret")], "id": 2, "type": "personal_chat"},
+        {"messages": [telegram_post(1, "last")], "id": 3, "type": "public_channel"},
+    ]
+    found = messages(save(indented({"chats": {"list": chats}})))
+    assert [(one.id, one.text) for one in found] == [("1/1", "first"), ("3/1", "last")]
+
+
 def test_slack(bundle):
     users = [{"id": "U7", "name": "ada", "profile": {"display_name": "Ada"}}, {"id": "U9", "is_bot": True}]
     said = "<@U7> &amp; <@U8> in <#C1|thé> <!here> <https://example.org|see> <tel:5550100199|555 010 0199>"
@@ -126,10 +144,11 @@ def test_mastodon(save):
         ("discord package csv", "messages.csv", [0, 1, 3, 12]),
     ],
 )
-def test_discords_own_package(bundle, name, file, kinds):
+@pytest.mark.parametrize("account", ["Account", "アカウント"])
+def test_discords_own_package(bundle, name, file, kinds, account):
     files = {
         "README.txt": "Your data",
-        "Account/user.json": json.dumps({"id": "7", "username": "ada", "phone": "+15550100199"}),
+        f"{account}/user.json": json.dumps({"id": "7", "username": "ada", "phone": "+15550100199"}),
         "Activity/events.json": '{"event_type": "search", "text": "secret"}',
     }
     for id, kind in enumerate(kinds):

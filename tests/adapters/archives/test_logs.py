@@ -53,6 +53,10 @@ def test_whatsapp(save, chat):
         "25/03/24 21.15 -",
         "25/03/2024 à 21:15 -",
         "25.3.2024 klo 21.15 -",
+        "25/03/2024 21:15:",
+        "3/25/24, 9:15:00 PM:",
+        "2024-03-25 21 h 15 -",
+        "[25/03/2024, 21 h 15 min 00 s]",
         "2024. 3. 25. 오후 9:15 -",
         "\u200f٢٥\u200f/٣\u200f/٢٠٢٤، ٩:١٥ م -",
     ],
@@ -108,6 +112,64 @@ def test_a_number_in_a_message_cannot_be_worked_out_from_its_id(save):
     assert len(ids) == 1
 
 
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Este mensaje fue eliminado",
+        "Вы удалили данное сообщение",
+        "Live-Standort wird geteilt.",
+        "Appel vidéo manqué",
+        "ENCUESTA:\n¿Té?\nOPCIÓN: sí (2 votos)\nOPCIÓN: no (1 voto)",
+        "ОПРОС:\nЧай?\nВАРИАНТ ОТВЕТА: да (голосов: 2)",
+        "SONDAGE :\nDu thé ?\nOPTION : oui (0 vote)",
+    ],
+)
+def test_androids_notices_in_other_languages(save, notice):
+    assert texts(save(f"25/03/24, 21:15 - Ada: {notice}\n25/03/24, 21:16 - Bo: tea\n")) == ["tea"]
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "Se editó este mensaje.",
+        "Mensagem editada",
+        "Bu mesaj düzenlendi",
+        "Сообщение изменено",
+        "此消息已编辑",
+    ],
+)
+def test_the_edit_marker_in_other_languages(save, marker):
+    assert texts(save(f"25/03/24, 21:15 - Ada: tea <{marker}>\n")) == ["tea"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "press <Enter>",
+        "ask <your name here>",
+        "Shop:\nrye\neggs: large (12)",
+        "it said\n21/03/24 18:01: Bo: hi",
+    ],
+)
+def test_talk_that_is_like_a_notice_or_a_stamp(save, said):
+    assert texts(save(f"25/03/24, 21:15 - Ada: {said}\n25/03/24, 21:16 - Bo: tea\n")) == [said, "tea"]
+
+
+@pytest.mark.parametrize(
+    ("line", "platform"),
+    [
+        ("[2024-03-25 21:15] Ada: hi", "log"),
+        ("[2024-03-25 21:15:00 UTC] Ada: hi", "log"),
+        ("[2024-03-25 21:15:00] Ada: hi \u200e<Meddelandet har redigerats>", "whatsapp"),
+    ],
+    ids=["signal", "twitch", "a swedish iphone"],
+)
+def test_other_programs_logs_are_not_called_whatsapp(save, line, platform):
+    text = Text(find_sources(save(line))[0])
+    assert ("WhatsApp" in next(recognise(text).archives(text)).caveat) == (platform == "whatsapp")
+    assert [(one.author.id, one.text) for one in messages(save(line))] == [(f"{platform}:Ada", "hi")]
+
+
 IRSSI = """\
 --- Log opened Mon Mar 25 23:58:00 2024
 23:58 -!- bo [~bo@host] has joined #tea
@@ -143,6 +205,15 @@ def test_irc(save, log, name):
         ("irc:bo", "ada: not me", "2024-03-26 00:01"),
     ]
     assert skipped(save(log, name)).count(Skipped.ACTION) == 1
+
+
+@pytest.mark.parametrize(
+    "line", ["[10:00:05] <{}> {}", "[25/03/2024 10:00] <   {}> {}", "2024-03-25 10:00:05\t{}\t{}"]
+)
+@pytest.mark.parametrize("name", ["Ben Oak", "Ben <3"])
+def test_an_irc_name_may_have_spaces(save, line, name):
+    path = save(line.format(name, "say: 2 > 1") + "\n[10:00:06] <-- bo quit (a> b)\n")
+    assert (said_by(path), skipped(path)) == ([(name, "say: 2 > 1")], [Skipped.SYSTEM])
 
 
 def test_an_irc_log_with_no_date_invents_none(save):

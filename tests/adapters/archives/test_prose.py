@@ -58,10 +58,39 @@ def test_a_sentence_with_no_end_is_cut_to_fit(save):
             "川まで。",
         ],
         ["12:30 works for me", "see you then", "bring tea"],
+        [f"we meet at 10:{minute}" for minute in range(10, 40)],
+        ["it was due on 21/06/2024 17:00 sharp", "ok, see you at 12:30", "read it (John 3:16)"],
+        ["-skip", "-play some jazz", "-waves back-"],
     ],
 )
 def test_messages_of_one_line_each_stay_apart(save, lines):
     assert texts(save("\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize("width", [50, 1000])
+def test_dialogue_dashes_do_not_look_like_commands(save, width):
+    book = [PARAGRAPHS[0], "-Buenos días -dijo Ana-, y se fue.", "-¿Un well-known qué?", "-Pues escucha:"] * 4
+    learned = texts(save("\n\n".join(textwrap.fill(paragraph, width) for paragraph in book)))
+    assert learned[1:4] == ["—Buenos días —dijo Ana—, y se fue.", "—¿Un well-known qué?", "—Pues escucha:"]
+
+
+def test_a_book_has_no_commands(save):
+    book = "\n\n".join([textwrap.fill(PARAGRAPHS[0], 50)] * 9 + [",,Guten Tag'', sagte sie.", "-Y luego"])
+    assert texts(save(book))[9:] == ["Guten Tag'', sagte sie.", "—Y luego"]
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("*** START OF THE PROJECT GUTENBERG EBOOK GEESE ***", "*** END OF THE PROJECT GUTENBERG EBOOK ***"),
+        ("***START OF THIS PROJECT GUTENBERG EBOOK THE\nGEESE***", "End of Project Gutenberg's The Geese"),
+    ],
+)
+@pytest.mark.parametrize("width", [40, 1000])
+def test_only_the_book_is_read_of_a_project_gutenberg_file(save, start, end, width):
+    book = "\n\n".join(textwrap.fill(paragraph, width) for paragraph in PARAGRAPHS * 3)
+    licence = textwrap.fill("These made-up terms stand in for the licence. " * 50, 72)
+    assert texts(save(f"{licence}\n\n{start}\n\n{book}\n\n{end}\n\n{licence}\n" * 2)) == PARAGRAPHS * 6
 
 
 def test_subtitles(save):
@@ -94,3 +123,18 @@ def test_webvtt_voices_notes_and_pauses(save):
 def test_rolling_captions_give_each_line_once(save):
     cues = [" \nwe<00:00:01.500><c> bake</c>", "we bake\n ", "we bake\nrye<00:00:02.500><c> bread</c>"]
     assert texts(save("WEBVTT\n\n" + subtitles(*cues))) == ["we bake", "rye bread"]
+
+
+@pytest.mark.parametrize(
+    "cues", [["A", "A", "A\nB", "B\nC"], ["A", "A\nB", "A\nB\nC"], [" \nA", "A\n ", "A\nB", "B\n ", "B\nC"]]
+)
+def test_captions_that_roll_with_no_word_timings(save, cues):
+    assert texts(save(subtitles(*cues))) == ["A", "B", "C"]
+
+
+def test_other_subtitles_keep_what_is_said_twice(save):
+    assert texts(save(subtitles("No.", "No.", "Put the\nladder down."))) == [
+        "No.",
+        "No.",
+        "Put the ladder down.",
+    ]

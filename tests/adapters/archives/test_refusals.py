@@ -29,6 +29,11 @@ CASES = [
     (GOOD + '{"text": "' + "a" * 1_000_000 + '"}', "Line 2 .* limit of 1,000,000"),
     ("fine\n" + "a" * 16_000_001, "Line 2 .* limit of 16,000,000"),
     (("é\n" * 40_000).encode() + b"caf\xe9 au lait\n", "Line 40001 .* not valid UTF-8"),
+    (("чайник поёт\n" * 300).encode() + b"\xff\n", "Line 301 .* not valid UTF-8"),
+    (("é\n" * 300).encode() + b"\xe9", "Line 301 .* not valid UTF-8"),
+    (b"fine\ncaf\xe9\n" + "чайник поёт\n".encode() * 300, "Line 2 .* not valid UTF-8"),
+    ("fine\n".encode("utf-8-sig") + b"caf\xe9\n" * 9, "Line 2 .* not valid UTF-8;"),
+    ("fine\n".encode("utf-16") + b"\0\xd8a\0", "Line 2 .* not valid UTF-16"),
     ('[\n{"message": "a"},\n{"massage": "secret"}]', 'Line 3 .* has no "message"'),
     ('[\n{"message": "a"}\n{"message": "secret"}]', "Line 3 .* not valid JSON"),
     ('[{"message": "a"}]\n[{"message": "secret"}]', "Line 2 .* not valid JSON"),
@@ -42,7 +47,7 @@ CASES = [
     ('{\n "name": "x", "messages": [{"text": "secret"}]}', "is JSON, but not"),
     ('{\n "name": "secret"\n}', "is JSON, but not"),
     ('{"messages": [{"timestampEdited": null}], "guild": {}}', '"channel" before its "messages"'),
-    ('{"chats": {"list": [{"messages": [], "type": "public_channel"}]}}', '"type" before its "messages"'),
+    ('{"chats": {"list": [{"messages": [], "type": "public_channel"}]}}', 'a chat has no "id"'),
     (samples.discord_json(id="../x"), "like a Discord export"),
     (samples.twitter_js(samples.tweet(1, "secret"), kind="deleted_tweets"), "only tweets.js"),
     (samples.twitter_js(samples.tweet(1, "a", created_at="1 Mar " + "9" * 20 + " 11:30")), '"created_at"'),
@@ -84,6 +89,27 @@ def test_refusal(save, content, sentence):
         messages(save(content))
     assert "secret" not in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("count", [1, 30])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "2024년 6월 21일 오후 8:05, 가나 : 주전자가 노래해요",
+        "[가나] [오후 8:05] 주전자가 노래해요",
+        "Ana, [21.06.2024 17:00]\nthe kettle sings\n",
+        "Ana — 21/06/2024 17:00\nthe kettle sings",
+        "Ana María Ruiz — hoy a las 17:00\nthe kettle sings",
+        "Ana 2024-06-21 17:00:05\nthe kettle sings",
+        "Ana  5:00 PM\nthe kettle sings",
+        "Ana (17:00): the kettle sings",
+        "viernes, 21 de junio de 2024, 17:00 Ana: the kettle sings",
+        "2024年6月21日 下午8:05 小明：水壶在唱歌",
+    ],
+)
+def test_a_log_is_known_by_its_stamps_in_any_language(save, entry, count):
+    with pytest.raises(BacktalkError, match="a log in a shape"):
+        messages(save(("Our chat\n" if count > 1 else "") + f"{entry}\n" * count))
 
 
 @pytest.mark.parametrize(

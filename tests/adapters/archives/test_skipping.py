@@ -29,6 +29,7 @@ EXPORTS = {
     "element, an edit": (element(content=EDIT), Skipped.OTHER_VERSION),
     "irc, a service": ("[11:30:00] <ada> tea\n[11:30:01] <ChanServ> welcome\n", Skipped.BOT),
     "irc, nothing": ("[11:30:00] <ada> tea\n[11:30:01] <ada>\n", Skipped.NO_TEXT),
+    "json lines, a timer": ('{"text": "tea"}\n{"kind": "timer"}\n', Skipped.NO_TEXT),
     "mastodon": (outbox(toot(1, "tea"), toot(2, "")), Skipped.NO_TEXT),
     "slack": (indented([slack_post(1, "tea"), slack_post(2, "")]), Skipped.NO_TEXT),
     "telegram": (

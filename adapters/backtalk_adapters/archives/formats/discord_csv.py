@@ -4,11 +4,7 @@ import re
 from collections.abc import Iterator
 
 from backtalk.events import Channel, Message
-from backtalk_adapters.archives.archive import (
-    Archive,
-    Item,
-    Skipped,
-)
+from backtalk_adapters.archives.archive import NO_CONTENT_INTENT, Archive, Item, Skipped
 from backtalk_adapters.archives.identity import RunningIds, person
 from backtalk_adapters.archives.table import Table, has_columns, require_whole
 from backtalk_adapters.archives.text import Text
@@ -43,6 +39,7 @@ def archives(text: Text) -> Iterator[Archive]:
         read,
         Channel(key=f"discord:{named['id']}", name=named["name"]) if named else None,
         "CSV marks no bots, and has no message ids to match with Discord's; a JSON export has both.",
+        NO_CONTENT_INTENT,
     )
 
 

@@ -7,6 +7,7 @@ from pydantic import AliasPath, Field, ValidationError
 
 from backtalk.events import Channel, Message
 from backtalk_adapters.archives.archive import (
+    NO_CONTENT_INTENT,
     Archive,
     Digits,
     Item,
@@ -110,7 +111,7 @@ def archives(text: Text) -> Iterator[Archive]:
         return Document(text).records(lambda entry: convert(_Post.model_validate(entry), channel), "messages")
 
     named = None if direct else origin.model_copy(update={"server": header.guild.id})
-    yield Archive(read, named)
+    yield Archive(read, named, if_blank=NO_CONTENT_INTENT)
 
 
 def _as_in_chat(content: str, post: _Post) -> str:

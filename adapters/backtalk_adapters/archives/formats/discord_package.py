@@ -17,7 +17,6 @@ from backtalk_adapters.archives.times import Times
 from backtalk_adapters.markup.discord import plain_text
 
 _COLUMNS = ("ID", "Timestamp", "Contents")
-_ACCOUNT_FOLDERS = ("Account", "account", "Compte", "Conta", "Cuenta", "Konto")  # It follows the language.
 # Older packages give the type as a number.
 _IN_SERVER = ("0", "2", "5", "10", "11", "13", "PUBLIC_THREAD", "ANNOUNCEMENT_THREAD")
 _DIRECT = ("1", "3", "DM", "GROUP_DM")
@@ -41,8 +40,7 @@ def archives(text: Text) -> Iterator[Archive]:
     public = kind in _IN_SERVER or (kind.startswith("GUILD_") and "PRIVATE" not in kind)
     # Without its channel.json a file may be of any kind, so it is read only if the user picked it out.
     wanted = public or (not place and text.source.named)
-    accounts = (text.source.nearby(f"../../{folder}/user.json") for folder in _ACCOUNT_FOLDERS)
-    author = _requester(next(filter(None, accounts), None))
+    author = _requester(text.source.nearby("../../*/user.json"))  # The folder's name follows the language.
 
     def convert(channel: Channel, times: Times, id: str, time: str, content: str | None) -> Item:
         if not wanted:
@@ -81,4 +79,6 @@ def _origin(place: dict[str, Any]) -> Channel | None:
 @lru_cache(maxsize=1)  # Every channel's file asks again.
 def _requester(account: Source | None) -> User:
     fields = fields_of(account, "id", "username", "global_name")
-    return person(str(fields.get("id") or ""), str(fields.get("global_name") or fields.get("username") or ""))
+    if not (id := str(fields.get("id"))).isdecimal():
+        return User(id="")
+    return person(id, str(fields.get("global_name") or fields.get("username") or ""))

@@ -17,10 +17,10 @@ _LINE = re.compile(
     r"""\[? (?P<time> (?P<date>\d{1,4}[./-]\d\d?[./-]\d{1,4}[T ])?
                       (?P<hour>[01]?\d|2[0-3]) : (?P<minute>[0-5]\d) (?::(?P<second>[0-5]\d))?
                       (?:\.\d+)? (?:Z|[+-]\d\d:?\d\d)? ) \]?
-        (?: \s+ <[ ~&@%+]?(?P<nick>[^\s<>]+)> (?:\s(?P<said>.*))?
+        (?: \s+ <(?!--) \s*+ [~&@%+]? (?P<nick>[^\s>].*?)> (?:\s(?P<said>.*))?
           | \s+ (?P<action>\*)\s.*
           | \s+ (?P<event>\*\*\*|-!-|-->|<--|--|=!=|-[^\s-]\S*-)\s.*
-          | (?<=\d\d:\d\d:\d\d) \t [~&@%+]?(?P<weechat_nick>[^\s:]+) \t (?P<weechat_said>.*) )""",
+          | (?<=\d\d:\d\d:\d\d) \t [~&@%+]?(?P<weechat_nick>[^\s:][^\t:]*) \t (?P<weechat_said>.*) )""",
     re.VERBOSE,
 )
 _NEW_DAY = re.compile(

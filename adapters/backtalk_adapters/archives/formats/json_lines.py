@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Required
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -22,7 +21,9 @@ _TIME = re.compile(r'"(?:time|edited)"\s*:\s*"([^"]*)"')
 
 @with_config(ConfigDict(coerce_numbers_to_str=True, cache_strings="keys"))
 class _Line(TypedDict, total=False):
-    text: Required[str | None]
+    text: str | None
+    kind: object
+    """An export of one person's data has this on each line that is no message."""
     id: str | None
     author: str | None
     name: str | None
@@ -64,7 +65,9 @@ def _converter(text: Text, channel: Channel) -> Callable[[_Line], Item]:
         return channel.model_copy(update={"thread": thread})
 
     def convert(line: _Line) -> Item:
-        if not (said := line["text"]):
+        if not (said := line.get("text")):
+            if line.keys().isdisjoint(("text", "kind")):
+                raise ValueError('has no "text"')
             return Skipped.NO_TEXT
         author, time = user(line.get("author"), line.get("name")), times.read(line.get("time"))
         id = line.get("id") or ids.next(said, author.id, time)

@@ -2,7 +2,9 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from backtalk.events import Channel, Message, User
@@ -22,6 +24,8 @@ _NEW_SPEAKER = re.compile(r"(?:[-–—]|>>)++\s*|(?=[A-Z][A-Z .'-]{1,30}:(?:\s|
 _LABEL = re.compile(r"^([A-Z][A-Z .'-]{1,30}):(?:\s+|$)")
 _LONGEST_PAUSE = 5
 _LONGEST_SENTENCE = 500
+_ON_SCREEN = 4
+"""The most lines that rolling captions show at once."""
 
 
 class _Line(NamedTuple):
@@ -49,16 +53,13 @@ def _read(text: Text, channel: Channel) -> Iterator[Item]:
 
 def _sentences(text: Text) -> Iterator[tuple[str, str]]:
     """Each with its speaker's name, where it is given."""
-    # Machine-made captions have few full stops to go by, and those timed by the word repeat each line.
+    # Machine-made captions have few full stops to go by.
     ends = sum(ends_sentence(_TAG.sub("", line)) for line in text.first_lines)
     punctuated = 3 * ends >= sum("-->" in line for line in text.first_lines)
-    repeating = bool(_WORD_TIMING.search(text.opening))
-    speaker = sentence = previous = ""
-    for line, pause in _lines(text):
-        said = " ".join(_SOUND.sub("", html.unescape(_TAG.sub("", line))).split())
-        if repeating and said == previous:
-            continue
-        previous = said
+    rolling, lines = _rolls(text.opening), _lines(row for _, row in text.lines())
+    speaker = sentence = ""
+    for line, pause in _without_repeats(lines) if rolling else lines:
+        said = _spoken(line)
         voice, turn = _VOICE.search(line), _NEW_SPEAKER.match(said)
         label = _LABEL.match(said := said[turn.end() :] if turn else said)
         name = voice[1].strip() if voice else label[1] if label else ""
@@ -66,7 +67,7 @@ def _sentences(text: Text) -> Iterator[tuple[str, str]]:
         trails_on = sentence.endswith(("...", "…")) and (said[:1].islower() or said.startswith(("...", "…")))
         over = (ends_sentence(sentence) and not trails_on) or len(sentence) > _LONGEST_SENTENCE
         runs_on = punctuated or sentence.endswith(",")
-        apart = (pause or 0) > _LONGEST_PAUSE or (not runs_on and (repeating or pause is not None))
+        apart = (pause or 0) > _LONGEST_PAUSE or (not runs_on and (rolling or pause is not None))
         if over or apart or turn or name not in ("", speaker) or not sentence:
             if sentence:
                 yield speaker, sentence
@@ -77,10 +78,37 @@ def _sentences(text: Text) -> Iterator[tuple[str, str]]:
         yield speaker, sentence
 
 
-def _lines(text: Text) -> Iterator[_Line]:
+def _spoken(line: str) -> str:
+    return " ".join(_SOUND.sub("", html.unescape(_TAG.sub("", line))).split())
+
+
+def _rolls(opening: str) -> bool:
+    """Whether the captions scroll, so that most cues of several lines open with a line of the cue before."""
+    cues: list[list[str]] = []
+    for line, pause in _lines(opening.split("\n")):
+        if pause is not None:
+            cues.append([])
+        cues[-1].append(_TAG.sub("", line))
+    repeats = [cue[0] in before for before, cue in pairwise(cues) if len(cue) > 1]
+    return 2 * sum(repeats) > len(repeats) or bool(_WORD_TIMING.search(opening))
+
+
+def _without_repeats(lines: Iterable[_Line]) -> Iterator[_Line]:
+    """The lines that were not on the screen already."""
+    before, shown = list[str](), deque[str](maxlen=_ON_SCREEN)
+    for line in lines:
+        if line.pause is not None:
+            before = list(shown)
+            shown.clear()
+        shown.append(said := _spoken(line.text))
+        if said not in before:
+            yield line
+
+
+def _lines(rows: Iterable[str]) -> Iterator[_Line]:
     """The lines of each cue, without numbers, notes and styles."""
     in_cue, ended, pause, held = False, 0, None, None
-    for _, row in text.lines():
+    for row in rows:
         timing = _TIMING.match(line := row.strip())
         # Where the blank line is missing, a cue's number is known only by the timing after it.
         if held and not (timing and held.text.isdecimal()):

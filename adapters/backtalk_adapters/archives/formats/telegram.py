@@ -10,6 +10,7 @@ from pydantic import Field
 
 from backtalk.events import Channel, Message
 from backtalk_adapters.archives.archive import (
+    RECORD_LIMIT,
     Archive,
     BrokenLineError,
     Item,
@@ -61,14 +62,17 @@ def recognises(text: Text) -> bool:
 
 
 def archives(text: Text) -> Iterator[Archive]:
-    one_chat, document = _is_one_chat(text), Document(text)
-    if one_chat:
-        yield from _chat(document, text, alone=True)
-    else:
-        for _part in document.only(*_CHAT_LISTS):
-            for _list in document.only("list"):
-                for _ in document.elements():
-                    yield from _chat(document, text, alone=False)
+    alone, document = _is_one_chat(text), Document(text)
+    ahead = enumerate(_descriptions(text, alone=alone))
+    for number, _ in enumerate(_chats(document, alone=alone)):
+        fields: dict[str, Any] = {}
+        for name in document.members():
+            if name != "messages":
+                fields[name] = document.value()
+                continue
+            if not fields.keys() >= {"id", "type"}:  # They may come after the messages.
+                fields = next(found for place, found in ahead if place == number)
+            yield from _messages(document, text, fields, alone=alone)
     document.end()
 
 
@@ -92,33 +96,46 @@ def _is_account(text: Text) -> bool:
     return False
 
 
-def _chat(document: Document, text: Text, *, alone: bool) -> Iterator[Archive]:
-    fields: dict[str, Any] = {}
-    unread = True
+def _chats(document: Document, *, alone: bool) -> Iterator[None]:
+    """Stop at each chat, for the caller to read."""
+    if alone:
+        yield
+    else:
+        for _part in document.only(*_CHAT_LISTS):
+            for _list in document.only("list"):
+                yield from document.elements()
+
+
+def _descriptions(text: Text, *, alone: bool) -> Iterator[dict[str, Any]]:
+    """The id, type and name of each chat, from a second reading of the file."""
+    if text.source.size is None and len(text.head()) > RECORD_LIMIT:
+        raise WrongExportError(f'{text.name} has "messages" before their chat\'s "id"; import it as a file.')
+    document = Document(text.again())
+    for _ in _chats(document, alone=alone):
+        yield {name: document.value() for name in document.only("id", "type", "name")}
+
+
+def _messages(document: Document, text: Text, chat: dict[str, Any], *, alone: bool) -> Iterator[Archive]:
+    """The archive of the list at the cursor, which ends up after that list whether or not it is read."""
+    picked_out, unread = alone and text.source.named, True
 
     def read(channel: Channel, *, wanted: bool) -> Iterator[Item]:
         nonlocal unread
         unread, times = False, Times()
         if not wanted:
             return document.items(lambda entry: Skipped.PRIVATE)
-        return document.items(
-            lambda entry: _convert(_Post.model_validate(entry), fields.get("id"), channel, times)
-        )
+        prefix = f"{chat['id']}/" if "id" in chat else ""  # Each chat counts its messages from 1.
+        return document.items(lambda entry: _convert(_Post.model_validate(entry), prefix, channel, times))
 
-    for name in document.members():
-        if name != "messages":
-            fields[name] = document.value()
-            continue
-        picked_out = alone and text.source.named
-        if not (picked_out or fields.keys() >= {"id", "type"}):
-            raise WrongExportError(f'{text.name} must have a chat\'s "id" and "type" before its "messages".')
-        if picked_out or fields["type"] in (_GROUPS if alone else _PUBLIC):
-            yield Archive(partial(read, wanted=True), _origin(fields), "Telegram's export marks no bots.")
-        else:
-            caveat = "To learn a private Telegram chat, export it by itself and name its result.json."
-            yield Archive(partial(read, wanted=False), caveat=caveat)
-        if unread:
-            document.skip()
+    if not (picked_out or chat.keys() >= {"id", "type"}):
+        raise WrongExportError(f'{text.name} is like a Telegram export, but a chat has no "id" or "type".')
+    if picked_out or chat["type"] in (_GROUPS if alone else _PUBLIC):
+        yield Archive(partial(read, wanted=True), _origin(chat), "Telegram's export marks no bots.")
+    else:
+        caveat = "To learn a private Telegram chat, export it by itself and name its result.json."
+        yield Archive(partial(read, wanted=False), caveat=caveat)
+    if unread:
+        document.skip()
 
 
 def _origin(fields: dict[str, Any]) -> Channel | None:
@@ -127,7 +144,7 @@ def _origin(fields: dict[str, Any]) -> Channel | None:
     return Channel(key=f"telegram:{chat}", name=without_phone_numbers(str(fields.get("name") or "")).strip())
 
 
-def _convert(post: _Post, chat: object, channel: Channel, times: Times) -> Item:
+def _convert(post: _Post, prefix: str, channel: Channel, times: Times) -> Item:
     if post.type != "message":
         return Skipped.SYSTEM
     if post.via_bot:
@@ -143,12 +160,12 @@ def _convert(post: _Post, chat: object, channel: Channel, times: Times) -> Item:
     replied = None if post.reply_to_peer_id else post.reply_to_message_id
     return Message(
         channel=channel,
-        id=f"{chat}/{post.id}",  # Each chat counts from 1.
+        id=prefix + post.id,
         author=person(f"telegram:{post.from_id}" if post.from_id else "", post.name),
         text=said,
         time=times.read(post.date_unixtime or post.date),
         edited=times.read(post.edited_unixtime),
-        reply_to=f"{chat}/{replied}" if replied else "",
+        reply_to=prefix + replied if replied else "",
     )
 
 
