@@ -1,0 +1,1 @@
+"""The guide: a small, frozen language model that runs in this process. It needs the extra `guide`."""
