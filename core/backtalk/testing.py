@@ -19,7 +19,7 @@ from backtalk.adapter import Adapter, Host, Reply
 from backtalk.config import Config
 from backtalk.engine import Engine
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Deleted, Edited, Event, Message, Reacted, User
+from backtalk.events import Channel, Deleted, Edited, Event, Lost, Message, Pressed, Reacted, Unreacted, User
 from backtalk.redis.embedded import EmbeddedServer
 from backtalk.store import Store
 from backtalk.text.durations import parse_duration
@@ -32,12 +32,16 @@ class TestBot(Adapter):
 
     __test__ = False
     platform = "test"
+    sends_files = True
+    choosing = "buttons"
 
     def __init__(self, store: Store, plugins: Sequence[ModuleType | str]) -> None:
         self.moderators = {"mod"}
         self.server_moderators = {"mod"}
         self.replies: list[Reply] = []
+        """The bot's posts, as they read now."""
         self.posted: list[Message] = []
+        """People's."""
         self.reactions: list[tuple[str, str]] = []
         """The bot's own, each a message's id and an emoji."""
         self.deleted: list[str] = []
@@ -46,15 +50,17 @@ class TestBot(Adapter):
         """What handlers have raised, apart from refusals."""
         self.clock = store.clock
         self.engine = Engine(self, store, plugins)
-        self.engine.dispatcher.rate_limit = None
-        self.engine.dispatcher.on_fault = self._show_fault
+        self.engine.runtime.rate_limit = None
+        self.engine.runtime.on_fault = self._show_fault
         self._channels = {CHANNEL.key: CHANNEL}
         self._standing: dict[str, Message] = {}
         self._deleted_ids: set[str] = set()
+        self._post_ids: dict[int, tuple[str, Reply]] = {}
+        """By the identity of every version of each post, which is kept so that it stays its own."""
         self._ids = count(1)
 
     def message(self, text: str, by: str = "ann", **fields: Any) -> Message:
-        defaults = {"channel": CHANNEL, "author": User(id=by, name=by.title()), "time": self.clock.now()}
+        defaults = {"channel": CHANNEL, "author": _person(by), "time": self.clock.now()}
         return Message(**defaults | {"id": f"m{next(self._ids)}", "text": text} | fields)
 
     async def say(self, text: str, by: str = "ann", **fields: Any) -> list[str]:
@@ -70,11 +76,23 @@ class TestBot(Adapter):
     async def delete(self, *messages: Message) -> list[str]:
         return await self.deliver(Deleted(channel=messages[0].channel, ids=tuple(one.id for one in messages)))
 
-    async def add_reaction(self, message: Message, emoji: str, by: str = "ann") -> list[str]:
-        author = User(id=by, name=by.title())
-        return await self.deliver(
-            Reacted(channel=message.channel, message_id=message.id, author=author, emoji=emoji)
-        )
+    async def add_reaction(self, post: Message | Reply, emoji: str, by: str = "ann") -> list[str]:
+        """React to one of `posted` or of `replies`."""
+        return await self.deliver(Reacted(**self._act(post, by), emoji=emoji))
+
+    async def remove_reaction(self, post: Message | Reply, emoji: str, by: str = "ann") -> list[str]:
+        return await self.deliver(Unreacted(**self._act(post, by), emoji=emoji))
+
+    async def choose(self, post: Reply, choice: str, by: str = "ann") -> list[str]:
+        """Press a button under one of `replies`. Pressing it again takes the choice back."""
+        if choice not in post.choices:
+            raise ValueError(f"That post's choices are {list(post.choices)}.")
+        press = {"id": f"m{next(self._ids)}", "time": self.clock.now(), **self._act(post, by)}
+        return await self.deliver(Pressed(**press, number=post.choices.index(choice) + 1))
+
+    def _act(self, post: Message | Reply, by: str) -> dict[str, Any]:
+        message_id = post.id if isinstance(post, Message) else self._post_ids[id(post)][0]
+        return {"channel": post.channel, "message_id": message_id, "author": _person(by)}
 
     async def deliver(self, *events: Event) -> list[str]:
         before = len(self.replies)
@@ -107,6 +125,8 @@ class TestBot(Adapter):
                 self._standing[message.id] = message
             case Deleted(ids=ids):
                 self._deleted_ids.update(ids)
+            case Lost():
+                del self._channels[event.channel.key]
 
     def _show_fault(self, fault: BaseException) -> None:
         """The log leaves out an exception's message, since that could quote someone. A test needs it."""
@@ -121,10 +141,13 @@ class TestBot(Adapter):
 
     async def send(self, reply: Reply) -> str:
         self.replies.append(reply)
-        return str(len(self.replies) - 1)
+        self._post_ids[id(reply)] = (post_id := str(len(self.replies) - 1), reply)
+        return post_id
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        self.replies[int(message_id)] = reply
+        place = int(message_id)
+        self.replies[place] = reply = reply.model_copy(update={"files": self.replies[place].files})
+        self._post_ids[id(reply)] = (message_id, reply)
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         return user.id in (self.server_moderators if server else self.moderators)
@@ -133,7 +156,7 @@ class TestBot(Adapter):
         return ("backtalk",)
 
     async def find_user(self, channel: Channel, text: str) -> User | None:
-        return User(id=text, name=text.title())
+        return _person(text)
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
         if message_id.isdecimal() and int(message_id) < len(self.replies):
@@ -157,10 +180,17 @@ class TestBot(Adapter):
         named = (one for one in self._channels.values() if text.removeprefix("#") in (one.name, one.key))
         return next((one.model_copy(update={"thread": ""}) for one in named), None)
 
+    async def joined_channels(self) -> list[Channel]:
+        return list(self._channels.values())
+
     async def public_channels(self, server: str) -> list[Channel]:
         return [
             one.model_copy(update={"thread": ""}) for one in self._channels.values() if one.server == server
         ]
+
+
+def _person(id: str) -> User:
+    return User(id=id, name=id.title())
 
 
 @asynccontextmanager

@@ -124,7 +124,7 @@ async def test_backfill_reads_each_learning_channel(chat):
     for channel in (chat, other):
         await channel.start_learning()
     await chat.stage.post("mod", "!backfill server")
-    await until(lambda: not chat.stage.engine.dispatcher.background)
+    await until(lambda: not chat.stage.engine.runtime.background)
     assert [await one.learned() for one in (chat, other, quiet)] == [["said long ago"], ["said long ago"], []]
 
 

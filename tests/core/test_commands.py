@@ -194,7 +194,7 @@ async def test_the_ignore_list_of_another_process_holds_at_once(bot, store):
 
 async def test_the_rate_limit_silences_but_never_drops_a_privacy_command(bot):
     now = 0
-    bot.engine.dispatcher.rate_limit = ratelimit.RateLimit(clock=lambda: now)
+    bot.engine.runtime.rate_limit = ratelimit.RateLimit(clock=lambda: now)
     assert len([answer for typed in ["!roll", "marco"] * 4 for answer in await bot.say(typed)]) == 5
     assert await bot.say("!roll", by="bob") == ["6"]
     assert len([answer for _ in range(8) for answer in await bot.say("!sweep mine")]) == 5

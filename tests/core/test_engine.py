@@ -81,7 +81,7 @@ async def test_slow_handlers_hold_up_nothing_however_many(bot, gate, text):
         bot.engine.submit(bot.message(text))
     assert await bot.engine.submit(bot.message("learned meanwhile"))
     assert "learned meanwhile" in await texts(bot)
-    assert bot.engine.dispatcher.running
+    assert bot.engine.runtime.running
     gate.set()
 
 
@@ -203,7 +203,7 @@ async def test_what_cannot_be_drained_is_given_up_and_logged(
     assert await bot.engine.submit(bot.message("too late")) is False
     assert "still queued: {'Message': 2}" in caplog.text
     assert closed.is_set()
-    assert not any(not task.done() for task in bot.engine.dispatcher.running)
+    assert not any(not task.done() for task in bot.engine.runtime.running)
 
 
 async def test_a_call_to_the_store_never_swallows_a_cancellation(store):

@@ -248,7 +248,7 @@ async def test_edits_and_reactions_meet_the_ignore_list_and_the_rate_limit(bot):
     assert await bot.add_reaction(theirs, "🦉") == ["🦉 on owls hunt"]
     await mod(bot, "!ignore bob")
     assert await bot.change(theirs, "owls sleep") == await bot.add_reaction(said, "🦉", "bob") == []
-    bot.engine.dispatcher.rate_limit = RateLimit(seconds=1_000)
+    bot.engine.runtime.rate_limit = RateLimit(seconds=1_000)
     assert len([answer for n in range(9) for answer in await bot.change(said, f"draft {n}")]) == 5
 
 
@@ -269,7 +269,7 @@ async def test_someone_who_keeps_being_refused_is_not_looked_up_each_time(bot):
         asked.append(user.id)
         return user.id == "mod"
 
-    bot.is_moderator, bot.engine.dispatcher.rate_limit = is_moderator, RateLimit(seconds=1_000)
+    bot.is_moderator, bot.engine.runtime.rate_limit = is_moderator, RateLimit(seconds=1_000)
     answers = await bot.deliver(*(bot.message("!block", by) for by in ["ann", "mod"] * 40))
     assert (asked.count("ann"), answers.count("No words are blocked here.")) == (5, 40)
 

@@ -141,7 +141,7 @@ async def test_a_sentence_made_before_talking_was_turned_off_is_not_posted(bot, 
     await teach(bot, "we bake rye bread")
     sentence = await (await store.room(CHANNEL)).speaker.say()
     await mod(bot, "!set talk off")
-    await bot.engine.dispatcher.post(CHANNEL, sentence)
+    await bot.engine.runtime.bot.post(CHANNEL, sentence)
     assert [reply.text for reply in bot.replies] == ["talk is now off."]
 
 

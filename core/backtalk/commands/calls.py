@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import replace
 
-from backtalk import metrics
 from backtalk.commands.context import Context
 from backtalk.errors import BacktalkError
 from backtalk.events import Invoked
@@ -12,15 +11,14 @@ from backtalk.grammar.command import Command
 
 
 def for_command(ctx: Context, command: Command) -> Context:
-    return replace(ctx, command=command, plugin=ctx.bot.owners[command], counted=True)
+    return replace(ctx, command=command, plugin=ctx.runtime.owners[command], counted=True)
 
 
-async def call(ctx: Context, command: Command, invoked: Invoked) -> None:
+async def call(ctx: Context, command: Command, invoked: Invoked) -> object:
+    """Run the handler, and return its answer."""
     values = parsing.check_arguments(command, invoked.arguments)
-    with metrics.REPLY_SECONDS.time():
-        async with asyncio.timeout(command.timeout):
-            answer = await command.handler(ctx, **values)
-        await ctx.answer_with(answer)
+    async with asyncio.timeout(command.timeout):
+        return await command.handler(ctx, **values)
 
 
 def refusal(ctx: Context, command: Command) -> BacktalkError:

@@ -2,20 +2,39 @@
 
 import logging
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
-from backtalk.adapter import Adapter, Reply
+from backtalk.adapter import Adapter
 from backtalk.chain import contents
-from backtalk.commands.bot import Bot
+from backtalk.commands.choices import checked
+from backtalk.commands.composing import Content, compose
 from backtalk.commands.failures import UnconfirmedError
+from backtalk.commands.front import Bot
 from backtalk.commands.questions import CONFIRM_SECONDS, Rerun
+from backtalk.commands.runtime import Runtime
 from backtalk.errors import BacktalkError, UsageError
-from backtalk.events import Channel, Edited, Event, Invoked, Message, Reacted, User
+from backtalk.events import (
+    Channel,
+    Chosen,
+    Edited,
+    Event,
+    Invoked,
+    MemberJoined,
+    MemberLeft,
+    Message,
+    Pressed,
+    Reacted,
+    Unreacted,
+    User,
+)
 from backtalk.faults import report
+from backtalk.files import File
 from backtalk.grammar.command import Command
 from backtalk.grammar.people import named_first
+from backtalk.markdown import Markdown
 from backtalk.redis.notes import Notes
 from backtalk.room import Room
 from backtalk.speech.sentence import Sentence, Source
@@ -38,7 +57,8 @@ class Manner(TypedDict, total=False):
 
 @dataclass
 class Context:
-    bot: Bot
+    runtime: Runtime
+    """The machinery, for the built-in commands. It is no part of the plugin API."""
     room: Room
     """The channel's chain and settings."""
     event: Event
@@ -48,6 +68,8 @@ class Context:
     """For a new message, what it says apart from quotations, code blocks, spoilers and the bot's name."""
     addressed: bool = False
     """Whether that message was meant for the bot."""
+    press: Pressed | None = None
+    """For `Chosen`, the press of a button that made the choice."""
     plugin: str = ""
     command: Command | None = None
     asked: Invoked | None = None
@@ -62,11 +84,17 @@ class Context:
     """Its latest reply could not be sent."""
 
     @property
+    def bot(self) -> Bot:
+        return self.runtime.bot
+
+    @property
     def channel(self) -> Channel:
         return self.event.channel
 
     @property
     def author(self) -> User:
+        if isinstance(self.event, MemberJoined | MemberLeft):
+            return self.event.user
         author: User = getattr(self.message or self.event, "author", NOBODY)
         return author
 
@@ -78,7 +106,7 @@ class Context:
     @property
     def now(self) -> datetime:
         """The present by the bot's own clock, which timers go by and tests can advance."""
-        return self.bot.store.clock.now()
+        return self.runtime.store.clock.now()
 
     @property
     def prefix(self) -> str:
@@ -86,11 +114,11 @@ class Context:
 
     @property
     def adapter(self) -> Adapter:
-        return self.bot.adapter
+        return self.runtime.adapter
 
     @property
     def commands(self) -> Mapping[str, Command]:
-        return self.bot.commands
+        return self.runtime.commands
 
     @property
     def data(self) -> Notes:
@@ -100,14 +128,16 @@ class Context:
     @property
     def is_private(self) -> bool:
         """Whether a private answer would be seen by the asker alone."""
-        return self.adapter.local or (isinstance(self.event, Invoked) and self.event.private)
+        return (
+            self.adapter.local or bool(self.press) or (isinstance(self.event, Invoked) and self.event.private)
+        )
 
     # What was said.
 
     @property
     def reply_to(self) -> str:
-        """The id of the message that was replied or reacted to, or picked from a menu."""
-        if isinstance(self.event, Reacted):
+        """The id of the message that was replied to, reacted to, chosen on, or picked from a menu."""
+        if isinstance(self.event, Reacted | Unreacted | Chosen):
             return self.event.message_id
         return str(getattr(self.asked or self.message or self.event, "reply_to", ""))
 
@@ -115,14 +145,14 @@ class Context:
         """That message as it reads now, if there is one and the platform still has it."""
         if not self.reply_to:
             return None
-        for line in self.bot.conversations.lines(self.room, self.channel.thread):
+        for line in self.runtime.conversations.lines(self.room, self.channel.thread):
             if line.id == self.reply_to:
                 return line
         return await self.adapter.fetch(self.channel, self.reply_to)
 
     async def recent_lines(self) -> list[Message]:
         """The last few things that were said here before this, oldest first, as far as they are `usable`."""
-        lines = self.bot.conversations.lines(self.room, self.channel.thread)
+        lines = self.runtime.conversations.lines(self.room, self.channel.thread)
         return await self.usable([line for line in lines if line is not self.message])
 
     async def usable(self, messages: Sequence[Message]) -> list[Message]:
@@ -138,11 +168,19 @@ class Context:
     # Answering.
 
     async def reply(
-        self, text: str, *, notify: bool = False, sources: Iterable[Source] = (), **manner: Unpack[Manner]
+        self,
+        text: Content = "",
+        *,
+        files: Iterable[File] = (),
+        choices: Sequence[str] = (),
+        notify: bool = False,
+        sources: Iterable[Source] = (),
+        **manner: Unpack[Manner],
     ) -> str:
         """Answer the event, and return the answer's id. With `notify`, its author alone is notified.
 
-        `Reply` explains the other options. A `Sentence` counts as generated, and brings its own `sources`.
+        This plugin's listeners for `Chosen` hear which of the `choices` people pick. `Reply` explains the
+        other options. A `Sentence` counts as generated, and brings its own `sources`.
         """
         if not self.within_rate_limit():
             return ""
@@ -150,18 +188,38 @@ class Context:
             sources = text.sources
         manner.setdefault("generated", bool(sources) or isinstance(text, Sentence))
         manner.setdefault("private", bool(self.command and self.command.private))
-        to = self.event.id if isinstance(self.event, Message | Invoked) else ""
-        whom = self.author if notify and self.author.id else None
-        reply = Reply(channel=self.channel, text=text, to=to, notify=whom, **manner)
+        asking = self.press or self.event
+        reply = compose(
+            self.channel,
+            text,
+            files,
+            choices=checked(choices),
+            to=asking.id if isinstance(asking, Message | Invoked | Pressed) else "",
+            notify=self.author if notify and self.author.id else None,
+            important=bool(self.command and (self.command.privacy or self.command.erases)),
+            **manner,
+        )
+        if reply.files and reply.private and not (self.is_private or self.channel.direct):
+            raise BacktalkError("That file is private, so ask me for it in a direct message.")
         self.undelivered = True
-        post_id = await self.bot.send(self.room, reply, sources)
+        post_id = await self.runtime.outbox.send(self.room, reply, sources, self.plugin)
         self.undelivered = False
         return post_id
 
     async def answer_with(self, result: object) -> None:
         """Reply with what a handler has returned, if that is anything."""
-        if result is not None and result != "":
-            await self.reply(result if isinstance(result, str) else str(result))
+        if result is not None and not (isinstance(result, str | Markdown) and not result):
+            await self.reply(cast(Content, result))
+
+    async def edit(self, post_id: str, text: str | Markdown, *, close: bool = False) -> None:
+        """Change the text of one of the bot's posts here. With `close`, it takes no more choices."""
+        if close:
+            await self.runtime.choices.close(self.room, [post_id])
+        await self.bot.edit(self.channel, post_id, text)
+
+    def typing(self) -> AbstractAsyncContextManager[None]:
+        """Show the bot as typing here, for as long as an `async with` block takes."""
+        return self.adapter.typing(self.channel)
 
     async def tell(self, text: str) -> None:
         """Reply with a refusal or an excuse. If that fails too, there is only the log."""
@@ -190,9 +248,11 @@ class Context:
         if not (self.command or self.rerun):
             raise TypeError("Only a command, or a listener to what a person did, can ask for confirmation.")
         call = self.event if isinstance(self.event, Invoked) else self.as_call("")
-        await self.bot.questions.ask(call.model_copy(update={"reply_to": about or self.reply_to}), self.rerun)
         asking = f"{question} Say {self.prefix}confirm within {CONFIRM_SECONDS} seconds."
-        await self.reply(asking, spoiler=spoiler, confirm=True)
+        button = ["Confirm"] if self.adapter.choosing == "buttons" else []
+        post_id = await self.reply(asking, choices=button, spoiler=spoiler, confirm=True)
+        call = call.model_copy(update={"reply_to": about or self.reply_to})
+        await self.runtime.questions.ask(call, post_id, self.rerun)
         raise UnconfirmedError
 
     def as_call(self, command: str, arguments: Mapping[str, Any] | None = None) -> Invoked:
@@ -209,12 +269,12 @@ class Context:
     def within_rate_limit(self) -> bool:
         """Whether the author may be answered. A handler's answers count as one, the first time it asks."""
         if not (self.counted or self.muted) and self.author.id:
-            self.counted, self.muted = True, not self.bot.may_answer(self.author)
+            self.counted, self.muted = True, not self.runtime.may_answer(self.author)
         return not self.muted
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Carry on with long work after the handler has returned. It is cancelled when the bot stops."""
-        self.bot.spawn(work, self.tell)
+        self.runtime.spawn(work, self.tell)
 
     # Who and where.
 

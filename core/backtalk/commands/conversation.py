@@ -51,6 +51,11 @@ class Conversations:
         ]
 
     def expire(self) -> None:
+        """Drop every line that is past its time, in busy channels too."""
         since = self._clock.time() - KEPT_SECONDS
-        while self._lines and all(line.heard < since for line in next(iter(self._lines.values()))):
-            self._lines.popitem(last=False)
+        for key in [key for key, lines in self._lines.items() if not lines or lines[0].heard < since]:
+            lines = self._lines[key]
+            while lines and lines[0].heard < since:
+                lines.popleft()
+            if not lines:
+                del self._lines[key]

@@ -15,6 +15,8 @@ CONFIRM_SECONDS = 60
 class Question(Invoked):
     """The call that asked. A listener's names no command."""
 
+    post: str = ""
+    """The id of the post in which the bot asked it."""
     lapses: float = inf
 
 
@@ -29,19 +31,19 @@ class Questions:
         self._reruns: dict[tuple[str, float], Rerun] = {}
         """A listener's event holds someone's words, which must not reach the store this way."""
 
-    async def ask(self, call: Invoked, rerun: Rerun | None) -> None:
-        question = Question(**dict(call), lapses=self._store.clock.time() + CONFIRM_SECONDS)
+    async def ask(self, call: Invoked, post: str, rerun: Rerun | None) -> None:
+        question = Question(**dict(call) | {"post": post}, lapses=self._store.clock.time() + CONFIRM_SECONDS)
         await self._slot(call.channel, call.author).put(question.model_dump_json(), CONFIRM_SECONDS)
         if rerun:
             self._reruns[key := (call.author.id, question.lapses)] = rerun
             asyncio.get_running_loop().call_later(CONFIRM_SECONDS, self._reruns.pop, key, None)
 
-    async def take(self, channel: Channel, asker: User, id: str | None = None) -> Question | None:
-        """Close someone's open question. With an `id`, only if it is that one."""
+    async def take(self, channel: Channel, asker: User, post: str | None = None) -> Question | None:
+        """Close someone's open question. With a `post`, only if it was asked there."""
         slot = self._slot(channel, asker)
         stored = await slot.get()
         question = Question.model_validate_json(stored) if stored else None
-        if question is None or id not in (None, question.id) or not await slot.drop():
+        if question is None or post not in (None, question.id, question.post) or not await slot.drop():
             return None
         return question if self._store.clock.time() <= question.lapses else None
 

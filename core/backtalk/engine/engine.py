@@ -8,9 +8,10 @@ from types import ModuleType
 from backtalk import metrics
 from backtalk.adapter import Adapter
 from backtalk.chain import timeline
-from backtalk.commands.bot import tracked
 from backtalk.commands.dispatcher import Dispatcher
 from backtalk.commands.plugins import Plugins
+from backtalk.commands.runtime import Runtime
+from backtalk.commands.tasks import tracked
 from backtalk.engine.lanes import Lanes, Ticket
 from backtalk.engine.recovery import Recovery
 from backtalk.engine.turns import Turns
@@ -29,7 +30,9 @@ class Engine:
     def __init__(self, adapter: Adapter, store: Store, plugins: Iterable[ModuleType | str]) -> None:
         self.adapter = adapter
         self.store = store
-        self.dispatcher = Dispatcher(adapter, store, Plugins(plugins))
+        loaded = Plugins(plugins)
+        self.runtime = Runtime(adapter, store, loaded.commands, loaded.owners)
+        self.dispatcher = Dispatcher(self.runtime, loaded)
         self.worker = Worker(self.dispatcher)
         self._turns = Turns(self.dispatcher)
         self._lanes = Lanes(self._take_turn)
@@ -42,25 +45,25 @@ class Engine:
 
     async def run(self) -> None:
         """Serve until the adapter ends or this is cancelled, then finish what is queued."""
-        dispatcher = self.dispatcher
+        runtime = self.runtime
         tracked(self._starting, self._start())
         duties = set(map(asyncio.create_task, (self.worker.watch_store(self._overtake_all), self._do_jobs())))
         try:
             await self.adapter.run(self)
         finally:
-            dispatcher.stopping = True
+            runtime.outbox.stopping = True
             try:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.idle(), DRAIN_SECONDS)
             finally:  # A second cancellation skips only the draining.
                 self._lanes.close()
                 tasks = {*duties, *self._starting, *self._recovery.readers.values()}
-                tasks |= dispatcher.running | dispatcher.background
+                tasks |= runtime.running | runtime.background
                 for task in tasks:
                     task.cancel()
                 await asyncio.wait(tasks | self._lanes.workers, timeout=1)
                 try:
-                    await dispatcher.run_hooks("stop")
+                    await self.dispatcher.run_hooks("stop")
                 finally:
                     await self.adapter.close()
 
@@ -74,7 +77,7 @@ class Engine:
 
     @property
     def commands(self) -> Sequence[Command]:
-        return list(self.dispatcher.commands.values())
+        return list(self.runtime.commands.values())
 
     @property
     def notes(self) -> Notes:
@@ -109,11 +112,11 @@ class Engine:
         await self._recovery.finished(channel.key)
 
     async def idle(self) -> None:
-        while tasks := self._starting | self._lanes.workers | self.dispatcher.running:
+        while tasks := self._starting | self._lanes.workers | self.runtime.running:
             await asyncio.wait(tasks)
 
     async def channels(self, server: str = "") -> list[Channel]:
-        return await self.dispatcher.channels(server)
+        return await self.runtime.presence.stored(server)
 
     async def recent(self, channel: Channel, count: int) -> list[Message]:
         room = await self.store.room(channel)
@@ -146,4 +149,5 @@ class Engine:
 
     def _ticket(self, event: Event) -> Ticket:
         metrics.count_event(event)
+        self.runtime.presence.note(event)
         return Ticket(event, asyncio.get_running_loop().create_future(), heard=self.adapter.read_only)

@@ -7,7 +7,7 @@ from functools import partial
 
 from backtalk import metrics
 from backtalk.chain.record import Stored, moment
-from backtalk.commands.bot import Bot
+from backtalk.commands.runtime import Runtime
 from backtalk.engine.lanes import Ticket
 from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import (
@@ -38,9 +38,9 @@ FETCH_SECONDS = 30
 
 
 class Recorder:
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
-        self._store = bot.store
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._store = runtime.store
         self._paused = False
 
     async def learn(self, room: Room, tickets: Sequence[Ticket]) -> None:
@@ -69,7 +69,7 @@ class Recorder:
                 self._paused = False
 
     async def _learn(self, room: Room, messages: Sequence[Message]) -> Report:
-        done = await room.learn(messages, names=self._bot.names(room))
+        done = await room.learn(messages, names=self._runtime.bot.names(room))
         await room.book.visit()
         return done
 
@@ -80,10 +80,11 @@ class Recorder:
         store = self._store
         match event:
             case Edited(message=message):
-                self._bot.conversations.drop(event.channel, [message.id])
-                await room.revise(message, self._bot.names(room, event.channel))
+                self._runtime.conversations.drop(event.channel, [message.id])
+                await room.revise(message, self._runtime.bot.names(room, event.channel))
             case Deleted():
-                self._bot.conversations.drop(event.channel, event.ids)
+                self._runtime.conversations.drop(event.channel, event.ids)
+                await self._runtime.choices.close(room, event.ids)
                 ids = await room.book.native(event.ids) if event.inferred else event.ids
                 for stored in await store.erasure.delete(room.channel, ids):
                     await self._undo_edit(room, event.channel, stored)
@@ -107,7 +108,7 @@ class Recorder:
             case Followed(keep=keep):
                 await feeds.follow(room.book, keep)
             case Withdrawn(ids=ids, authors=authors):
-                self._bot.conversations.drop(event.channel, ids)
+                self._runtime.conversations.drop(event.channel, ids)
                 if await feeds.withdraw(room.book, ids, authors):
                     await self._store.scrubber.routinely()
             case Passed(time=time):
@@ -118,7 +119,7 @@ class Recorder:
         current = None
         with contained("Fetching a message"):  # Whatever happens, the deleted text must go.
             async with asyncio.timeout(FETCH_SECONDS):
-                current = await self._bot.adapter.fetch(channel, stored.record.id)
+                current = await self._runtime.adapter.fetch(channel, stored.record.id)
         current = current or stored.record.as_message(channel).model_copy(update={"text": ""})
         restored = current.model_copy(update={"edited": moment(stored.record.version + 1)})
-        await room.revise(restored, self._bot.names(room, channel))
+        await room.revise(restored, self._runtime.bot.names(room, channel))

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 from time import monotonic
 
+from backtalk.commands.choices import Pick, shown
 from backtalk.commands.context import Context, message_in
 from backtalk.commands.declaration import Listener
-from backtalk.commands.dispatcher import Dispatcher
+from backtalk.commands.dispatcher import NOT_TAKEN, Dispatcher
+from backtalk.commands.tasks import tracked
 from backtalk.engine.lanes import Ticket
 from backtalk.engine.recorder import Recorder
-from backtalk.events import Channel, Event, Invoked, Message, User
+from backtalk.events import Channel, Chosen, Event, Invoked, Message, Pressed, User
 from backtalk.faults import contained, report
 from backtalk.grammar import parsing
 from backtalk.grammar.command import Command
@@ -34,8 +36,9 @@ Call = tuple[Command, str]
 class Turns:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._store = dispatcher.store
-        self._recorder = Recorder(dispatcher)
+        self._runtime = dispatcher.runtime
+        self._store = dispatcher.runtime.store
+        self._recorder = Recorder(dispatcher.runtime)
 
     async def take(self, tickets: Sequence[Ticket]) -> None:
         """Deal with some of one channel's events. Messages that need no answer are learned together."""
@@ -48,6 +51,13 @@ class Turns:
                 if event.channel is not channel or room.book.outdated:
                     room = await retry(partial(self._room, channel := event.channel))
                 ctx = self._context(room, event)
+                if not ticket.heard and (pick := await self._runtime.choices.pick_in(room, event, ctx.text)):
+                    await self._choose(ticket, room, pick)
+                    if isinstance(event, Message | Pressed):  # A reaction is news to other listeners too.
+                        ticket.heard = True
+                        continue
+                elif isinstance(event, Pressed):
+                    ctx = self._context(room, _as_confirmation(event))
                 call = self._call(ctx)
                 listeners = [] if call or ticket.heard else self._dispatcher.listeners_for(ctx)
                 if call or listeners or not isinstance(event, Message):
@@ -57,7 +67,7 @@ class Turns:
                     await self._hear(ticket, ctx, call, listeners)
                 ticket.heard = True
                 if isinstance(event, Message) and not call:
-                    self._dispatcher.conversations.hear(room, event)
+                    self._runtime.conversations.hear(room, event)
                     unlearned.append(ticket)
             except Exception as fault:
                 report(fault, f"Handling a {type(event).__name__} event")
@@ -69,7 +79,7 @@ class Turns:
 
         True if that was a command, which leaves nothing for the event's turn.
         """
-        if ticket.heard or self._dispatcher.adapter.local:
+        if ticket.heard or self._runtime.adapter.local:
             return False
         with contained("Answering during an outage"):
             ctx = self._as_last_seen(ticket.event)
@@ -94,14 +104,14 @@ class Turns:
         return self._context(self._store.room_of(self._store.directory.last_seen(event.channel)), event)
 
     def _context(self, room: Room, event: Event) -> Context:
-        bot = self._dispatcher
+        runtime = self._runtime
         if not isinstance(event, Message):
-            return Context(bot, room, event, message_in(event))
+            return Context(runtime, room, event, message_in(event))
         said = own_words(event.text)
-        text = without_name(said, bot.names(room, event.channel), anywhere=event.addressed)
-        if text != said and parsing.recognise(said, room.settings.prefix, bot.commands):
+        text = without_name(said, runtime.bot.names(room, event.channel), anywhere=event.addressed)
+        if text != said and parsing.recognise(said, room.settings.prefix, runtime.commands):
             text = said  # The name is an argument, as in `!seed backtalk`.
-        return Context(bot, room, event, event, text, event.addressed or text != said)
+        return Context(runtime, room, event, event, text, event.addressed or text != said)
 
     def _call(self, ctx: Context) -> Call | None:
         """What an event calls for, if its sender can be obeyed."""
@@ -112,7 +122,7 @@ class Turns:
                     ctx.prefix + spoken if spoken else ctx.text, ctx.prefix, ctx.commands
                 )
                 return call if call and (call[0].late or not replayed) else None
-            case Invoked(author=User(bot=False)) if command := ctx.bot.command_named(ctx.event.command):
+            case Invoked(author=User(bot=False)) if command := ctx.runtime.command_named(ctx.event.command):
                 return command, ""
         return None
 
@@ -120,15 +130,40 @@ class Turns:
         """Start an event's handlers, and hold its lane for a moment."""
         if ticket.heard:
             return
-        waited = monotonic() - ticket.arrived
-        hold = min(HOLD, LATE - waited)
         if call:
-            tasks = [self._start_command(ticket, ctx, call)]
-            hold = max(HOLD, HOLD_FOR_RULES - waited) if _changes_rules(call[0]) else hold
+            await self._hold(ticket, [self._start_command(ticket, ctx, call)], _changes_rules(call[0]))
         else:
             ticket.heard = True
-            tasks = self._dispatcher.start_listeners(ctx, listeners)
-        is_local = self._dispatcher.adapter.local
+            await self._hold(ticket, self._dispatcher.start_listeners(ctx, listeners))
+
+    async def _choose(self, ticket: Ticket, room: Room, pick: Pick) -> None:
+        """Count a pick, and tell the plugin that offered it."""
+        is_heard = pick.act.author.id not in room.ignored
+        chosen = await self._runtime.choices.count(room, pick) if is_heard else None
+        press = pick.act if isinstance(pick.act, Pressed) else None
+        if press:
+            tracked(self._runtime.running, self._acknowledge(press, chosen))
+        if chosen:
+            ctx = Context(self._runtime, room, chosen, addressed=True, press=press, plugin=pick.offer.plugin)
+            await self._hold(
+                ticket, self._dispatcher.start_listeners(ctx, self._dispatcher.listeners_for(ctx))
+            )
+
+    async def _acknowledge(self, press: Pressed, chosen: Chosen | None) -> None:
+        """A button does not show that it is pressed, so say what it did."""
+        if chosen is None:
+            text = NOT_TAKEN
+        elif chosen.choice is None:
+            text = "You have taken your choice back."
+        else:
+            text = f"You chose {shown(chosen.choice)}. Press it again to take that back."
+        with contained("Acknowledging a button"):
+            await self._runtime.adapter.acknowledge(press, text)
+
+    async def _hold(self, ticket: Ticket, tasks: list[asyncio.Task[bool]], for_rules: bool = False) -> None:
+        waited = monotonic() - ticket.arrived
+        hold = max(HOLD, HOLD_FOR_RULES - waited) if for_rules else min(HOLD, LATE - waited)
+        is_local = self._runtime.adapter.local
         if tasks and (hold > 0 or is_local):
             await asyncio.wait(tasks, timeout=None if is_local else hold)
 
@@ -138,6 +173,19 @@ class Turns:
         if call[0].late:  # If it does not get done, the adapter must offer it again.
             ticket.request = task
         return task
+
+
+def _as_confirmation(press: Pressed) -> Invoked:
+    """The only button that belongs to no plugin is Confirm, which works only under an open question."""
+    return Invoked(
+        channel=press.channel,
+        id=press.id,
+        author=press.author,
+        time=press.time,
+        command="confirm",
+        arguments={"question": press.message_id},
+        private=True,
+    )
 
 
 def _changes_rules(command: Command) -> bool:

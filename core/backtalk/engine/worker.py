@@ -27,8 +27,8 @@ SETTLING = 10 * 60
 class Worker:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._adapter = dispatcher.adapter
-        self._store = store = dispatcher.store
+        self._adapter = dispatcher.runtime.adapter
+        self._store = store = dispatcher.runtime.store
         self._outage = False
         self._connected_since = inf
         # Only a platform's own bot can do these.
@@ -43,6 +43,7 @@ class Worker:
         """Notice when the store goes away and comes back, even if nobody is talking."""
         while True:
             await asyncio.sleep(HEARTBEAT / 10 if self._outage else HEARTBEAT)
+            self._dispatcher.runtime.conversations.expire()  # A long job must not delay that.
             with contained("Checking the store"):
                 try:
                     await self._store.connection.check_writable()
@@ -67,7 +68,7 @@ class Worker:
     async def do_due(self) -> None:
         now = self._store.clock.time()
         self._connected_since = min(self._connected_since, now) if self._adapter.connected else inf
-        self._dispatcher.conversations.expire()
+        self._dispatcher.runtime.conversations.expire()
         await self._store.jobs.do_due()
 
     async def _announce(self, job: ErasureJob) -> None:
@@ -80,7 +81,7 @@ class Worker:
             person, former = job.selection.author, former_ids(book)
             for user_id in (person, *(earlier := await former.get(person, []))):
                 event = Forgotten(channel=book.channel, user=User(id=user_id))
-                ctx = Context(dispatcher, self._store.room_of(book), event)
+                ctx = Context(dispatcher.runtime, self._store.room_of(book), event)
                 await asyncio.gather(*dispatcher.start_listeners(ctx, dispatcher.listeners_for(ctx)))
             if earlier:
                 await former.delete(person)

@@ -56,7 +56,8 @@ BARS = Node("spoiler")
 def parse(parts: Iterable[Part]) -> tuple[Node, ...]:
     from markdown_it.tree import SyntaxTreeNode
 
-    source, values = [], []
+    source: list[str] = []
+    values: list[str] = []
     for text, is_markup in parts:
         if is_markup:
             source.append(SLOT_MARKS.sub("", text))

@@ -1,5 +1,6 @@
 """The commands that every bot has. Any engine can learn, so any engine can be told to forget."""
 
+from backtalk.commands.builtin.choosing import drop_picks
 from backtalk.commands.builtin.confirming import cancel, confirm
 from backtalk.commands.builtin.forgetting import forget
 from backtalk.commands.builtin.helping import help_
@@ -10,5 +11,5 @@ from backtalk.commands.builtin.tracing import why
 
 __all__ = [  # noqa: RUF022 - in the order of the help
     "settings", "privacy", "forget", "optout", "optin", "why", "set_", "unshare", "help_", "confirm",
-    "cancel", "drop_timers",
+    "cancel", "drop_timers", "drop_picks",
 ]  # fmt: skip

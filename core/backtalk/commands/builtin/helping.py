@@ -26,8 +26,8 @@ async def help_(ctx: Context, command: Rest = "") -> str:
 
 
 def _overview(ctx: Context, commands: list[Command]) -> str:
-    prefix, builtin = ctx.prefix, ctx.bot.owners[help_]
-    own = [one for one in commands if ctx.bot.owners[one] != builtin]
+    prefix, builtin = ctx.prefix, ctx.runtime.owners[help_]
+    own = [one for one in commands if ctx.runtime.owners[one] != builtin]
     lines = [_entry(ctx, one, one.summary) for one in own[:MOST_EXPLAINED]]
     if more := own[MOST_EXPLAINED:]:
         lines.append("Also: " + ", ".join(prefix + one.full_name for one in more))

@@ -50,7 +50,7 @@ async def set_(ctx: Context, name: str, value: Rest, scope: Scope = None) -> str
         sentences.append(f"My operator allows no more than {room.capacity:,}, though.")
     if setting.on_change:
         for one in await rooms_in(ctx, scope):
-            remark = await setting.on_change(_context_in(ctx, one, ctx.bot.owners[setting]))
+            remark = await setting.on_change(_context_in(ctx, one, ctx.runtime.owners[setting]))
             sentences += [remark] if remark and one.book is room.book else []
     return " ".join(sentences)
 
@@ -61,7 +61,7 @@ async def _confirmed_surplus(ctx: Context, name: str, value: str, scope: Scope) 
     for room in await rooms_in(ctx, scope) or [ctx.room]:
         proposed = room.settings.changed(name, value, server=bool(scope))
         if proposed.keeps_less_than(room.settings):
-            counts[room.channel] = await ctx.bot.store.retention.surplus(room.chain, proposed)
+            counts[room.channel] = await ctx.runtime.store.retention.surplus(room.chain, proposed)
     total = sum(counts.values())
     if counts:
         where = f" in {await tally(ctx, counts)}" if scope and total else ""
@@ -83,4 +83,4 @@ def _shown(ctx: Context, name: str) -> str:
 def _context_in(ctx: Context, room: Room, plugin: str) -> Context:
     if room.book is ctx.room.book:
         return replace(ctx, plugin=plugin)
-    return Context(ctx.bot, room, Event(channel=room.channel), plugin=plugin)
+    return Context(ctx.runtime, room, Event(channel=room.channel), plugin=plugin)
