@@ -236,4 +236,5 @@ def bot_plugins() -> Sequence[ModuleType | str]:
 async def bot(store: Store, bot_plugins: Sequence[ModuleType | str]) -> AsyncIterator[TestBot]:
     test_bot = TestBot(store, bot_plugins)
     async with running(test_bot.engine):
+        await test_bot.engine.idle()  # What start hooks say is no answer to the first message.
         yield test_bot

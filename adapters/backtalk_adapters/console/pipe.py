@@ -6,6 +6,7 @@ from contextlib import suppress
 from threading import Semaphore, Thread
 
 from backtalk import Command
+from backtalk_adapters.console.styles import Plain
 
 STANDARD_INPUT = 0
 LONGEST_LINE = 100_000
@@ -14,6 +15,7 @@ LONGEST_LINE = 100_000
 
 class Pipe:
     read_ahead = 1_000
+    renderer = Plain()
 
     def __init__(self) -> None:
         self._incoming: asyncio.Queue[str | None] = asyncio.Queue()

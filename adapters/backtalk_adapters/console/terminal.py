@@ -4,20 +4,23 @@ import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
 from shutil import get_terminal_size
-from textwrap import fill
 
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.formatted_text import FormattedText
+from prompt_toolkit.formatted_text import ANSI, FormattedText, to_formatted_text
+from rich.console import Console
+from rich.text import Text
 
 from backtalk import Command
+from backtalk_adapters.console.styles import Plain, Styled
 
 COMMAND_SO_FAR = re.compile(r"[^\w\s]+([\w -]*)")
 
 
 class Terminal:
     read_ahead = 1
+    renderer: Plain = Styled()
 
     def __init__(self, user: str, bot: str, welcome: str) -> None:
         self._label = f"{bot}> "
@@ -32,16 +35,14 @@ class Terminal:
 
     async def lines(self, commands: Sequence[Command]) -> AsyncIterator[str]:
         self._session.completer = CommandCompleter(commands)
-        print_formatted_text(FormattedText([("italic", _wrapped(self._welcome))]))
+        print_formatted_text(_wrapped(self._welcome, "italic"))
         with suppress(EOFError):
             while True:
                 yield await self._session.prompt_async(handle_sigint=False)
 
     def show(self, text: str, generated: bool) -> None:
-        indent = " " * len(self._label)
-        shown = _wrapped(text, indent).removeprefix(indent)
-        style = "ansigreen" if generated else ""
-        print_formatted_text(FormattedText([("bold ansimagenta", self._label), (style, shown)]))
+        shown = _wrapped(text, "ansigreen" if generated else "", indent=len(self._label))
+        print_formatted_text(FormattedText([("bold ansimagenta", self._label), *shown]))
 
     def close(self) -> None:
         pass
@@ -58,8 +59,10 @@ class CommandCompleter(Completer):
                     yield Completion(command.full_name, -len(typed[1]), display_meta=command.summary)
 
 
-def _wrapped(text: str, indent: str = "") -> str:
-    width = max(get_terminal_size().columns - 1, 2 * len(indent), 1)
-    return "\n".join(
-        fill(line, width, initial_indent=indent, subsequent_indent=indent) for line in text.split("\n")
-    )
+def _wrapped(text: str, style: str, indent: int = 0) -> FormattedText:
+    """Text with styles in it, broken into lines that fit. All but the first are indented."""
+    width = max(get_terminal_size().columns - 1 - indent, indent, 1)
+    console = Console(width=width, force_terminal=True, color_system="standard")
+    with console.capture() as lines:
+        console.print(Text.from_ansi(text), end="")
+    return to_formatted_text(ANSI(lines.get().replace("\n", "\n" + " " * indent)), style)
