@@ -1,5 +1,7 @@
 """Whose invitations the bot accepts."""
 
+import asyncio
+import json
 from collections.abc import Iterable
 
 from pydantic import BaseModel
@@ -7,7 +9,7 @@ from pydantic import BaseModel
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import Homeserver, endpoint
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
-from backtalk_adapters.matrix.wire import MEMBER
+from backtalk_adapters.matrix.wire import ENCRYPTED, MEMBER, MESSAGE
 
 INVITERS_FILE = "inviters.json"
 
@@ -28,6 +30,7 @@ class Inviters:
         self._own_id = own_id
         self._folder = folder
         self._saved = folder.load(INVITERS_FILE, Saved) or Saved()
+        self._choosing = asyncio.Lock()
 
     def note_rooms(self, joined: Iterable[str]) -> None:
         if not self._saved.rooms.issuperset(joined):
@@ -38,14 +41,39 @@ class Inviters:
         saved = self._saved
         if self._settings.inviters:
             return self._settings.lists_inviter(inviter)
-        if not (saved.first or saved.rooms) and server_of(inviter) == server_of(self._own_id):
-            saved.first = inviter
-            self._folder.save(INVITERS_FILE, saved)
+        async with self._choosing:
+            is_candidate = inviter != saved.first and server_of(inviter) == server_of(self._own_id)
+            if is_candidate and await self._is_unclaimed():
+                saved.first = inviter
+                self._folder.save(INVITERS_FILE, saved)
         # After a kick, the people of that room may share no other with it.
-        return inviter == saved.first or room_id in saved.rooms or await self._shares_a_room(inviter)
+        if inviter == saved.first or room_id in saved.rooms:
+            return True
+        return await self._is_in_any(inviter, await self._server.joined_rooms())
 
-    async def _shares_a_room(self, user_id: str) -> bool:
-        for room_id in await self._server.joined_rooms():
+    async def is_for_server_notices(self, room_id: str) -> bool:
+        tags = await self._server.find(endpoint("v3/user/{}/rooms/{}/tags", self._own_id, room_id)) or {}
+        return "m.server_notice" in tags.get("tags", {})
+
+    async def _is_unclaimed(self) -> bool:
+        """Whether nobody has put the bot to use yet. A homeserver may put new accounts in rooms."""
+        joined = await self._server.joined_rooms()
+        if first := self._saved.first:
+            notices = [room_id for room_id in joined if await self.is_for_server_notices(room_id)]
+            if not await self._is_in_any(first, notices):
+                return False
+        for room_id in self._saved.rooms | joined:
+            if room_id not in joined or await self._has_spoken_in(room_id):
+                return False
+        return True
+
+    async def _has_spoken_in(self, room_id: str) -> bool:
+        own = json.dumps({"senders": [self._own_id], "types": [MESSAGE, ENCRYPTED]})
+        path = endpoint("v3/rooms/{}/messages", room_id)
+        return bool((await self._server.request("GET", path, dir="b", limit=1, filter=own))["chunk"])
+
+    async def _is_in_any(self, user_id: str, rooms: Iterable[str]) -> bool:
+        for room_id in rooms:
             member = await self._server.find(endpoint("v3/rooms/{}/state/{}/{}", room_id, MEMBER, user_id))
             if member and member.get("membership") == "join":
                 return True

@@ -53,7 +53,8 @@ class Membership:
         # The state also holds the inviter's own membership.
         state = invitation["invite_state"]["events"]
         own = [one for one in state if (one.get("type"), one.get("state_key")) == (MEMBER, self._own_id)]
-        if not own:
+        # The homeserver's notices are for people, and its invitation to them cannot be declined.
+        if not own or await self.inviters.is_for_server_notices(room_id):
             return
         inviter = own[-1]["sender"]
         allowed = await self.inviters.allow(inviter, room_id)

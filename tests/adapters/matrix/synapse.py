@@ -101,6 +101,7 @@ class Synapse:
             "send_federation": False,
             "presence": {"enabled": False},
             "experimental_features": {"msc4293_enabled": True},
+            "server_notices": {"system_mxid_localpart": "notices"},
             "bcrypt_rounds": 4,
             "caches": {"sync_response_cache_duration": 0},
             "refreshable_access_token_lifetime": "2s",
@@ -140,8 +141,11 @@ class Person:
     def state(self, room, kind, key=""):
         return self.call("GET", f"rooms/{room}/state/{kind}/{key}")
 
-    def set_state(self, room, kind, content):
-        self.call("PUT", f"rooms/{room}/state/{kind}/", content)
+    def leave(self, room):
+        self.call("POST", f"rooms/{room}/leave", {})
+
+    def set_state(self, room, kind, content, key=""):
+        self.call("PUT", f"rooms/{room}/state/{kind}/{key}", content)
 
     def send(self, room, content, kind="m.room.message"):
         return self.call("PUT", f"rooms/{room}/send/{kind}/{token_hex(8)}", content)["event_id"]

@@ -1,5 +1,7 @@
 """Invitations, direct chats, moderators, kicks and upgrades."""
 
+import json
+
 import pytest
 
 from backtalk import Channel, Joined, Lost, Moved, Store, User
@@ -197,6 +199,30 @@ async def test_a_kick_from_its_only_room_does_not_hand_it_to_the_public(stage, s
     levels = synapse.mod.state(stage.room, "m.room.power_levels")
     synapse.mod.set_state(stage.room, "m.room.power_levels", levels | {"invite": 0})
     assert await answer_to_invitation(stage, synapse.ann, stage.room) == "join"
+
+
+def send_server_notice(stage):
+    """Return the room to which that invites the bot."""
+    notice = {"user_id": stage.account.id, "content": {"msgtype": "m.text", "body": "Welcome"}}
+    stage.synapse.admin.call("POST", "/_synapse/admin/v1/send_server_notice", notice)
+    [room] = stage.account.call("GET", "sync")["rooms"]["invite"]
+    return room
+
+
+@pytest.mark.parametrize("past", ["notice", "accepted notice", "room"])
+async def test_what_the_homeserver_did_to_a_new_account_does_not_use_up_the_first_invitation(
+    stage, synapse, tmp_path, past
+):
+    await stage.stop()
+    room = synapse.admin.create_room() if past == "room" else send_server_notice(stage)
+    if past != "notice":
+        stage.account.join(room)
+    if past == "accepted notice":  # As release 0.2.0 left it.
+        saved = next(tmp_path.rglob("bookmark.json")).with_name("inviters.json")
+        saved.write_text(json.dumps({"first": "@notices:localhost", "rooms": [room]}))
+    await stage.start()
+    assert await answer_to_invitation(stage, synapse.ann) == "join"
+    assert await answer_to_invitation(stage, synapse.bob) == "leave"
 
 
 async def test_the_first_invitation_has_to_come_from_its_own_server(proxy, stage, synapse):
