@@ -1,6 +1,7 @@
 """Other people's devices: which there are, and sending them secrets. Rooms can hold thousands."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from secrets import token_hex
@@ -11,6 +12,8 @@ from nio.responses import KeysClaimResponse, KeysQueryResponse
 from backtalk_adapters.matrix.homeserver import Homeserver, Json, endpoint
 from backtalk_adapters.matrix.olm import ONE_TIME_KEY, OlmMachine, skipping_malformed
 from backtalk_adapters.matrix.wire import ENCRYPTED
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -34,13 +37,16 @@ class Devices:
         self._olm = olm
         self._up_to_date: set[str] = set()
         self._changes = 0
+        self.bridge_keys: dict[str, set[str]] = {}
+        """For each bridge bot that was asked about, the keys of its cross-signed devices."""
 
     def note_changes(self, users: set[str]) -> None:
         self._up_to_date -= users
         self._changes += bool(users)
 
-    async def of(self, users: Collection[str]) -> set[Recipient]:
-        """The present devices of some people, apart from this one."""
+    async def of(self, users: Collection[str], *, untracked: Collection[str] = ()) -> set[Recipient]:
+        """The present devices of some people, apart from this one. Syncs tell nothing of the `untracked`."""
+        self._up_to_date.difference_update(untracked)
         for some in _batches([user for user in users if user not in self._up_to_date], PER_LOOKUP):
             await self._fetch(some)
         store = self._olm.device_store
@@ -50,10 +56,22 @@ class Devices:
             for one in store.active_user_devices(user)
         }
 
+    async def is_trusted_bridge(self, bot: str, key: str) -> bool:
+        """Whether a bridge bot has cross-signed the device with this key."""
+        if bot not in self.bridge_keys or bot not in self._up_to_date:
+            self.bridge_keys.setdefault(bot, set())
+            await self._fetch([bot])
+            if key not in self.bridge_keys[bot]:
+                log.warning("The device of the bridge %r is not cross-signed, so its people go unheard.", bot)
+        return key in self.bridge_keys[bot]
+
     async def _fetch(self, users: Sequence[str]) -> None:
         changes = self._changes
         wanted = {"device_keys": {user: [] for user in users}, "timeout": REMOTE_MILLISECONDS}
-        found = (await self._server.request("POST", "v3/keys/query", wanted)).get("device_keys", {})
+        answer = await self._server.request("POST", "v3/keys/query", wanted)
+        found = answer.get("device_keys", {})
+        for bot in self.bridge_keys.keys() & found.keys():
+            self.bridge_keys[bot] = self._olm.cross_signed_keys(bot, answer)
         for user, devices in found.items():
             await self._tell_olm(KeysQueryResponse({user: devices}, {}))
         if changes == self._changes:  # Otherwise the answer may be stale already.

@@ -14,7 +14,9 @@ from backtalk_adapters.matrix.devices import Devices
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import Homeserver, Json
 from backtalk_adapters.matrix.olm import ONE_TIME_KEY, KeyStore, OlmMachine, skipping_malformed
+from backtalk_adapters.matrix.originals import Originals
 from backtalk_adapters.matrix.room_keys import RoomKeys
+from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.wire import ENCRYPTED, RoomEvent
 
 KEYS_FILE = "keys.db"
@@ -49,9 +51,11 @@ class Encryption:
         )
         self._devices = Devices(server, self._olm)
         self.room_keys = RoomKeys(self._olm, self._devices)
+        self._originals = Originals(folder)
         self._needs_fallback_key = False
 
     def close(self) -> None:
+        self._originals.close()
         self._olm.store.database.close()
 
     async def publish(self, published: Json | None) -> None:
@@ -66,15 +70,19 @@ class Encryption:
             await self._upload_keys(olm.share_keys())
 
     def receive(self, sync: Json) -> bool:
-        """Take in what a sync says about keys, and say whether it brought any for rooms."""
+        """Take in what a sync says about keys, and say whether more messages may now be readable."""
         lists = sync.get("device_lists", {})
-        self._devices.note_changes({*lists.get("changed", ()), *lists.get("left", ())})
+        changed = {*lists.get("changed", ()), *lists.get("left", ())}
+        is_about_a_bridge = not changed.isdisjoint(self._devices.bridge_keys)
+        self._devices.note_changes(changed)
         counts = sync.get("device_one_time_keys_count")
         self._olm.uploaded_key_count = None if counts is None else counts.get(ONE_TIME_KEY, 0)
         self._needs_fallback_key = ONE_TIME_KEY not in sync.get(
             "device_unused_fallback_key_types", [ONE_TIME_KEY]
         )
-        return sum(map(self._receive_key, sync.get("to_device", {}).get("events", ()))) > 0
+        return (
+            sum(map(self._receive_key, sync.get("to_device", {}).get("events", ()))) > 0 or is_about_a_bridge
+        )
 
     def _receive_key(self, entry: Json) -> bool:
         with skipping_malformed("message to this device"):
@@ -105,32 +113,48 @@ class Encryption:
         await self._devices.mend_sessions()
         await self.room_keys.answer_requests()
 
-    def has_key(self, room_id: str, sender: str, session_id: str) -> bool:
-        return self._session(room_id, sender, session_id) is not None
+    async def has_key(self, room: RoomState, sender: str, session_id: str) -> bool:
+        return await self._session(room, sender, session_id) is not None
 
-    def decrypt(self, room_id: str, event: RoomEvent) -> RoomEvent:
+    async def decrypt(self, room: RoomState, event: RoomEvent) -> RoomEvent:
         """The event as its sender wrote it, or unchanged if that cannot be had."""
-        session = event.type == ENCRYPTED and self._session(room_id, event.sender, event.string("session_id"))
+        session_id = event.string("session_id")
+        session = event.type == ENCRYPTED and await self._session(room, event.sender, session_id)
         if not session:
             return event
         try:
-            payload = json.loads(session.decrypt(event.string("ciphertext"))[0])
+            plaintext, index = session.decrypt(event.string("ciphertext"))
+            payload = json.loads(plaintext)
         except Exception:  # vodozemac's errors share no base, and the plaintext can be anything.
             return event
+        is_bridged = any(self._sessions_from(bot, room, session_id) for bot in room.bridge_bots)
+        if is_bridged and not self._originals.claim(session_id, index, event.id):
+            return event
         match payload:
-            case {"type": str(kind), "content": dict(content)} if payload.get("room_id") == room_id:
+            case {"type": str(kind), "content": dict(content)} if payload.get("room_id") == room.id:
                 # Relations travel in the clear, and only those count.
                 content["m.relates_to"] = event.content.get("m.relates_to") or _reply_only(content)
                 return event.model_copy(update={"type": kind, "content": content})
         return event
 
-    def _session(self, room_id: str, sender: str, session_id: str) -> Any:
-        """Only the sender's own. Else a member could repost ciphertext for the bot to read out."""
-        sessions = self._olm.inbound_group_store[room_id]
-        for key in self._keyring.sender_keys.get(sender, ()):
-            if session := sessions.get(key, {}).get(session_id):
-                return session
+    async def _session(self, room: RoomState, sender: str, session_id: str) -> Any:
+        """The sender's own session, or one from a cross-signed device of the room's bridge bot.
+
+        With anyone's, a member could repost ciphertext for the bot to read out.
+        """
+        for session in self._sessions_from(sender, room, session_id).values():
+            return session
+        for bot in room.bridge_bots:
+            for key, session in self._sessions_from(bot, room, session_id).items():
+                if await self._devices.is_trusted_bridge(bot, key):
+                    return session
         return None
+
+    def _sessions_from(self, user_id: str, room: RoomState, session_id: str) -> dict[str, Any]:
+        """The sessions with an id that someone has sent, by the key of the device that did."""
+        sessions = self._olm.inbound_group_store[room.id]
+        keys = self._keyring.sender_keys.get(user_id, ())
+        return {key: session for key in keys if (session := sessions.get(key, {}).get(session_id))}
 
     def _new_fallback_key(self) -> Json:
         """For senders who find the one-time keys used up while the bot is down. nio makes none."""

@@ -75,6 +75,20 @@ class OlmMachine(Olm):  # type: ignore[misc]
     def encrypt_for(self, device: Any, kind: str, content: dict[str, Any]) -> Any:
         return self._olm_encrypt(self.session_store.get(device.curve25519), device, kind, content)
 
+    def cross_signed_keys(self, user_id: str, published: dict[str, Any]) -> set[str]:
+        """The keys of someone's devices that their identity has signed, from the answer to a key query."""
+
+        def is_signed(value: dict[str, Any], signer: dict[str, Any]) -> bool:
+            return any(self.verify_json(dict(value), key, user_id, key) for key in signer["keys"].values())
+
+        with skipping_malformed("cross-signing key"):
+            master = published.get("master_keys", {}).get(user_id)
+            signing = published.get("self_signing_keys", {}).get(user_id)
+            if master and signing and is_signed(signing, master):
+                devices = published["device_keys"][user_id].items()
+                return {one["keys"][f"curve25519:{id}"] for id, one in devices if is_signed(one, signing)}
+        return set()
+
     def _mark_device_for_unwedging(self, sender: str, sender_key: str) -> None:
         """The sender's devices may have to be fetched first, so this is put off."""
         self.unreadable.add((sender, sender_key))

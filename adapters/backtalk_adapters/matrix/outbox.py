@@ -46,8 +46,8 @@ class Outbox:
         room = timeline.room
         await timeline.check_encryption()
         if room.encryption is not None:
-            members = await timeline.members()
-            kind, content = ENCRYPTED, await self._room_keys.encrypt(room, members, kind, content)
+            readers = await timeline.readers()
+            kind, content = ENCRYPTED, await self._room_keys.encrypt(room, readers, kind, content)
         path = endpoint("v3/rooms/{}/send/{}/{}", room.id, kind, transaction)
         return str((await self._server.request_once("PUT", path, content))["event_id"])
 

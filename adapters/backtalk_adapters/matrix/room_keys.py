@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from time import time
-from typing import Any
+from typing import NamedTuple
 
 from vodozemac import GroupSession
 
@@ -20,9 +20,21 @@ SESSIONS_KEPT = 5
 """For each room, so that a device can still get a key that it missed."""
 
 
+class Readers(NamedTuple):
+    """Who may read a message, by the room's history visibility."""
+
+    joined: list[str]
+    invited: list[str]
+    shared_history: bool
+    """Whether members may pass its key on to people whom they invite later."""
+
+
 class _Session:
-    def __init__(self, room_id: str, rules: Mapping[str, Any]) -> None:
-        self.room_id = room_id
+    def __init__(self, room: RoomState, shared_history: bool) -> None:
+        rules = room.encryption or {}
+        self._room = room
+        self._departures = room.departures
+        self._shared_history = shared_history
         self.megolm = GroupSession()
         self.keys: dict[Recipient, Json] = {}
         """Each device's key, which opens the messages since the first that it was there for."""
@@ -32,18 +44,22 @@ class _Session:
         period = _within(rules.get("rotation_period_ms"), SHORTEST_SECONDS * 1000, LONGEST_SECONDS * 1000)
         self._expires = time() + period / 1000
 
-    def suits(self, audience: set[Recipient]) -> bool:
-        """Whoever has left could read on, but a newcomer cannot read back."""
+    def suits(self, room: RoomState, audience: set[Recipient], shared_history: bool) -> bool:
+        """Whether it can serve for another message. Nobody who has left may hold its key."""
         is_spent = self.megolm.message_index >= self._most_messages or time() >= self._expires
-        return not is_spent and audience.issuperset(self.keys)
+        # Someone who came and went between two posts can have got a shared key from their inviter.
+        may_have_leaked = shared_history and (room is not self._room or room.departures != self._departures)
+        is_outdated = shared_history != self._shared_history or not audience.issuperset(self.keys)
+        return not (is_spent or may_have_leaked or is_outdated)
 
     def admit(self, audience: set[Recipient]) -> None:
         newcomers = audience.difference(self.keys)
         key = {
             "algorithm": MEGOLM,
-            "room_id": self.room_id,
+            "room_id": self._room.id,
             "session_id": self.megolm.session_id,
             "session_key": self.megolm.session_key.to_base64(),
+            "shared_history": self._shared_history,
         }
         self.keys |= dict.fromkeys(newcomers, key)
         self.unsent |= newcomers
@@ -56,14 +72,14 @@ class RoomKeys:
         self._sessions: defaultdict[str, deque[_Session]] = defaultdict(lambda: deque(maxlen=SESSIONS_KEPT))
         self._requests: set[tuple[_Session, Recipient]] = set()
 
-    async def encrypt(self, room: RoomState, members: Collection[str], kind: str, content: Json) -> Json:
-        """Encrypt an event for the members' present devices. The caller does one at a time in a room."""
+    async def encrypt(self, room: RoomState, readers: Readers, kind: str, content: Json) -> Json:
+        """Encrypt an event for the readers' present devices. The caller does one at a time in a room."""
         if room.encryption is None or room.encryption.get("algorithm") not in (MEGOLM, None):
             raise BacktalkError("This room uses a kind of encryption that I do not know.")
-        audience = await self._devices.of(members)
+        audience = await self._devices.of(readers.joined + readers.invited, untracked=readers.invited)
         sessions = self._sessions[room.id]
-        if not (sessions and sessions[-1].suits(audience)):
-            sessions.append(self._new_session(room.id, room.encryption))
+        if not (sessions and sessions[-1].suits(room, audience, readers.shared_history)):
+            sessions.append(self._new_session(room, readers.shared_history))
         sessions[-1].admit(audience)
         await self._share(sessions, audience)
         megolm = sessions[-1].megolm
@@ -93,11 +109,11 @@ class RoomKeys:
         for session, recipient in requests:
             session.resent.update(await self._send(session, {recipient}))
 
-    def _new_session(self, room_id: str, rules: Mapping[str, Any]) -> _Session:
-        session, own = _Session(room_id, rules), self._olm.account.identity_keys
+    def _new_session(self, room: RoomState, shared_history: bool) -> _Session:
+        session, own = _Session(room, shared_history), self._olm.account.identity_keys
         id, key = session.megolm.session_id, session.megolm.session_key.to_base64()
         # To read its own.
-        self._olm.create_group_session(own["curve25519"], own["ed25519"], room_id, id, key)
+        self._olm.create_group_session(own["curve25519"], own["ed25519"], room.id, id, key)
         return session
 
     async def _share(self, sessions: Collection[_Session], audience: set[Recipient]) -> None:

@@ -27,8 +27,10 @@ class RoomState:
     predecessor: str = ""
     successor: str = ""
     joined_at: int = 0
-    bridges: dict[tuple[str, str], bool] = field(default_factory=dict)
-    """Whether each is in place, by the type and key of the event that tells of it."""
+    bridges: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Each bridge's bot, if it names one, by the type and key of the event that tells of it."""
+    departures: int = 0
+    """How often the bot has seen someone leave, or lose an invitation."""
     display_names: dict[str, str] = field(default_factory=dict)
     """Of the members who have been heard from."""
 
@@ -46,16 +48,26 @@ class RoomState:
                 successor = event.string("replacement_room")
                 self.successor = successor if successor.startswith("!") else ""  # Never an alias.
             case kind, str(key) if kind in BRIDGES:
-                self.bridges[kind, key] = bool(event.content)
+                self.bridges[kind, key] = event.string("bridgebot")
+                if not event.content:
+                    del self.bridges[kind, key]
             case kind, str(user_id) if kind == MEMBER:
-                self.display_names.pop(user_id, None)
-                self.note_name(event)
-                if event.is_join_of(self.own_id):
-                    self.joined_at = event.milliseconds
+                self._member_changed(user_id, event)
+
+    def _member_changed(self, user_id: str, event: RoomEvent) -> None:
+        self.display_names.pop(user_id, None)
+        self.note_name(event)
+        self.departures += event.string("membership") not in ("join", "invite")
+        if event.is_join_of(self.own_id):
+            self.joined_at = event.milliseconds
 
     @property
     def is_bridged(self) -> bool:
-        return any(self.bridges.values())
+        return bool(self.bridges)
+
+    @property
+    def bridge_bots(self) -> set[str]:
+        return set(self.bridges.values()) - {"", self.own_id}
 
     def note_name(self, member: RoomEvent) -> None:
         if member.state_key and member.string("membership") == "join" and member.string("displayname"):

@@ -14,6 +14,7 @@ from backtalk.events import Deleted, Edited, Event, Message
 from backtalk_adapters.markup.matrix import notified
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.homeserver import LONGEST_ID, ApiError, Homeserver, Json, endpoint
+from backtalk_adapters.matrix.room_keys import Readers
 from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.translation import (
     may_replace,
@@ -85,6 +86,17 @@ class Timeline:
         answer = await self._server.request("GET", endpoint("v3/rooms/{}/joined_members", self.room.id))
         return dict(answer["joined"])
 
+    async def readers(self) -> Readers:
+        """Who may read a message that is posted now. The homeserver is asked, since syncs lag behind."""
+        path = endpoint("v3/rooms/{}/state/m.room.history_visibility/", self.room.id)
+        visibility = (await self._server.find(path) or {}).get("history_visibility")
+        invited = []
+        if visibility != "joined":  # Before the members, so that someone who joins meanwhile is not missed.
+            path = endpoint("v3/rooms/{}/members", self.room.id)
+            invitations = (await self._server.request("GET", path, membership="invite"))["chunk"]
+            invited = [invitation["state_key"] for invitation in invitations]
+        return Readers(list(await self.members()), invited, visibility not in ("joined", "invited"))
+
     async def may_redact(self, user_id: str) -> bool:
         levels = await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", self.room.id))
         return self.room.may_redact(user_id, levels)
@@ -111,12 +123,12 @@ class Timeline:
         if event.sender == room.own_id:
             return None
         if event.reacts_to and live:
-            return to_reaction(room, self._decrypt(event))
+            return to_reaction(room, await self._decrypt(event))
         # What came before the bot joined is for a backfill to learn. A direct chat learns nothing, and
         # whoever opens one to be forgotten does not wait for the bot to join.
         if not (event.is_message and (event.replaces or room.direct or room.witnessed(event))):
             return None
-        clear = self._decrypt(event)
+        clear = await self._decrypt(event)
         if clear.type == ENCRYPTED:
             self._await_key(event, live=live)
         if event.replaces:
@@ -142,7 +154,9 @@ class Timeline:
         if original and not may_replace(edit, original):
             return None
         # An original that the bot may not see can still have been imported, and the store checks its author.
-        known_as = self._decrypt(original) if original else clear.model_copy(update={"id": edit.replaces})
+        known_as = (
+            await self._decrypt(original) if original else clear.model_copy(update={"id": edit.replaces})
+        )
         message = to_edited_message(self.room, known_as, clear)
         if not (original and self.room.witnessed(original)):
             message = message.model_copy(update={"time": None})  # It replaces, but is not learned anew.
@@ -164,9 +178,9 @@ class Timeline:
         """The events whose keys have come after them, and whether each came live."""
         for _ in range(len(self._awaiting_keys)):
             waiting = self._awaiting_keys.popleft()
-            if not self._encryption.has_key(self.room.id, waiting.sender, waiting.session_id):
+            if not await self._encryption.has_key(self.room, waiting.sender, waiting.session_id):
                 self._awaiting_keys.append(waiting)
-            elif (event := await self._event(waiting.id)) and self._decrypt(event).type != ENCRYPTED:
+            elif (event := await self._event(waiting.id)) and (await self._decrypt(event)).type != ENCRYPTED:
                 yield event, waiting.live
 
     async def between(self, since: str, until: str) -> AsyncIterator[RoomEvent]:
@@ -204,7 +218,7 @@ class Timeline:
 
     async def _as_it_reads(self, original: RoomEvent, maybe_edited: bool) -> Message | str | None:
         edit = await self._latest_edit(original) if maybe_edited else None
-        clear = self._decrypt(original)
+        clear = await self._decrypt(original)
         if (edit or clear).type == ENCRYPTED:
             return UNDECRYPTABLE
         message = to_edited_message(self.room, clear, edit) if edit else to_message(self.room, clear)
@@ -212,13 +226,13 @@ class Timeline:
 
     async def _latest_edit(self, original: RoomEvent) -> RoomEvent | None:
         async for events, _ in self._relations(original.id, "m.replace"):
-            edits = [self._decrypt(event) for event in events if may_replace(event, original)]
+            edits = [await self._decrypt(event) for event in events if may_replace(event, original)]
             if valid := [edit for edit in edits if edit.type == ENCRYPTED or new_content(edit) is not None]:
                 return max(valid, key=lambda edit: (edit.milliseconds, edit.id))
         return None
 
-    def _decrypt(self, event: RoomEvent) -> RoomEvent:
-        return self._encryption.decrypt(self.room.id, event)
+    async def _decrypt(self, event: RoomEvent) -> RoomEvent:
+        return await self._encryption.decrypt(self.room, event)
 
     async def _event(self, event_id: str) -> RoomEvent | None:
         try:

@@ -1,8 +1,11 @@
 """A person whose client is stock matrix-nio, with encryption."""
 
+from secrets import token_hex
+
 from nio import AsyncClient, AsyncClientConfig
 from nio.store import SqliteMemoryStore
 
+from backtalk_adapters.matrix.cross_signing import SigningKey
 from tests.waiting import until
 
 
@@ -28,6 +31,24 @@ class EncryptingClient:
 
     async def say(self, room, text):
         return await self.send(room, {"msgtype": "m.text", "body": text})
+
+    async def say_as(self, puppet, room, text):
+        """Encrypt a message for someone else to send, as a bridge's bot does."""
+        await self.sync()
+        await self.nio.joined_members(room)
+        await self.sync()
+        if self.nio.olm.should_share_group_session(room):
+            await self.nio.share_group_session(room, ignore_unverified_devices=True)
+        kind, content = self.nio.encrypt(room, "m.room.message", {"msgtype": "m.text", "body": text})
+        return puppet.send(room, content, kind)
+
+    def cross_sign(self):
+        person = self.person
+        master, key = (SigningKey(person.id, usage, token_hex()) for usage in ("master", "self_signing"))
+        identity = {"master_key": master.description, "self_signing_key": master.sign(key.description)}
+        person.call("POST", "keys/device_signing/upload", identity)
+        signed = key.sign(own_keys(person)[2][person.device])
+        person.call("POST", "keys/signatures/upload", {person.id: {person.device: signed}})
 
     async def read(self, room, event):
         """The text of an encrypted event, or None if this device was not given its key."""

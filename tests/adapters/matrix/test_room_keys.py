@@ -7,6 +7,7 @@ from secrets import token_hex
 import pytest
 from aiohttp import web
 from nio.crypto import InboundSession, OlmAccount
+from nio.events import RoomKeyEvent
 
 from backtalk import Channel, Reply
 from backtalk.events import Reacted
@@ -54,6 +55,52 @@ async def test_a_newcomer_alone_is_sent_the_key_and_cannot_read_back(member, sta
     assert recipients(proxy) == [eve.person.id, fay.person.id]
     assert [await eve.read(stage.room, event) for event in (before, after)] == ["before", "after"]
     assert [await fay.read(stage.room, event) for event in (before, after)] == [None, "after"]
+
+
+def set_visibility(stage, visibility):
+    stage.synapse.mod.set_state(stage.room, "m.room.history_visibility", {"history_visibility": visibility})
+
+
+@pytest.mark.parametrize(("visibility", "read"), [("shared", "hi"), ("invited", "hi"), ("joined", None)])
+async def test_an_invitee_gets_the_key_if_they_may_see_the_post(member, stage, encrypting, visibility, read):
+    set_visibility(stage, visibility)
+    invitee = stage.synapse.register("invitee")
+    stage.synapse.mod.invite(stage.room, invitee)
+    await say(stage, "before they have a device")
+    client = await encrypting(invitee)
+    post = await say(stage, "hi")
+    invitee.join(stage.room)
+    await client.sync()
+    assert bool(list(client.nio.olm.inbound_group_store)) == bool(read)
+    assert not read or await client.read(stage.room, post) == read
+
+
+async def test_keys_say_whether_history_is_shared_and_change_with_that(member, stage, monkeypatch):
+    eve, flags = await member("eve"), []
+    parse = RoomKeyEvent.from_dict
+
+    def noting(payload, *sender):
+        flags.append(payload["content"]["shared_history"])
+        return parse(payload, *sender)
+
+    monkeypatch.setattr(RoomKeyEvent, "from_dict", noting)
+    for visibility in ("shared", "world_readable", "invited", "joined", "shared"):
+        set_visibility(stage, visibility)
+        assert await eve.read(stage.room, await say(stage, visibility)) == visibility
+    assert flags == [True, False, True]
+
+
+@pytest.mark.parametrize("is_there_for_a_post", [True, False])
+async def test_an_invitee_who_leaves_brings_a_new_key(member, stage, encrypting, is_there_for_a_post):
+    """Even one whom the bot sent no key may have been given it by their inviter."""
+    invitee = (await encrypting(stage.synapse.register("invitee"))).person
+    before = await say(stage, "before")
+    stage.synapse.mod.invite(stage.room, invitee)
+    if is_there_for_a_post:
+        await say(stage, "meanwhile")
+    invitee.leave(stage.room)
+    await stage.settle()
+    assert (await say(stage, "after"))["content"]["session_id"] != before["content"]["session_id"]
 
 
 async def test_a_signed_out_device_and_the_rooms_own_limit_each_bring_a_new_key(member, stage, encrypting):
