@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, closing
 from functools import partial
 
 from backtalk.adapter import Adapter, Host, Page, Reply
@@ -21,19 +21,21 @@ from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, retry_outa
 from backtalk_adapters.matrix.inviters import Inviters
 from backtalk_adapters.matrix.membership import Membership
 from backtalk_adapters.matrix.outbox import Outbox, in_time
-from backtalk_adapters.matrix.rendering import to_content
+from backtalk_adapters.matrix.reactions import Reactions
 from backtalk_adapters.matrix.rooms import Rooms
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
 from backtalk_adapters.matrix.state import localpart
 from backtalk_adapters.matrix.sync import Sync
 from backtalk_adapters.matrix.timeline import Timeline
-from backtalk_adapters.matrix.wire import MESSAGE, USER_ID
+from backtalk_adapters.matrix.wire import USER_ID
 
 CHECK_SECONDS = 20
 
 
 class MatrixAdapter(Adapter):
     platform = "matrix"
+    sends_files = True
+    choosing = "reactions"
 
     _server: Homeserver
     _encryption: Encryption
@@ -85,7 +87,8 @@ class MatrixAdapter(Adapter):
         inviters = Inviters(self._settings, server, device.user_id, folder)
         membership = Membership(inviters, server, device.user_id)
         await membership.load()
-        open_timeline = partial(Timeline, server=server, encryption=encryption)
+        reactions = self._resources.enter_context(closing(Reactions(folder)))
+        open_timeline = partial(Timeline, server=server, encryption=encryption, reactions=reactions)
         async with asyncio.TaskGroup() as tasks:
             rooms = Rooms(device.user_id, host, membership, bookmark, tasks, open_timeline, self._timelines)
             sync = Sync(server, encryption, bookmark, partial(setattr, self, "connected"))
@@ -97,15 +100,16 @@ class MatrixAdapter(Adapter):
         await self._resources.aclose()
 
     async def send(self, reply: Reply) -> str:
-        return await self._post(reply)
+        return await self._outbox.post(await self._timeline(reply.channel.id), reply)
+
+    async def announce(self, reply: Reply) -> None:
+        await self.send(reply.model_copy(update={"important": True}))
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        await self._post(reply, replacing=message_id)
+        await self._outbox.edit(await self._timeline(reply.channel.id), message_id, reply)
 
-    async def _post(self, reply: Reply, replacing: str = "") -> str:
-        timeline = await self._timeline(reply.channel.id)
-        content = to_content(reply, replacing, bridged=timeline.room.is_bridged)
-        return await self._outbox.post(timeline, MESSAGE, content)
+    async def signal_typing(self, channel: Channel, typing: bool) -> None:
+        await self._outbox.signal_typing((await self._timeline(channel.id)).room, typing)
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
         timeline = await self._timeline(channel.id)
@@ -127,6 +131,13 @@ class MatrixAdapter(Adapter):
     def names(self, channel: Channel) -> Sequence[str]:
         timeline = self._timelines.get(channel.id)
         return timeline.room.own_names() if timeline else ()
+
+    async def joined_channels(self) -> list[Channel]:
+        async with in_time():
+            await self._synced.wait()
+            timelines = list(self._timelines.values())
+            await asyncio.gather(*(timeline.load_state() for timeline in timelines))
+        return [one.room.channel() for one in timelines if one.room.successor not in self._timelines]
 
     async def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
         async for page in (await self._timeline(channel.id)).history(channel.thread, cursor):

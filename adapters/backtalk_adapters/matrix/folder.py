@@ -36,7 +36,7 @@ class Folder:
         except FileNotFoundError:
             return None
         except ValidationError:
-            raise BacktalkError(f"{self.path / name} is damaged: restore it, or delete it.") from None
+            raise self._damaged(name) from None
 
     def save(self, name: str, value: BaseModel) -> None:
         """Whatever happens meanwhile, the file holds the old value or the new."""
@@ -46,6 +46,21 @@ class Folder:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self.path / name)
+
+    def database(self, name: str, table: str) -> sqlite3.Connection:
+        """A database of one table, where each statement is saved at once but none waits for the disk."""
+        database = sqlite3.connect(self.private_file(name), isolation_level=None)
+        try:
+            database.executescript(
+                f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS {table}"
+            )
+        except sqlite3.DatabaseError:
+            database.close()
+            raise self._damaged(name) from None
+        return database
+
+    def _damaged(self, name: str) -> BacktalkError:
+        return BacktalkError(f"{self.path / name} is damaged: restore it, or delete it.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
+from io import BytesIO
 from random import uniform
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -14,19 +15,23 @@ import aiohttp
 from yarl import URL
 
 from backtalk.errors import BacktalkError
+from backtalk.files import File
 from backtalk.retrying import pauses, retry
 
 log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
+Body = Json | File | None
 Result = TypeVar("Result")
 
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
 LONGEST_ID = 255
 FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30
+TOO_LARGE = 413
 LOCKED = 423
-OUTAGE_STATUSES = (0, LOCKED, 429, *range(502, 600))
+RATE_LIMITED = 429
+OUTAGE_STATUSES = (0, LOCKED, RATE_LIMITED, *range(502, 600))
 TRIES_AFTER_FAULTS = 8
 """An internal error or a proxy's refusal may be down to one request, so it is not waited out for ever."""
 
@@ -48,7 +53,8 @@ class ApiError(HomeserverError):
     def __init__(self, status: int, answer: Json) -> None:
         self.code = code if re.fullmatch(r"[\w.]{1,60}", code := str(answer.get("errcode", ""))) else ""
         self.soft_logout = answer.get("soft_logout") is True
-        super().__init__(f"The homeserver refused that ({self.code or status}).", status)
+        self.reason = self.code or str(status)
+        super().__init__(f"The homeserver refused that ({self.reason}).", status)
 
 
 class UnavailableError(HomeserverError):
@@ -67,13 +73,11 @@ class Homeserver:
     async def aclose(self) -> None:
         await self._http.close()
 
-    async def request(self, method: str, path: str, body: Json | None = None, **query: str | int) -> Json:
+    async def request(self, method: str, path: str, body: Body = None, **query: str | int) -> Json:
         """Make a request that is safe to repeat, until the homeserver is there for it."""
         return await retry_outages(partial(self.request_once, method, path, body, **query))
 
-    async def request_once(
-        self, method: str, path: str, body: Json | None = None, **query: str | int
-    ) -> Json:
+    async def request_once(self, method: str, path: str, body: Body = None, **query: str | int) -> Json:
         token = self.token
         try:
             return await self._exchange(method, path, body, query, token)
@@ -100,13 +104,15 @@ class Homeserver:
     async def log_in(self, body: Json) -> Json:
         return await self._exchange("POST", "v3/login", body, {}, token="")
 
-    async def _exchange(self, method: str, path: str, body: Json | None, query: Json, token: str) -> Json:
+    async def _exchange(self, method: str, path: str, body: Body, query: Json, token: str) -> Json:
+        """A path that begins with a slash is outside the client API."""
         given = urlencode({name: value for name, value in query.items() if value != ""})
-        url = URL(f"{self.address}/_matrix/client/{path}?{given}", encoded=True)
+        api = "" if path.startswith("/") else "/client/"
+        url = URL(f"{self.address}/_matrix{api}{path}?{given}", encoded=True)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             async with self._http.request(
-                method, url, json=body, headers=headers, allow_redirects=False
+                method, url, data=_payload(body), headers=headers, allow_redirects=False
             ) as response:
                 answer = _as_object(await response.read())
         except (aiohttp.ClientError, TimeoutError) as failure:
@@ -117,11 +123,13 @@ class Homeserver:
                 f"Cannot {trouble} the homeserver at {self.address}: check BACKTALK_MATRIX_HOMESERVER."
             ) from None
         status = response.status
-        if status == 429:
+        if status == RATE_LIMITED:
             wait = _retry_after(response, answer or {})
             raise UnavailableError(f"The homeserver asks for a pause of {wait:.0f} s.", status, wait)
         if status >= 500:
             raise UnavailableError(f"The homeserver at {self.address} is failing ({status}).", status)
+        if status == TOO_LARGE:  # A proxy says so in HTML.
+            raise ApiError(status, answer or {})
         if answer is None:
             raise self.impostor(status)
         if answer.get("errcode") == "M_USER_LOCKED":  # It comes as a 401, but the login stays good.
@@ -160,6 +168,12 @@ def pause_for(failure: HomeserverError, tries: int, pause: float) -> float:
     if tries == 3 or failure.retry_after > LONGEST_PAUSE:
         log.warning("%s Still trying.", failure)
     return max(failure.retry_after, pause * uniform(0.5, 1))
+
+
+def _payload(body: Body) -> aiohttp.Payload | None:
+    if isinstance(body, File):
+        return aiohttp.BytesIOPayload(BytesIO(body.data), content_type=body.type, disposition=None)
+    return None if body is None else aiohttp.JsonPayload(body)
 
 
 def _as_object(body: bytes) -> Json | None:

@@ -3,10 +3,8 @@
 A bridge's key opens messages from any sender, so a member could post a copy of one for the bot to read out.
 """
 
-import sqlite3
 from hashlib import blake2b
 
-from backtalk.errors import BacktalkError
 from backtalk_adapters.matrix.folder import Folder
 
 ORIGINALS_FILE = "originals.db"
@@ -16,16 +14,7 @@ class Originals:
     """It holds two short hashes for each message, and nothing of its text or sender."""
 
     def __init__(self, folder: Folder) -> None:
-        path = folder.private_file(ORIGINALS_FILE)
-        self._database = sqlite3.connect(path, isolation_level=None)
-        try:
-            self._database.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"  # No write waits for the disk.
-                "CREATE TABLE IF NOT EXISTS originals (message INTEGER PRIMARY KEY, event INTEGER)"
-            )
-        except sqlite3.DatabaseError:
-            self.close()
-            raise BacktalkError(f"{path} is damaged: restore it, or delete it.") from None
+        self._database = folder.database(ORIGINALS_FILE, "originals (message INTEGER PRIMARY KEY, event)")
 
     def close(self) -> None:
         self._database.close()

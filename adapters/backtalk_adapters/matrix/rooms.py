@@ -16,7 +16,8 @@ from backtalk_adapters.matrix.homeserver import Json
 from backtalk_adapters.matrix.membership import Membership
 from backtalk_adapters.matrix.state import RoomState, channel_key
 from backtalk_adapters.matrix.timeline import Timeline
-from backtalk_adapters.matrix.wire import TOMBSTONE, RoomEvent, room_events
+from backtalk_adapters.matrix.translation import to_member_events
+from backtalk_adapters.matrix.wire import MEMBER, TOMBSTONE, RoomEvent, room_events
 
 log = logging.getLogger(__name__)
 
@@ -146,8 +147,10 @@ class Rooms:
                 and room.witnessed(posted)
             ):
                 self._see_through("Following an upgrade", partial(self._follow, room, posted.sender))
-            elif posted.redacts_member:
-                return await self._with_successors(room, await timeline.removed_with(posted))
+            elif posted.type == MEMBER:
+                removed = await timeline.removed_with(posted) if posted.redacts_member else []
+                changes = to_member_events(room, posted, live=live and is_fresh)
+                return await self._with_successors(room, removed + changes)
             elif event := await timeline.translate(posted, live=live and is_fresh):
                 return await self._with_successors(room, [event])
         return []

@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from backtalk.adapter import Page
 from backtalk.errors import BacktalkError
-from backtalk.events import Deleted, Edited, Event, Message
+from backtalk.events import Deleted, Edited, Event, Message, Reacted, Unreacted
 from backtalk_adapters.markup.matrix import notified
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.homeserver import LONGEST_ID, ApiError, Homeserver, Json, endpoint
+from backtalk_adapters.matrix.reactions import Reaction, Reactions
 from backtalk_adapters.matrix.room_keys import Readers
 from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.translation import (
+    is_number,
     may_replace,
     new_content,
     to_edited_message,
@@ -54,10 +56,13 @@ class _Waiting(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, room: RoomState, server: Homeserver, encryption: Encryption) -> None:
+    def __init__(
+        self, room: RoomState, server: Homeserver, encryption: Encryption, reactions: Reactions
+    ) -> None:
         self.room = room
         self._server = server
         self._encryption = encryption
+        self._reactions = reactions
         self._awaiting_keys: deque[_Waiting] = deque(maxlen=AWAITING_KEYS)
         self._loading = asyncio.Lock()
 
@@ -119,11 +124,11 @@ class Timeline:
         """What an event means to the engine, if anything. Only a `live` message may be answered."""
         room = self.room
         if event.type == REDACTION and (target := room.redacted_by(event)):
-            return Deleted(channel=room.channel(), ids=(target,))
+            return await self._redaction(target)
         if event.sender == room.own_id:
             return None
-        if event.reacts_to and live:
-            return to_reaction(room, await self._decrypt(event))
+        if event.reacts_to:
+            return await self._reaction(event, live=live)
         # What came before the bot joined is for a backfill to learn. A direct chat learns nothing, and
         # whoever opens one to be forgotten does not wait for the bot to join.
         if not (event.is_message and (event.replaces or room.direct or room.witnessed(event))):
@@ -142,6 +147,21 @@ class Timeline:
         )
         addressed = message.addressed or bool(may_answer_it and await self.is_own(message.reply_to))
         return message.model_copy(update={"addressed": addressed, "replayed": not live})
+
+    async def _reaction(self, event: RoomEvent, *, live: bool) -> Reacted | None:
+        """Of those made while the bot was away, only votes on its own posts still matter."""
+        reacted = to_reaction(self.room, await self._decrypt(event))
+        if not (reacted and (live or (is_number(reacted.emoji) and await self.is_own(reacted.message_id)))):
+            return None
+        self._reactions.add(self.room.id, event.id, Reaction(reacted.message_id, reacted.emoji))
+        return reacted
+
+    async def _redaction(self, target: str) -> Deleted | Unreacted:
+        room = self.room
+        reaction = self._reactions.take(room.id, target)
+        if reaction and (remains := await self._event(target)):
+            return Unreacted(channel=room.channel(), author=room.user(remains.sender), **reaction._asdict())
+        return Deleted(channel=room.channel(), ids=(target,))
 
     async def is_own(self, event_id: str) -> bool:
         event = await self._event(event_id)

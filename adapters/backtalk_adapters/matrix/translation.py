@@ -1,6 +1,7 @@
 """Matrix events as Backtalk's. Nothing here does I/O."""
 
-from backtalk.events import Message, Reacted
+from backtalk.events import Attachment, Banned, Event, MemberJoined, MemberLeft, Message, Reacted, User
+from backtalk.text.cleaning import printable
 from backtalk_adapters.markup.matrix import (
     Content,
     is_automated,
@@ -10,15 +11,18 @@ from backtalk_adapters.markup.matrix import (
     related,
     replied_to,
 )
-from backtalk_adapters.matrix.state import RoomState
+from backtalk_adapters.markup.names import plain_name
+from backtalk_adapters.matrix.homeserver import LONGEST_ID
+from backtalk_adapters.matrix.state import LONGEST_NAME, RoomState
 from backtalk_adapters.matrix.wire import MESSAGE, RoomEvent
 
-TEXT_TYPES = ("m.text", "m.emote", "m.notice")
+FILE_TYPES = ("m.image", "m.file", "m.audio", "m.video")
+KNOWN_TYPES = ("m.text", "m.emote", "m.notice", *FILE_TYPES)
 LONGEST_EMOJI = 100
 
 
 def to_message(room: RoomState, event: RoomEvent) -> Message | None:
-    if event.type != MESSAGE or event.string("msgtype") not in TEXT_TYPES:
+    if event.type != MESSAGE or event.string("msgtype") not in KNOWN_TYPES:
         return None
     return _message(room, event, event.content)
 
@@ -26,17 +30,39 @@ def to_message(room: RoomState, event: RoomEvent) -> Message | None:
 def to_edited_message(room: RoomState, original: RoomEvent, edit: RoomEvent) -> Message:
     """Without readable new text the message becomes empty, since its author has taken back the old."""
     content = new_content(edit) or {}
-    message = _message(room, original, content if content.get("msgtype") in TEXT_TYPES else {})
+    message = _message(room, original, content if content.get("msgtype") in KNOWN_TYPES else {})
     return message.model_copy(update={"edited": edit.time, "edit_ids": (edit.id,)})
 
 
 def to_reaction(room: RoomState, event: RoomEvent) -> Reacted | None:
     emoji = reaction(event.content)
-    if not 0 < len(emoji) <= LONGEST_EMOJI:  # The key can be any text.
+    if not 0 < len(emoji) <= LONGEST_EMOJI or len(event.reacts_to) > LONGEST_ID:  # Each can be any text.
         return None
     return Reacted(
         channel=room.channel(), message_id=event.reacts_to, author=room.user(event.sender), emoji=emoji
     )
+
+
+def is_number(emoji: str) -> bool:
+    return emoji.endswith(("\N{COMBINING ENCLOSING KEYCAP}", "\N{KEYCAP TEN}"))
+
+
+def to_member_events(room: RoomState, event: RoomEvent, *, live: bool) -> list[Event]:
+    """What a change in someone else's membership means. Only a ban matters if it is not `live`."""
+    before, after = event.previous_membership, event.string("membership")
+    if not event.state_key or event.state_key == room.own_id or before == after:
+        return []
+    user, channel = room.user(event.state_key, bot=event.state_key in room.bridge_bots), room.channel()
+    if name := event.string("displayname") if after == "join" else event.previous_name:
+        user = User(id=user.id, name=plain_name(str(name)), bot=user.bot)
+    events: list[Event] = []
+    if after == "ban" and room.witnessed(event):
+        events.append(Banned(channel=channel, user=user, time=event.time))
+    if live and before == "join":
+        events.append(MemberLeft(channel=channel, user=user))
+    if live and after == "join" and before != "leave":  # Bridged people leave and rejoin all the time.
+        events.append(MemberJoined(channel=channel, user=user))
+    return events
 
 
 def new_content(edit: RoomEvent) -> Content | None:
@@ -56,6 +82,9 @@ def may_replace(edit: RoomEvent, original: RoomEvent) -> bool:
 
 def _message(room: RoomState, event: RoomEvent, content: Content) -> Message:
     text, pills = plain_text(content)
+    attachments = (_attachment(content),) if content.get("msgtype") in FILE_TYPES else ()
+    if attachments and content.get("filename") in (None, "", content.get("body"), text):
+        text = ""  # The body is the file's name, and no caption.
     # Some clients copy the mentions of the message that they reply to.
     listed = [] if replied_to(event.content) else [room.user(id) for id in notified(content)]
     mentions = {user.id: user for user in (*listed, *pills)}
@@ -66,6 +95,21 @@ def _message(room: RoomState, event: RoomEvent, content: Content) -> Message:
         text=text,
         time=event.time,
         mentions=tuple(mentions.values()),
+        attachments=attachments,
         addressed=room.own_id in mentions,
         reply_to=replied_to(event.content),
     )
+
+
+def _attachment(content: Content) -> Attachment:
+    info = content.get("info")
+    kind, size = (info.get("mimetype"), info.get("size")) if isinstance(info, dict) else (None, None)
+    return Attachment(
+        name=_label(content.get("filename")) or _label(content.get("body")),
+        type=_label(kind),
+        size=size if type(size) is int and size >= 0 else None,
+    )
+
+
+def _label(value: object) -> str:
+    return printable(value[:LONGEST_NAME]) if isinstance(value, str) else ""

@@ -40,6 +40,7 @@ class RoomEvent(Frozen):
     previous_membership: Any = Field(
         None, validation_alias=AliasPath("unsigned", "prev_content", "membership")
     )
+    previous_name: Any = Field(None, validation_alias=AliasPath("unsigned", "prev_content", "displayname"))
     latest_edit: Any = Field(None, validation_alias=AliasPath("unsigned", "m.relations", "m.replace"))
 
     @property

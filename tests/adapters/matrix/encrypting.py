@@ -23,10 +23,10 @@ class EncryptingClient:
         if self.nio.should_query_keys:
             await self.nio.keys_query()
 
-    async def send(self, room, content):
+    async def send(self, room, content, kind="m.room.message"):
         await self.sync()
         assert self.nio.rooms[room].encrypted
-        sent = await self.nio.room_send(room, "m.room.message", content, ignore_unverified_devices=True)
+        sent = await self.nio.room_send(room, kind, content, ignore_unverified_devices=True)
         return sent.event_id
 
     async def say(self, room, text):
@@ -55,6 +55,11 @@ class EncryptingClient:
         assert event["type"] == "m.room.encrypted"
         await self.sync()
         return getattr((await self.nio.room_get_event(room, event["event_id"])).event, "body", None)
+
+    async def decrypt(self, room, event):
+        assert event["type"] == "m.room.encrypted"
+        await self.sync()
+        return (await self.nio.room_get_event(room, event["event_id"])).event.source
 
     async def ask(self, room, bot, text):
         before = len(self.person.events_from(room, bot))

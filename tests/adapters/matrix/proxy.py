@@ -20,7 +20,9 @@ class Proxy:
 
     async def serve(self, request):
         body = await request.read()
-        self.requests.append((request.path, json.loads(body or "{}")))
+        self.requests.append(
+            (request.path, json.loads(body or "{}") if "/media/" not in request.path else body)
+        )
         for part, answer in self.answers.items():
             if part in request.path and (response := answer(request)) is not None:
                 return response

@@ -3,15 +3,22 @@
 import asyncio
 import copy
 import html
+import json
 import re
 from contextlib import asynccontextmanager, suppress
 from types import SimpleNamespace
 
+from nio.crypto.attachments import decrypt_attachment
+
 from backtalk import Channel, Engine, Joined, Message
 from backtalk.chain import timeline
 from backtalk_adapters.matrix import MatrixAdapter
-from tests.adapters.matrix.synapse import PASSWORD, replying_to
+from tests.adapters.matrix.encrypting import EncryptingClient
+from tests.adapters.matrix.synapse import ENCRYPTION, PASSWORD, edit_of, replying_to
 from tests.waiting import until
+
+KEYCAPS = [*(f"{digit}\ufe0f\u20e3" for digit in range(1, 10)), "🔟"]
+STYLES = {"bold": "strong", "italic": "em", "code": "code"}
 
 
 async def stored_room(store, room_id):
@@ -33,11 +40,20 @@ def variables(account):
     }
 
 
+def without_tags(markup):
+    return html.unescape(re.sub("<[^>]*>", "", markup.replace("<br>", "\n")))
+
+
 def as_shown(content):
+    """What a reader sees, with spoilers opened."""
     content = content.get("m.new_content", content)
-    if "formatted_body" not in content:
-        return content["body"]
-    return html.unescape(re.sub("<[^>]*>", "", content["formatted_body"].replace("<br>", "\n")))
+    markup = content.get("formatted_body", "")
+    return without_tags(markup) if "data-mx-spoiler" in markup else content["body"]
+
+
+def relation(event, kind):
+    found = event["content"].get("m.relates_to", {})
+    return found if found.get("rel_type") == kind else {}
 
 
 class WatchedEngine(Engine):
@@ -60,7 +76,8 @@ class MatrixStage:
         self.people = {"mod": synapse.mod, "ann": synapse.ann, "bob": synapse.bob}
         self.room = ""
         self._bot = SimpleNamespace(engine=None, running=None)  # The stages of other rooms share it.
-        self._heard = set()
+        self._heard, self._downloaded = set(), set()
+        self._reactions = {}
 
     @property
     def key(self):
@@ -85,6 +102,11 @@ class MatrixStage:
             with suppress(asyncio.CancelledError):
                 await self.stopped()
 
+    async def restart(self):
+        await self.stop()
+        await self.start()
+        await self.settle()
+
     async def stopped(self):
         running, self._bot.running = self._bot.running, None
         await running
@@ -105,20 +127,31 @@ class MatrixStage:
 
     async def enter(self, *guests, **options):
         """Move to a new room of mod's, once the bot has accepted its invitation and greeted it."""
-        self.room = self.synapse.mod.create_room(*guests, invite=[self.account.id], **options)
+        self.room = self.people["mod"].create_room(*guests, invite=[self.account.id], **options)
         await self.saw(Joined)
 
     async def open_channel(self, name):
         other = copy.copy(self)
-        await other.enter(self.synapse.ann, self.synapse.bob, name=name)
+        await other.enter(self.people["ann"], self.people["bob"], name=name)
         other.news()
         return other
 
     async def post(self, person, text, reply_to=None, extra=None):
-        relation = replying_to(reply_to) if reply_to else {}
-        event = self.people[person].say(self.room, text, self._pills(text) | relation | (extra or {}))
+        content = {"msgtype": "m.text", "body": text} | self._pills(text)
+        event = await self.send(person, content | (replying_to(reply_to) if reply_to else {}) | (extra or {}))
         await self.handled(event)
         return event
+
+    async def upload(self, person, name, data, caption=""):
+        image = {"msgtype": "m.image", "filename": name, "url": self.people[person].upload(data)}
+        info = {"mimetype": "image/png", "size": len(data)}
+        return await self.post(person, caption or name, extra=image | {"info": info})
+
+    async def send(self, person, content, kind="m.room.message"):
+        return self.people[person].send(self.room, content, kind)
+
+    async def content_of(self, event):
+        return event["content"]
 
     def _pills(self, text):
         ids = {name: person.id for name, person in self.people.items()} | {"backtalk": self.account.id}
@@ -144,7 +177,7 @@ class MatrixStage:
         await self.post("mod", "(a pause)", extra={"msgtype": "m.notice"})
 
     async def edit(self, person, message_id, text):
-        event = self.people[person].edit(self.room, message_id, text)
+        event = await self.send(person, edit_of(message_id, text))
         await self.settle()
         return event
 
@@ -153,22 +186,85 @@ class MatrixStage:
         await self.settle()
 
     async def react(self, person, message_id, emoji):
-        self.people[person].react(self.room, message_id, emoji)
+        annotation = {"rel_type": "m.annotation", "event_id": message_id, "key": emoji}
+        event = await self.send(person, {"m.relates_to": annotation}, "m.reaction")
+        self._reactions[person, message_id, emoji] = event
+        await self.settle()
+
+    async def unreact(self, person, message_id, emoji):
+        await self.delete(person, self._reactions.pop((person, message_id, emoji)))
+
+    async def choose(self, person, message_id, number):
+        await self.react(person, message_id, KEYCAPS[number - 1])
+
+    async def unchoose(self, person, message_id, number):
+        await self.unreact(person, message_id, KEYCAPS[number - 1])
+
+    async def join(self, person):
+        self.people[person] = self.people.get(person) or self.synapse.register(person)
+        self.people[person].join(self.room)
+        await self.settle()
+
+    async def leave(self, person):
+        self.people[person].leave(self.room)
+        await self.settle()
+
+    async def ban(self, person):
+        self.people["mod"].call("POST", f"rooms/{self.room}/ban", {"user_id": self.user_id(person)})
         await self.settle()
 
     async def reactions(self, message_id):
         path = f"/_matrix/client/v1/rooms/{self.room}/relations/{message_id}/m.annotation"
-        events = self.synapse.mod.call("GET", path, dir="f")["chunk"]
+        events = self.people["mod"].call("GET", path, dir="f", limit=100)["chunk"]
         return [one["content"]["m.relates_to"]["key"] for one in events if one["sender"] == self.account.id]
 
+    async def offered(self, message_id):
+        return len(await self.reactions(message_id))
+
     async def last_post(self):
-        return [one["event_id"] for one in self._posts() if "m.new_content" not in one["content"]][-1]
+        originals = [one for one in self._posts() if not relation(one, "m.replace")]
+        return [one["event_id"] for one in originals if not relation(one, "m.annotation")][-1]
 
     async def exists(self, message_id):
-        return bool(self.synapse.mod.call("GET", f"rooms/{self.room}/event/{message_id}")["content"])
+        return bool(self.people["mod"].call("GET", f"rooms/{self.room}/event/{message_id}")["content"])
+
+    async def reads(self, message_id):
+        return as_shown(await self.latest_content(message_id))
+
+    async def styled(self, message_id):
+        markup = (await self.latest_content(message_id)).get("formatted_body", "")
+        return {
+            style: [without_tags(inner) for inner in re.findall(f"(?s)<{tag}\\b[^>]*>(.*?)</{tag}>", markup)]
+            for style, tag in STYLES.items()
+        }
+
+    async def latest_content(self, message_id):
+        versions = [
+            one
+            for one in self._posts()
+            if message_id in (one["event_id"], relation(one, "m.replace").get("event_id"))
+        ]
+        content = await self.content_of(versions[-1])
+        return content.get("m.new_content", content)
+
+    async def files(self):
+        new = [one for one in self._posts() if one["event_id"] not in self._downloaded]
+        self._downloaded.update(one["event_id"] for one in new)
+        contents = [await self.content_of(event) for event in new]
+        return [(one["filename"], self.download(one)) for one in contents if "filename" in one]
+
+    def download(self, content):
+        return self.people["mod"].download(content["url"])
+
+    async def is_typing(self):
+        only_here = json.dumps({"room": {"rooms": [self.room], "timeline": {"limit": 1}}})
+        room = self.people["mod"].call("GET", "sync", filter=only_here)["rooms"]["join"][self.room]
+        return any(
+            self.account.id in one["content"].get("user_ids", ()) for one in room["ephemeral"]["events"]
+        )
 
     def _posts(self):
-        return [event for event in self.synapse.mod.events_from(self.room, self.account) if event["content"]]
+        return [one for one in self.people["mod"].events_from(self.room, self.account) if one["content"]]
 
     def news(self):
         """The events that the bot has sent since the last look."""
@@ -177,7 +273,9 @@ class MatrixStage:
         return new
 
     async def heard(self, notifying=None):
-        contents = [event["content"] for event in self.news()]
+        contents = [await self.content_of(one) for one in self.news() if not relation(one, "m.annotation")]
+        assert all(one["m.mentions"] == {} for one in contents if "filename" in one)
+        contents = [one for one in contents if "filename" not in one]
         # Only ordinary text notifies, and a notice without `m.mentions` could where people allow notices to.
         loud = [(one["msgtype"], one["m.mentions"]) for one in contents]
         loud = [one for one in loud if one != ("m.notice", {})]
@@ -208,9 +306,41 @@ class MatrixStage:
         return self.people[person].id
 
 
+class EncryptedStage(MatrixStage):
+    """The same in encrypted rooms, where everyone's client is stock matrix-nio."""
+
+    def __init__(self, synapse, store, plugins):
+        super().__init__(synapse, store, plugins)
+        self.people = {name: synapse.register(name) for name in self.people}
+        self.clients = {}
+
+    async def client(self, person):
+        if person not in self.clients:
+            self.clients[person] = EncryptingClient(self.people[person], self.synapse.folder)
+            await self.clients[person].sync()
+        return self.clients[person]
+
+    async def enter(self, *guests, **options):
+        await self.client("mod")
+        await super().enter(*guests, initial_state=[ENCRYPTION], **options)
+
+    async def send(self, person, content, kind="m.room.message"):
+        return await (await self.client(person)).send(self.room, content, kind)
+
+    async def content_of(self, event):
+        return (await self.clients["mod"].decrypt(self.room, event))["content"]
+
+    def download(self, content):
+        assert "url" not in content
+        file = content["file"]
+        return decrypt_attachment(
+            super().download(file), file["key"]["k"], file["hashes"]["sha256"], file["iv"]
+        )
+
+
 @asynccontextmanager
-async def running_bot(store, request):
-    stage = MatrixStage(request.getfixturevalue("synapse"), store, request.getfixturevalue("bot_plugins"))
+async def running_bot(store, request, kind=MatrixStage):
+    stage = kind(request.getfixturevalue("synapse"), store, request.getfixturevalue("bot_plugins"))
     for name, value in variables(stage.account).items():
         request.getfixturevalue("monkeypatch").setenv(name, value)
     try:
@@ -221,8 +351,18 @@ async def running_bot(store, request):
 
 
 @asynccontextmanager
-async def open_stage(store, request):
-    async with running_bot(store, request) as stage:
-        await stage.enter(stage.synapse.ann, stage.synapse.bob)
+async def open_stage(store, request, kind=MatrixStage):
+    async with running_bot(store, request, kind) as stage:
+        await stage.enter(stage.people["ann"], stage.people["bob"])
         stage.news()
         yield stage
+
+
+@asynccontextmanager
+async def open_encrypted_stage(store, request):
+    async with open_stage(store, request, EncryptedStage) as stage:
+        try:
+            yield stage
+        finally:
+            for client in stage.clients.values():
+                await client.nio.close()

@@ -56,13 +56,13 @@ class Synapse:
         path = path if path.startswith("/") else f"/_matrix/client/v3/{path}"
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            sent = None if body is None else json.dumps(body)
+            sent = json.dumps(body) if isinstance(body, dict) else body
             connection.request(method, f"{quote(path)}?{urlencode(query)}", sent, headers)
             response = connection.getresponse()
-            answer = json.load(response)
+            answer = response.read()
         if response.status != 200:
-            raise SynapseError(answer)
-        return answer
+            raise SynapseError(json.loads(answer))
+        return answer if "/media/download/" in path else json.loads(answer)
 
     def register(self, name, admin=False):
         """A new account, whose display name is `name`."""
@@ -87,9 +87,10 @@ class Synapse:
             "rc_joins": dict.fromkeys(["local", "remote"], UNLIMITED),
             "rc_invites": dict.fromkeys(["per_room", "per_user", "per_issuer"], UNLIMITED),
             "server_name": "localhost",
-            "listeners": [listener | {"resources": [{"names": ["client"]}]}],
+            "listeners": [listener | {"resources": [{"names": ["client", "media"]}]}],
             "database": {"name": "sqlite3", "args": {"database": ":memory:"}},
             "media_store_path": str(self.folder / "media"),
+            "max_upload_size": "1M",
             "log_config": str(self.folder / "log.yaml"),
             "signing_key": f"ed25519 a_test {'A' * 43}",
             "macaroon_secret_key": "test",
@@ -162,6 +163,12 @@ class Person:
 
     def redact(self, room, event):
         return self.call("PUT", f"rooms/{room}/redact/{event}/{token_hex(8)}", {})["event_id"]
+
+    def upload(self, data):
+        return self.call("POST", "/_matrix/media/v3/upload", data)["content_uri"]
+
+    def download(self, address):
+        return self.call("GET", f"/_matrix/client/v1/media/download/{address.removeprefix('mxc://')}")
 
     def events_from(self, room, sender):
         """The messages that someone has sent, encrypted or not, oldest first."""
