@@ -59,7 +59,7 @@ def relation(event, kind):
 class WatchedEngine(Engine):
     def __init__(self, store, plugins):
         super().__init__(MatrixAdapter(), store, plugins)
-        self.dispatcher.rate_limit = None
+        self.runtime.rate_limit = None
         self.seen = []
 
     def submit(self, event):
@@ -299,7 +299,7 @@ class MatrixStage:
     async def backfill(self):
         """Run one to its end, and return its last report."""
         await self.post("mod", "!backfill")
-        await asyncio.gather(*self.engine.dispatcher.background)
+        await asyncio.gather(*self.engine.runtime.background)
         return (await self.heard())[-1]
 
     def user_id(self, person):

@@ -144,7 +144,7 @@ async def test_backfill_reads_history_as_it_stands_now(stage, synapse, monkeypat
     assert await stage.learned() == []
 
     await stage.post("mod", "!backfill", extra=place)
-    await asyncio.gather(*stage.engine.dispatcher.background)
+    await asyncio.gather(*stage.engine.runtime.background)
     progress, report = stage.news()
     assert report["content"]["m.relates_to"] == {"rel_type": "m.replace", "event_id": progress["event_id"]}
     assert report["content"]["m.mentions"] == report["content"]["m.new_content"]["m.mentions"] == {}
