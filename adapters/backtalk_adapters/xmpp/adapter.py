@@ -10,14 +10,16 @@ from xml.etree.ElementTree import Element
 
 from backtalk import Adapter, BacktalkError, Channel, Host, Message, Page, Reply, User
 from backtalk.retrying import pauses, retry
-from backtalk_adapters.xmpp import history, stanzas
-from backtalk_adapters.xmpp.bookmarks import Bookmarks
+from backtalk_adapters.xmpp import composing, history, stanzas
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, Connection, DisconnectedError, StanzaError
 from backtalk_adapters.xmpp.direct import Inbox
 from backtalk_adapters.xmpp.membership import Membership, describe, explained, lose_unlisted
+from backtalk_adapters.xmpp.memory import Latest
 from backtalk_adapters.xmpp.muc import Muc
-from backtalk_adapters.xmpp.reading import Latest, Reader
+from backtalk_adapters.xmpp.reading import Reader
+from backtalk_adapters.xmpp.session import Session
 from backtalk_adapters.xmpp.settings import XmppSettings
+from backtalk_adapters.xmpp.upload import Uploader
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +29,11 @@ RESOURCE = "backtalk"
 
 class XmppAdapter(Adapter):
     platform = "xmpp"
+    sends_files = True
+    choosing = "reactions"
     _host: Host
     _inbox: Inbox
+    _uploader: Uploader
 
     def __init__(self) -> None:
         self._settings = XmppSettings.load()
@@ -38,21 +43,24 @@ class XmppAdapter(Adapter):
         self._posts: Latest[str, str] = Latest()
         """The ids of the bot's posts -> the ones that it chose for them, which a correction names."""
         self._reactions: Latest[tuple[str, str], list[str]] = Latest()
-        self._marks: Bookmarks | None = None
+        self._session: Session | None = None
+        self._has_tried = asyncio.Event()
+        """Set once the first try at logging in is over."""
 
     async def run(self, host: Host) -> None:
         self._host = host
-        self._marks = marks = Bookmarks(host)
+        self._session = session = Session(host)
         waits, has_worked = pauses(*BACKOFF), False
         while True:
             began = monotonic()
             try:
                 self._connection = Connection(self._settings, RESOURCE)
                 await self._connection.open()
+                if not has_worked:
+                    await retry(session.load)
                 has_worked = True
-                await retry(marks.load)
                 await retry(partial(lose_unlisted, host, self._settings))
-                await self._serve(self._connection, marks)
+                await self._serve(self._connection, session)
             except BacktalkError as problem:
                 # Settings that have worked are not at fault: a lapsed certificate, say, will be renewed.
                 if not (has_worked or isinstance(problem, DisconnectedError)):
@@ -65,33 +73,38 @@ class XmppAdapter(Adapter):
 
     async def close(self) -> None:
         await self._disconnect()
-        if self._marks:
-            self._marks.close()
+        if self._session:
+            self._session.marks.close()
 
     async def _disconnect(self) -> None:
         self.connected = False
+        self._has_tried.set()
+        for membership in self._memberships.values():
+            membership.has_knocked.set()
         self._memberships = {}
         for reader in self._readers.values():
             reader.room.occupants.clear()
         if connection := self._connection:
             self._connection = None
             await connection.close()
-        if self._marks:
-            await self._marks.flush()
+        if self._session:
+            await self._session.scribe.flush()
 
-    async def _serve(self, connection: Connection, marks: Bookmarks) -> None:
+    async def _serve(self, connection: Connection, session: Session) -> None:
         nick = self._settings.nick
         self._memberships = {
-            address: Membership(reader, nick, connection, self._host, marks)
+            address: Membership(reader, nick, connection, session)
             for address, reader in self._readers.items()
         }
-        self._inbox = Inbox(self._memberships, connection, self._host, marks)
+        self._inbox = Inbox(self._memberships, connection, session)
+        self._uploader = Uploader(connection)
         connection.listen("presence", self._on_presence)
         connection.listen("message", self._on_message)
         connection.send(stanzas.presence())
         self.connected = True
+        self._has_tried.set()
         log.info("Logged in as %s.", self._settings.jid)
-        duties = [connection.until_lost(), marks.keep(), self._inbox.run()]
+        duties = [connection.until_lost(), session.scribe.keep(), self._inbox.run()]
         duties += [one.keep() for one in self._memberships.values()]
         tasks = list(map(asyncio.create_task, duties))
         try:
@@ -105,7 +118,7 @@ class XmppAdapter(Adapter):
             membership.on_presence(presence)
 
     def _on_message(self, stanza: Element) -> None:
-        address, _ = stanzas.sender(stanza)
+        address, nick = stanzas.sender(stanza)
         membership, kind = self._memberships.get(address), stanza.get("type")
         if kind == "error":
             log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
@@ -113,16 +126,29 @@ class XmppAdapter(Adapter):
             membership.on_message(stanza)
         elif kind == "chat":
             self._inbox.hear(stanza)
+        elif membership and not nick:
+            membership.members.on_notice(stanza)
 
     async def send(self, reply: Reply) -> str:
-        stanza = self._compose(reply)
-        id = await self._post(reply.channel, stanza)
-        self._posts[id] = stanza.get("id", "")
-        return id
+        channel, room = reply.channel, self._room(reply.channel)
+        files = [composing.file(address, room) for address in await self._upload(reply)]
+        has_words = reply.text.strip() or reply.spoiler or reply.notify
+        ids = []
+        for stanza in [self._compose(reply), *files] if has_words or not files else files:
+            ids.append(await self._post(channel, stanza))
+            self._posts[ids[-1]] = stanza.get("id", "")
+        return ids[0]
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        corrected = self._posts.get(message_id, message_id)
-        await self._post(reply.channel, stanzas.correcting(self._compose(reply), corrected))
+        reader = self._reader(reply.channel)
+        chosen = self._posts.get(message_id) or await history.client_id(self._stream, reader.room, message_id)
+        self._posts[message_id] = chosen
+        correction = await self._post(reply.channel, stanzas.correcting(self._compose(reply), chosen))
+        reader.ids[correction] = message_id
+
+    async def signal_typing(self, channel: Channel, typing: bool) -> None:
+        if channel.direct or self._room(channel).has_voice:
+            self._stream.send(stanzas.chat_state(channel.id, typing=typing, group=not channel.direct))
 
     async def delete_post(self, channel: Channel, message_id: str) -> None:
         await self._post(channel, stanzas.retraction(channel.id, message_id, group=not channel.direct))
@@ -150,27 +176,33 @@ class XmppAdapter(Adapter):
         if channel.direct:
             self._stream.send(stanza)
             return stanza.get("id", "")
-        room = self._room(channel)
-        if room.role not in ("participant", "moderator"):
-            raise BacktalkError("I have no voice in that room.")
+        room = self._voiced_room(channel)
         echo = await self._stream.post(stanza, f"{room.address}/{room.nick}")
         return room.stanza_id(echo) or stanza.get("id", "")
 
+    async def _upload(self, reply: Reply) -> list[str]:
+        if not reply.files:
+            return []
+        if reply.private or reply.channel.direct:
+            raise BacktalkError(
+                "I cannot send a private file on XMPP, where anyone with its address can read it."
+            )
+        self._voiced_room(reply.channel)
+        return await self._uploader.upload(reply.files)
+
     def _compose(self, reply: Reply) -> Element:
-        to, reader = reply.channel.id, self._reader(reply.channel)
-        room, whole = reader.room, f"{reply.text} {reply.spoiler}".strip()
-        if reply.channel.direct:
-            return stanzas.message(to, whole, group=False)
-        if reply.spoiler:  # Most clients show a spoiler in the clear, so it goes to the asker alone.
-            for nick in room.nicks_of(reader.authors.get(reply.to, "")):
-                self._stream.send(stanzas.message(f"{to}/{nick}", whole, group=False))
-            reply = reply.model_copy(update={"text": f"{reply.text} (The rest is in a private message.)"})
-        others = room.occupants.keys() - {room.nick}
-        text = stanzas.without_highlights(reply.text, others)
-        if reply.notify:  # If they have left, their nickname may be someone else's by now.
-            nicks = room.nicks_of(reply.notify.id) or [stanzas.without_highlights(reply.notify.name, others)]
-            text = f"{nicks[0]}: {text}" if nicks[0] else text
-        return stanzas.message(to, text, group=True, styled=reply.generated)
+        """The post for a reply. What is for the asker alone goes to them at once."""
+        reader = self._reader(reply.channel)
+        if reply.spoiler:
+            for nick in reader.room.nicks_of(reader.authors.get(reply.to, "")):
+                self._stream.send(composing.whisper(reply, nick))
+        return composing.post(reply, reader.room)
+
+    async def joined_channels(self) -> list[Channel]:
+        await self._has_tried.wait()
+        for membership in list(self._memberships.values()):
+            await membership.has_knocked.wait()
+        return [reader.room.channel for reader in self._readers.values() if reader.room.is_joined]
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         room = self._room(channel)
@@ -210,6 +242,11 @@ class XmppAdapter(Adapter):
     def _reader(self, channel: Channel) -> Reader:
         """A room that the bot is not in is an empty one."""
         return self._readers.get(channel.id) or Reader(Muc(channel.id, self._settings.nick))
+
+    def _voiced_room(self, channel: Channel) -> Muc:
+        if not (room := self._room(channel)).has_voice:
+            raise BacktalkError("I have no voice in that room.")
+        return room
 
     def _room(self, channel: Channel) -> Muc:
         return self._reader(channel).room

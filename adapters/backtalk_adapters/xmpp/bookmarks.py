@@ -5,21 +5,19 @@ A stored bookmark never passes an event that the engine has yet to deal with, so
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from backtalk import BacktalkError, Channel, Event, Host, Message, retry
-from backtalk.faults import contained
+from backtalk import Channel, Event, Host, Message
 from backtalk.retrying import pauses
+from backtalk_adapters.xmpp.memory import Scribe
 
 DIRECT = "direct"
 IDS_KEPT = 5
 """The last message may be gone from the archive, if it was retracted or never stored."""
-SAVE_SECONDS = 0.2
 RETRY_SECONDS = (0.5, 300)
 """The first and the longest pause before work that failed is tried again."""
 TICK = timedelta(milliseconds=1)
@@ -42,21 +40,20 @@ class Setback:
 
 
 class Bookmarks:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, scribe: Scribe) -> None:
         self._host = host
+        self._scribe = scribe
         self.marks: dict[str, Bookmark] = {}
         self.following: set[str] = set()
         """The places that are being heard live, and where nothing was missed."""
-        self._moved = asyncio.Event()
-        self._unsaved: set[str] = set()
         self._queued: defaultdict[str, dict[asyncio.Future[bool], Bookmark]] = defaultdict(dict)
         """For each place, the events that await their turn, with the bookmark before each."""
         self._setbacks: dict[str, Setback] = {}
 
-    async def load(self) -> None:
-        for name, value in (await self._host.notes.all()).items():
+    def load(self, notes: Mapping[str, Any]) -> None:
+        for name, value in notes.items():
             if (place := name.removesuffix(" bookmark")) != name:
-                self.marks.setdefault(place, Bookmark(value[0], datetime.fromisoformat(value[1])))
+                self.marks[place] = Bookmark(value[0], datetime.fromisoformat(value[1]))
 
     def submit(self, place: str, events: Sequence[Event]) -> None:
         """Hand events to the engine, and again if their turn fails. Call it before `advance` passes them."""
@@ -72,7 +69,7 @@ class Bookmarks:
         for one in {place, *self.following}:
             earlier = self.marks[one].ids if one in self.marks else []
             self.marks[one] = Bookmark([*earlier, *ids][-IDS_KEPT:] if one == place else earlier, now)
-            self._touch(one)
+            self._save(one)
 
     def date(self, place: str, stamp: datetime, back: datetime) -> datetime:
         """A missed message's time by the bot's clock, as live ones have it, so that their order holds.
@@ -81,18 +78,6 @@ class Bookmarks:
         """
         mark = self.marks.get(place, Bookmark([], stamp))
         return max(min(stamp, back), mark.time + TICK)
-
-    async def keep(self) -> None:
-        """Save the bookmarks as they move, until cancelled."""
-        while await self._moved.wait():
-            self._moved.clear()
-            with contained("Saving a bookmark"):
-                await retry(self._save)
-            await asyncio.sleep(SAVE_SECONDS)
-
-    async def flush(self) -> None:
-        with suppress(BacktalkError, TimeoutError):  # An older bookmark only has more read again.
-            await asyncio.wait_for(self._save(), 1)
 
     def close(self) -> None:
         for setback in self._setbacks.values():
@@ -107,7 +92,7 @@ class Bookmarks:
             setback.before = _earliest(setback.before, before)
             if event:
                 setback.events.append(_as_replayed(event))
-        self._touch(place)
+        self._save(place)
 
     async def _retry(self, place: str) -> None:
         failed = self._setbacks[place].events
@@ -119,24 +104,14 @@ class Bookmarks:
             if not failed:
                 break
         del self._setbacks[place]
-        self._touch(place)
+        self._save(place)
 
-    def _touch(self, place: str) -> None:
+    def _save(self, place: str) -> None:
+        """Store the bookmark before a place's first event that has not been dealt with."""
         if place in self.marks:
-            self._unsaved.add(place)
-            self._moved.set()
-
-    def _safe(self, place: str) -> Bookmark:
-        """The bookmark before a place's first event that has not been dealt with."""
-        stuck = [self._setbacks[place].before] if place in self._setbacks else []
-        return _earliest(*stuck, next(iter(self._queued[place].values()), self.marks[place]))
-
-    async def _save(self) -> None:
-        for place in list(self._unsaved):
-            mark = self._safe(place)
-            await self._host.notes.set(f"{place} bookmark", [mark.ids, mark.time.isoformat()])
-            if mark is self._safe(place):
-                self._unsaved.discard(place)
+            stuck = [self._setbacks[place].before] if place in self._setbacks else []
+            mark = _earliest(*stuck, next(iter(self._queued[place].values()), self.marks[place]))
+            self._scribe.write(f"{place} bookmark", [mark.ids, mark.time.isoformat()])
 
 
 def _earliest(*marks: Bookmark) -> Bookmark:

@@ -8,16 +8,17 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
-from backtalk import BacktalkError, Event, Host
+from backtalk import BacktalkError, Event
 from backtalk.engine.recovery import CLOCK_SKEW
 from backtalk.faults import contained
 from backtalk.retrying import pauses
 from backtalk_adapters.xmpp import archive, history, stanzas
 from backtalk_adapters.xmpp.archive import Entry, NoArchiveError
-from backtalk_adapters.xmpp.bookmarks import RETRY_SECONDS, TICK, Bookmark, Bookmarks
+from backtalk_adapters.xmpp.bookmarks import RETRY_SECONDS, TICK, Bookmark
 from backtalk_adapters.xmpp.connection import Connection
 from backtalk_adapters.xmpp.muc import Source
 from backtalk_adapters.xmpp.reading import Reader, fingerprint
+from backtalk_adapters.xmpp.session import Session
 
 MOST_MISSED = 10_000
 START = ""
@@ -31,11 +32,12 @@ class CatchUp(ABC):
     where it is until a later try succeeds.
     """
 
-    def __init__(self, place: str, connection: Connection, host: Host, marks: Bookmarks) -> None:
+    def __init__(self, place: str, connection: Connection, session: Session) -> None:
         self._place = place
         self._connection = connection
-        self._host = host
-        self._marks = marks
+        self._host = session.host
+        self._marks = session.marks
+        self._reactions = session.reactions
         self._joined = datetime.now(UTC)
         self._replay: list[Entry] = []
         """The old messages that the server sent unasked."""
@@ -62,7 +64,7 @@ class CatchUp(ABC):
 
     @abstractmethod
     def _events(self, entry: Entry, source: Source) -> list[Event]:
-        """What a missed entry amounts to."""
+        """What an entry amounts to."""
 
     async def run(self) -> None:
         """Catch up, and then keep the bookmark moving until cancelled."""
@@ -82,7 +84,8 @@ class CatchUp(ABC):
             self._marks.following.discard(self._place)
             self._release()
 
-    def _hear_live(self, id: str, events: list[Event]) -> None:
+    def hear_live(self, id: str, events: list[Event]) -> None:
+        """Hand over some live events, behind what was missed. `id` is their stanza's, if it has one."""
         is_following = self._place in self._marks.following
         if id and not is_following and len(self._live) < MOST_MISSED:
             self._live.add(id)
@@ -100,7 +103,7 @@ class CatchUp(ABC):
         for entry in self._dated(self._unarchived):
             self._marks.submit(self._place, self._events(entry, "replay"))
         for id, events in self._held:
-            self._hear_live(id, events)
+            self.hear_live(id, events)
         self._held = []
 
     async def _catch_up(self) -> None:
@@ -118,7 +121,7 @@ class CatchUp(ABC):
         ids = {entry.id for entry in missed}
         lacking = [entry for entry in self._unarchived if entry.id not in ids]
         missed = list(heapq.merge(missed, lacking, key=lambda entry: entry.time))
-        if self.released:  # Live corrections and retractions have come before the messages that they change.
+        if self.released:  # Live changes have come before what they change, so they are made again.
             missed += [entry for entry in entries[len(earlier) :] if stanzas.is_change(entry.stanza)]
         heard = entries if self.released else earlier
         events = await self._identify(missed, source)
@@ -150,8 +153,8 @@ class CatchUp(ABC):
 
 
 class RoomCatchUp(CatchUp):
-    def __init__(self, reader: Reader, connection: Connection, host: Host, marks: Bookmarks) -> None:
-        super().__init__(reader.room.address, connection, host, marks)
+    def __init__(self, reader: Reader, connection: Connection, session: Session) -> None:
+        super().__init__(reader.room.address, connection, session)
         self._reader = reader
         self._room = reader.room
         self._is_live = asyncio.Event()
@@ -161,7 +164,8 @@ class RoomCatchUp(CatchUp):
         if stanzas.is_subject(stanza) or not stanzas.is_delayed(stanza):
             self._is_live.set()
         if self._is_live.is_set():
-            self._hear_live(self._id(stanza), self._reader.follow(stanza, datetime.now(UTC)))
+            entry = Entry(self._id(stanza), datetime.now(UTC), stanza)
+            self.hear_live(entry.id, self._events(entry, "live"))
             return True
         self._replay.append(entry := Entry(self._id(stanza), stanzas.delayed_since(stanza), stanza))
         # ejabberd keeps a moderator's retraction only here.
@@ -184,6 +188,10 @@ class RoomCatchUp(CatchUp):
         return history.identifications(self._room, entries, source)
 
     def _events(self, entry: Entry, source: Source) -> list[Event]:
+        target = stanzas.reacted_id(entry.stanza)
+        if target and (author := self._room.author(entry.stanza, source)) and not author.bot:
+            id = self._reader.ids.get(target, target)
+            return self._reactions.changes(self._room.channel, id, author, entry.stanza)
         return self._reader.follow(entry.stanza, entry.time, source)
 
 

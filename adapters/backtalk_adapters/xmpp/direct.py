@@ -8,24 +8,25 @@ from datetime import UTC, datetime
 from secrets import token_hex
 from xml.etree.ElementTree import Element
 
-from backtalk import Channel, Event, Host, Message, User
+from backtalk import Channel, Event, Message, User
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.archive import Entry
-from backtalk_adapters.xmpp.bookmarks import DIRECT, Bookmark, Bookmarks
+from backtalk_adapters.xmpp.bookmarks import DIRECT, Bookmark
 from backtalk_adapters.xmpp.catchup import CatchUp
 from backtalk_adapters.xmpp.connection import Connection
 from backtalk_adapters.xmpp.membership import Membership
+from backtalk_adapters.xmpp.memory import Latest
 from backtalk_adapters.xmpp.muc import Source
-from backtalk_adapters.xmpp.reading import Latest
+from backtalk_adapters.xmpp.session import Session
 
 
 class Inbox(CatchUp):
     """The direct messages of one connection."""
 
     def __init__(
-        self, memberships: Mapping[str, Membership], connection: Connection, host: Host, marks: Bookmarks
+        self, memberships: Mapping[str, Membership], connection: Connection, session: Session
     ) -> None:
-        super().__init__(DIRECT, connection, host, marks)
+        super().__init__(DIRECT, connection, session)
         self._memberships = memberships
         self._is_replaying = True
         self.client_ids: Latest[str, str] = Latest()
@@ -36,14 +37,14 @@ class Inbox(CatchUp):
         # A phone may mark a message as late too, but only the server keeps one while the bot is away.
         if self._connection.server not in stanzas.attributes(stanza, "delay:delay", "from"):
             entry = Entry(archived or stanza.get("id") or token_hex(8), datetime.now(UTC), stanza)
-            self._hear_live(archived, self._events(entry, "live"))
+            self.hear_live(archived, self._events(entry, "live"))
             return
         # An id that a client uses again must not pass for a request that was obeyed.
         entry = Entry(archived or token_hex(8), stanzas.delayed_since(stanza), stanza)
         if self._is_replaying:
             self._unarchived.append(entry)
         else:
-            self._hear_live("", self._events(self._dated([entry])[0], "replay"))
+            self.hear_live("", self._events(self._dated([entry])[0], "replay"))
 
     async def _replay_ends(self) -> None:
         await self._connection.ping(self._connection.server)  # It answers in order.
@@ -71,15 +72,21 @@ class Inbox(CatchUp):
             )
         elif address != self._connection.address:
             author = User(id=address)
-        text = stanzas.body(stanza)
-        if stanza.get("type") != "chat" or not (author and text) or stanzas.retracted_id(stanza):
+        if not author or stanza.get("type") != "chat" or stanzas.retracted_id(stanza):
+            return []
+        channel = Channel(key=key, direct=True)
+        if target := stanzas.reacted_id(stanza):
+            return self._reactions.changes(channel, target, author, stanza)
+        text, attachments = stanzas.body(stanza), stanzas.attachments(stanza)
+        if not (text or attachments):
             return []
         self.client_ids[entry.id] = stanza.get("id", entry.id)
         message = Message(
-            channel=Channel(key=key, direct=True),
+            channel=channel,
             id=entry.id,
             author=author,
             text=text,
+            attachments=attachments,
             time=entry.time,
             reply_to=stanzas.attribute(stanza, "reply:reply", "id"),
             replayed=source != "live",

@@ -59,10 +59,23 @@ async def fetch(connection: Connection, reader: Reader, message_id: str) -> Mess
         following += entries
         if len(following) >= MOST_FOLLOWING:
             break
-    next_id = following[0].id if following else ""
-    earlier, _ = await archive.read(connection, room.address, "before", next_id, NEIGHBOURS)
-    found = _as_they_read_now(reader, earlier + following, {})
+    found = _as_they_read_now(reader, await _before(connection, room, following) + following, {})
     return next((one for one in found if message_id in (one.id, *one.edit_ids)), None)
+
+
+async def client_id(connection: Connection, room: Muc, message_id: str) -> str:
+    """The id that a message's sender chose for it, which a correction must name."""
+    if ARCHIVE not in room.features:
+        return message_id
+    following, _ = await archive.read(connection, room.address, "after", message_id, 1)
+    chosen = {entry.id: entry.stanza.get("id") for entry in await _before(connection, room, following)}
+    return chosen.get(message_id) or message_id
+
+
+async def _before(connection: Connection, room: Muc, following: list[Entry]) -> list[Entry]:
+    """A few entries before some others, or else the newest."""
+    next_id = following[0].id if following else ""
+    return (await archive.read(connection, room.address, "before", next_id, NEIGHBOURS))[0]
 
 
 def identifications(room: Muc, entries: list[Entry], source: Source) -> list[Event]:

@@ -9,19 +9,18 @@ from xml.etree.ElementTree import Element
 from backtalk import Event, Host, Joined, Lost
 from backtalk.retrying import pauses, retry
 from backtalk_adapters.xmpp import stanzas
-from backtalk_adapters.xmpp.bookmarks import Bookmarks
 from backtalk_adapters.xmpp.catchup import RoomCatchUp
 from backtalk_adapters.xmpp.connection import BACKOFF, HEARTBEAT, PATIENCE, Connection, StanzaError
-from backtalk_adapters.xmpp.muc import Muc
-from backtalk_adapters.xmpp.reading import Latest, Reader
+from backtalk_adapters.xmpp.members import Members
+from backtalk_adapters.xmpp.memory import Latest
+from backtalk_adapters.xmpp.muc import BANNED, MYSELF, NO_LONGER_MEMBER, RENAMED, Muc
+from backtalk_adapters.xmpp.reading import Reader
+from backtalk_adapters.xmpp.session import Session
 from backtalk_adapters.xmpp.settings import XmppSettings
 
 log = logging.getLogger(__name__)
 
-# Status codes of XEP-0045.
-MYSELF, RENAMED = "110", "303"
-REMOVALS = {"301": "forbidden", "321": "registration-required", "322": "registration-required"}
-
+REMOVALS = {BANNED: "forbidden"} | dict.fromkeys(NO_LONGER_MEMBER, "registration-required")
 EXPLANATIONS = {
     "item-not-found": "it does not exist, so create it",
     "forbidden": "the bot is banned",
@@ -61,12 +60,11 @@ async def lose_unlisted(host: Host, settings: XmppSettings) -> None:
 
 
 class Membership:
-    def __init__(
-        self, reader: Reader, nick: str, connection: Connection, host: Host, marks: Bookmarks
-    ) -> None:
+    def __init__(self, reader: Reader, nick: str, connection: Connection, session: Session) -> None:
         self.room = reader.room
-        self._new_catch_up = partial(RoomCatchUp, reader, connection, host, marks)
+        self._new_catch_up = partial(RoomCatchUp, reader, connection, session)
         self.catch_up = self._new_catch_up()
+        self.members = Members(self.room, session, lambda event: self.catch_up.hear_live("", [event]))
         self._reader = reader
         self.inside = False
         self.has_knocked = asyncio.Event()
@@ -75,7 +73,7 @@ class Membership:
         """Whether the room has been told that its people cannot be told apart."""
         self._nick = nick
         self._connection = connection
-        self._host = host
+        self._host = session.host
         self._news: asyncio.Queue[str] = asyncio.Queue()
         """What happens to the bot itself: an error condition, or nothing once it is in."""
         self._pauses = pauses(*BACKOFF)
@@ -86,6 +84,7 @@ class Membership:
         while True:
             try:
                 await self._enter()
+                self.room.is_joined = True
                 self.has_knocked.set()
                 complaint = ""
                 catching_up = asyncio.create_task(self.catch_up.run())
@@ -93,9 +92,10 @@ class Membership:
                     await self._stay()
                 finally:
                     catching_up.cancel()
+                    self.members.close()
             except StanzaError as refusal:
                 self.has_knocked.set()
-                self.inside = False
+                self.inside = self.room.is_joined = False
                 self.room.occupants.clear()
                 if complaint != (complaint := explained(refusal)):
                     log.warning("Not in %s: %s. I will keep trying.", self.room.address, complaint)
@@ -109,6 +109,7 @@ class Membership:
         if presence.get("type") == "error":
             self._news.put_nowait(stanzas.error_condition(presence))
             return
+        before = room.user(nick)
         room.note(presence)
         is_mine = (MYSELF in codes or (self.inside and nick == room.nick)) and RENAMED not in codes
         if presence.get("type") is None and (is_mine or self.inside):
@@ -116,6 +117,10 @@ class Membership:
             self._identify(nick, joining=not self.inside)
             self.inside = True
         if not is_mine:
+            if self.inside and presence.get("type") is None:
+                self.members.on_presence(nick, was_there=before is not None)
+            elif self.inside and before and not before.bot:
+                self.members.on_departure(before, codes)
             return
         if presence.get("type") is None:
             self._news.put_nowait("")
@@ -131,6 +136,9 @@ class Membership:
         if room.scheme != scheme:
             self._news.put_nowait("")
         nicks = room.occupants if joining or room.scheme != scheme else [nick]
+        if joining or room.scheme != scheme:
+            for one in nicks:
+                self.members.on_presence(one, was_there=True)
         for event in room.identifications((one, room.occupants[one]) for one in nicks):
             if event not in self._identified:
                 self._identified[event] = None

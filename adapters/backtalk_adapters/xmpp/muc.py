@@ -9,6 +9,10 @@ from backtalk import Channel, Event, Identified, User
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.stanzas import attribute, attributes
 
+# The status codes of a presence (XEP-0045).
+MYSELF, BANNED, RENAMED, KICKED = "110", "301", "303", "307"
+NO_LONGER_MEMBER = ("321", "322")
+
 Scheme = Literal["address", "occupant-id"]
 Source = Literal["live", "replay", "archive"]
 """Where a message was read. A replay is the history that a room sends to whoever joins."""
@@ -27,6 +31,8 @@ class Muc:
         self.address = address
         self.nick = nick
         self.title = ""
+        self.is_joined = False
+        """Whether the bot got in at its last try. A lost connection does not change that."""
         self.features: list[str] = []
         self.occupants: dict[str, Occupant] = {}
         self.scheme: Scheme | None = None
@@ -37,6 +43,10 @@ class Muc:
     @property
     def role(self) -> str:
         return self.occupants.get(self.nick, Occupant()).role
+
+    @property
+    def has_voice(self) -> bool:
+        return self.role in ("participant", "moderator")
 
     @property
     def shows_addresses(self) -> bool:

@@ -5,54 +5,36 @@ retractions name it by an *alias*: an id mixed with the sender's, so that it can
 """
 
 from datetime import datetime
-from hashlib import blake2b
 from time import time
-from typing import TypeVar
 from xml.etree.ElementTree import Element
 
-from backtalk import Deleted, Edited, Event, Message, Notes, Reacted, User
+from backtalk import Deleted, Edited, Event, Message, Notes, User
 from backtalk_adapters.xmpp import stanzas
+from backtalk_adapters.xmpp.memory import Latest, digest
 from backtalk_adapters.xmpp.muc import Muc, Scheme, Source
 from backtalk_adapters.xmpp.stanzas import attribute, attributes
 
-REMEMBERED = 4_000
-MOST_REACTIONS = 20
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
-
-
-class Latest(dict[Key, Value]):
-    """A dict that keeps only its newest entries."""
-
-    def __setitem__(self, key: Key, value: Value) -> None:
-        self.pop(key, None)
-        super().__setitem__(key, value)
-        if len(self) > REMEMBERED:
-            del self[next(iter(self))]
-
 
 def alias(owner: str, id: str) -> str:
-    return blake2b(f"{owner}\0{id}".encode(), digest_size=10).hexdigest()
+    return digest(owner, id)
 
 
 def fingerprint(owner: str, stanza: Element) -> str:
-    """It stands in where the room gives no id. The client's alone will not do: some use theirs again."""
+    """An id for a message to which the room gives none. Some clients use their own ids again."""
     return alias(owner, f"{stanza.get('id')}\0{stanzas.body(stanza)}")
 
 
 class Reader:
-    """One room's. It outlasts a connection."""
+    """Turns one room's stanzas into events. It outlasts a connection."""
 
     def __init__(self, room: Muc) -> None:
         self.room = room
         self.authors: Latest[str, str] = Latest()
         """Message ids -> their authors', for answering privately."""
-        self._ids: Latest[str, str] = Latest()
-        """Aliases -> message ids."""
+        self.ids: Latest[str, str] = Latest()
+        """Aliases, and the ids of corrections -> message ids."""
         self._retracted: Latest[str, None] = Latest()
         self._heard: Latest[str, None] = Latest()
-        self._reactions: Latest[tuple[str, str], list[str]] = Latest()
         self._upgraded = 0.0
         self._scheme_before: Scheme | None = None
 
@@ -70,14 +52,14 @@ class Reader:
             return []
         match self.event(stanza, at, source):
             case Deleted() as deleted:
-                ids = tuple(self._ids.get(id, id) for id in deleted.ids)
+                ids = tuple(self.ids.get(id, id) for id in deleted.ids)
                 for id in ids:
                     self._retracted[id] = None
                 return [deleted.model_copy(update={"ids": ids})]
             case Edited(message=message) as edited:
                 former = self.room.former_id(self.room.sender(stanza, source))
                 versions = [message]
-                if former and message.id not in self._ids:  # It may be stored under the author's former id.
+                if former and message.id not in self.ids:  # It may be stored under the author's former id.
                     id = alias(former, attribute(stanza, "correct:replace", "id"))
                     versions.append(message.model_copy(update={"id": id}))
                 return [
@@ -85,10 +67,10 @@ class Reader:
                 ]
             case Message() as message:
                 return [self._remembered(message, source)]
-        return self._new_reactions(stanza, author) if author and source == "live" else []
+        return []
 
     def has_seen_retracted(self, message: Message) -> bool:
-        """A backfill may reach a message whose retraction is newer than its first page."""
+        """Whether a message was retracted live, perhaps after a backfill had read its first page."""
         return any(id in self._retracted for id in (message.id, *message.edit_ids))
 
     def event(self, stanza: Element, at: datetime, source: Source) -> Event | None:
@@ -103,7 +85,8 @@ class Reader:
             owners = filter(None, (author.id, room.former_id(room.sender(stanza, source))))
             return Deleted(channel=room.channel, ids=tuple(alias(owner, retracted) for owner in owners))
         text, corrected = stanzas.body(stanza), attribute(stanza, "correct:replace", "id")
-        if not (text or corrected):
+        attachments = stanzas.attachments(stanza)
+        if not (text or attachments or corrected):
             return None
         given = room.stanza_id(stanza)
         id = given or fingerprint(author.id, stanza)
@@ -124,6 +107,7 @@ class Reader:
             id=id,
             author=author,
             text=text,
+            attachments=attachments,
             # A correction does not say how old its message is, so it can only replace one that is stored.
             time=None if corrected else at,
             edited=at if corrected else None,
@@ -131,32 +115,19 @@ class Reader:
             mentions=tuple(filter(None, map(room.user, mentioned))),
             addressed=room.nick in mentioned
             or attribute(stanza, "reply:reply", "to") == f"{room.address}/{room.nick}",
-            reply_to=self._ids.get(answered, answered),
+            reply_to=self.ids.get(answered, answered),
         )
         return Edited(channel=room.channel, message=message) if corrected else message
 
     def _remembered(self, message: Message, source: Source) -> Message:
-        id = self._ids.get(message.id, message.id)
+        id = self.ids.get(message.id, message.id)
         self.authors[id] = message.author.id
         for other in message.edit_ids:
-            self._ids[other] = id
+            self.ids[other] = id
         return message.model_copy(update={"id": id, "replayed": source != "live"})
 
     def _is_resent(self, stanza: Element, author: User) -> bool:
-        """A phone that lost its connection sends again what it is unsure of, and marks it late (XEP-0198)."""
+        """Whether it is a repeat. A phone that reconnects sends again what it is unsure of, marked late."""
         mark = fingerprint(author.id, stanza)
         is_repeat, self._heard[mark] = mark in self._heard, None
         return is_repeat and stanzas.is_delayed(stanza)
-
-    def _new_reactions(self, stanza: Element, author: User) -> list[Event]:
-        """A client lists all its reactions to a message each time that it changes one."""
-        if not (target := attribute(stanza, "reactions:reactions", "id")):
-            return []
-        id = self._ids.get(target, target)
-        earlier = self._reactions.get((id, author.id), [])
-        self._reactions[id, author.id] = current = stanzas.emojis(stanza)[:MOST_REACTIONS]
-        return [
-            Reacted(channel=self.room.channel, message_id=id, author=author, emoji=emoji)
-            for emoji in current
-            if emoji not in earlier
-        ]

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from secrets import token_hex
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
+from backtalk import Attachment, File
 from backtalk.text.cleaning import printable
 
 CLIENT = "jabber:client"
@@ -15,13 +17,19 @@ OCCUPANT_ID = "urn:xmpp:occupant-id:0"  # XEP-0421
 ARCHIVE = "urn:xmpp:mam:2"  # XEP-0313
 STANZA_ID = "urn:xmpp:sid:0"  # XEP-0359
 PAGING = "http://jabber.org/protocol/rsm"  # XEP-0059
+UPLOAD = "urn:xmpp:http:upload:0"  # XEP-0363
 NAMESPACES = {
     "": CLIENT,
     "user": f"{MUC}#user",
     "disco": DISCO,
+    "items": "http://jabber.org/protocol/disco#items",
+    "upload": UPLOAD,
     "occupant": OCCUPANT_ID,
     "archive": ARCHIVE,
     "error": "urn:ietf:params:xml:ns:xmpp-stanzas",
+    "form": "jabber:x:data",  # XEP-0004
+    "oob": "jabber:x:oob",  # XEP-0066
+    "state": "http://jabber.org/protocol/chatstates",  # XEP-0085
     "delay": "urn:xmpp:delay",  # XEP-0203
     "forward": "urn:xmpp:forward:0",  # XEP-0297
     "correct": "urn:xmpp:message-correct:0",  # XEP-0308
@@ -35,10 +43,15 @@ NAMESPACES = {
     "retract0": "urn:xmpp:message-retract:0",
     "fallback": "urn:xmpp:fallback:0",  # XEP-0428
     "reactions": "urn:xmpp:reactions:0",  # XEP-0444
+    "file": "urn:xmpp:file:metadata:0",  # XEP-0446
+    "share": "urn:xmpp:sfs:0",  # XEP-0447
+    "source": "http://jabber.org/protocol/url-data",
     "reply": "urn:xmpp:reply:0",  # XEP-0461
 }
 NOT_TALK = ("spoiler:spoiler", "eme:encryption", "omemo:encrypted", "reactions:reactions")
 """With one of these, the body is hidden, or only a stand-in for older clients."""
+MOST_ATTACHMENTS = 50
+SIZE = re.compile("[0-9]{1,18}")
 NOT_XML = re.compile("[\ufffe\uffff]")
 WORD_JOINER = "\u2060"
 
@@ -86,7 +99,7 @@ def is_subject(stanza: Element) -> bool:
 
 
 def body(stanza: Element) -> str:
-    """The sender's visible words, without the quotation that a reply carries for older clients."""
+    """The sender's visible words, without the quotations and files' addresses meant for older clients."""
     if any(find(stanza, path) is not None for path in NOT_TALK):
         return ""
     text = stanza.findtext("body", "", NAMESPACES)
@@ -97,7 +110,31 @@ def body(stanza: Element) -> str:
         except ValueError:
             return ""
         text = text[:start] + text[max(start, end) :]
+    if addresses := _file_addresses(stanza):
+        for address in addresses:
+            text = text.replace(address, "")
+        text = text.strip() or stanza.findtext("oob:x/oob:desc", "", NAMESPACES)
     return text.removeprefix("/me ").replace(WORD_JOINER, "")
+
+
+def attachments(stanza: Element) -> tuple[Attachment, ...]:
+    """Newer clients describe each file (XEP-0447), and all give its address (XEP-0066)."""
+    if any(find(stanza, path) is not None for path in NOT_TALK):
+        return ()
+    described = []
+    for file in stanza.findall("share:file-sharing/file:file", NAMESPACES)[:MOST_ATTACHMENTS]:
+        name, type, size = (
+            file.findtext(f"file:{tag}", "", NAMESPACES) for tag in ("name", "media-type", "size")
+        )
+        described.append(Attachment(name=name, type=type, size=int(size) if SIZE.fullmatch(size) else None))
+    names = (unquote(re.split("[?#]", address)[0].rpartition("/")[2]) for address in _file_addresses(stanza))
+    return tuple(described or (Attachment(name=name, type=File(name, b"").type) for name in names))
+
+
+def _file_addresses(stanza: Element) -> list[str]:
+    given = [(one.text or "").strip() for one in stanza.iterfind("oob:x/oob:url", NAMESPACES)]
+    given += attributes(stanza, "share:file-sharing/share:sources/source:url-data", "target")
+    return list(dict.fromkeys(filter(None, given)))[:MOST_ATTACHMENTS]
 
 
 def retracted_id(stanza: Element) -> str:
@@ -106,9 +143,13 @@ def retracted_id(stanza: Element) -> str:
     return attribute(stanza, "retract:retract", "id")
 
 
+def reacted_id(stanza: Element) -> str:
+    return attribute(stanza, "reactions:reactions", "id")
+
+
 def is_change(stanza: Element) -> bool:
-    """Whether it corrects or retracts an earlier message."""
-    return bool(retracted_id(stanza) or attribute(stanza, "correct:replace", "id"))
+    """Whether it corrects, retracts or reacts to an earlier message."""
+    return bool(retracted_id(stanza) or reacted_id(stanza) or attribute(stanza, "correct:replace", "id"))
 
 
 def emojis(stanza: Element) -> list[str]:
@@ -126,11 +167,36 @@ def without_highlights(text: str, nicks: Iterable[str]) -> str:
     return text
 
 
+def writable(text: str) -> str:
+    """Text without what XML cannot hold."""
+    return NOT_XML.sub("", printable(text))
+
+
 def message(to: str, text: str, *, group: bool, styled: bool = False) -> Element:
     stanza = _envelope(to, group)
-    SubElement(stanza, f"{{{CLIENT}}}body").text = NOT_XML.sub("", printable(text))
+    # Clients show a body that begins with /me as the sender's own deed.
+    SubElement(stanza, f"{{{CLIENT}}}body").text = re.sub("^(?=/me )", WORD_JOINER, writable(text))
     if not styled:
         SubElement(stanza, "{urn:xmpp:styling:0}unstyled")  # XEP-0393
+    return stanza
+
+
+def hide(stanza: Element, hint: str) -> None:
+    """Make a message a spoiler."""
+    _add(stanza, "spoiler:spoiler").text = writable(hint)
+
+
+def file(room: str, address: str) -> Element:
+    """Clients show a file inline if the body is nothing but its address."""
+    stanza = message(room, address, group=True)
+    _add(_add(stanza, "oob:x"), "oob:url").text = address
+    return stanza
+
+
+def chat_state(to: str, *, typing: bool, group: bool) -> Element:
+    stanza = _envelope(to, group)
+    _add(stanza, "state:composing" if typing else "state:active")
+    _add(stanza, "hints:no-store")
     return stanza
 
 
@@ -151,7 +217,7 @@ def reactions(to: str, message_id: str, emojis: Iterable[str], *, group: bool) -
     stanza = _envelope(to, group)
     listed = _add(stanza, "reactions:reactions", id=message_id)
     for emoji in emojis:
-        _add(listed, "reactions:reaction").text = NOT_XML.sub("", printable(emoji))
+        _add(listed, "reactions:reaction").text = writable(emoji)
     _add(stanza, "hints:store")
     return stanza
 

@@ -15,11 +15,13 @@ from tests.programs import certify
 from tests.servers import free_port
 
 PASSWORD = "correct horse"
-ACCOUNTS = ("backtalk", "mod", "ann", "bob", "eve")
+ACCOUNTS = ("backtalk", "mod", "ann", "bob", "cy", "eve")
 CONFIG = """
 run_as_root = {root}
 data_path = "{folder}/data"; certificates = "{folder}"; log = {{ info = "{folder}/prosody.log" }}
 interfaces = {{ "127.0.0.1" }}; c2s_ports = {{ {port} }}; s2s_ports = {{ }}
+http_ports = {{ }}; https_interfaces = {{ "127.0.0.1" }}; https_ports = {{ {web_port} }}
+https_ssl = {{ certificate = "{folder}/localhost.crt", key = "{folder}/localhost.key" }}
 network_settings = {{ nagle = false }}
 plugin_paths = {{ "{plugins}" }}
 modules_enabled = {{ "roster", "saslauth", "disco", "ping", "trouble", {modules} }}
@@ -33,12 +35,17 @@ Component "rooms.localhost" "muc"
 Component "old.localhost" "muc"
     muc_occupant_id = false; muc_room_locking = false
 """
+UPLOADS = """
+Component "upload.localhost" "http_file_share"
+    http_host = "localhost"; http_file_share_size_limit = 1000000
+    http_file_share_allowed_file_types = { "image/*", "text/*" }
+"""
 
 
 class Prosody:
     """`rooms.localhost` gives out occupant ids and stanza ids, and `old.localhost` gives out neither."""
 
-    def __init__(self, folder, modules=("tls", "smacks", "mam")):
+    def __init__(self, folder, modules=("tls", "smacks", "mam"), uploads=UPLOADS):
         if not (shutil.which("prosody") and shutil.which("openssl") and find_spec("slixmpp")):
             pytest.skip("the XMPP tests need prosody and openssl on PATH, and the xmpp extra")
         self.folder, self.port, self.authority = folder, free_port(), folder / "authority.crt"
@@ -50,11 +57,12 @@ class Prosody:
         config = CONFIG.format(
             folder=folder,
             port=self.port,
+            web_port=free_port(),
             root=root,
             plugins=Path(__file__).parent,
             modules=", ".join(map(repr, modules)),
         )
-        (folder / "prosody.cfg.lua").write_text(config)
+        (folder / "prosody.cfg.lua").write_text(config + uploads)
         certify(folder, "authority", "-addext keyUsage=critical,keyCertSign")
         issued = "-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE"
         certify(folder, "localhost", f"{issued} -addext subjectAltName=DNS:localhost")

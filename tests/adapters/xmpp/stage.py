@@ -1,20 +1,29 @@
 """People with plain slixmpp clients, and the bot, in rooms of a real Prosody."""
 
 import re
+import ssl
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from secrets import token_hex
+from urllib.parse import quote, unquote
 from xml.etree.ElementTree import fromstring
 from xml.sax.saxutils import escape
+
+import aiohttp
 
 from backtalk import Engine
 from backtalk.testing import running
 from tests.adapters.xmpp.prosody import PASSWORD
+from tests.adapters.xmpp.styled import shown
 from tests.waiting import until
 
 MUC = "http://jabber.org/protocol/muc"
 REACTIONS = "urn:xmpp:reactions:0"
 RETRACT = "urn:xmpp:message-retract:1"
+CORRECT = "urn:xmpp:message-correct:0"
+FILE = "{jabber:x:oob}x/{jabber:x:oob}url"
+STATES = "http://jabber.org/protocol/chatstates"
+KEYCAPS = ["", *(f"{digit}\ufe0f\u20e3" for digit in range(1, 10)), "🔟"]
 
 
 def new_room(service="rooms", name=""):
@@ -79,11 +88,19 @@ class Person:
         """The texts of one kind that have come from some senders since the last call."""
         new = [one for one in self.messages(kind, *senders) if id(one) not in self._taken]
         self._taken.update(map(id, new))
-        return [one["body"] for one in new if is_post(one) and one.xml.find("{urn:xmpp:delay}delay") is None]
+        return [
+            shown(one)[0] for one in new if is_post(one) and one.xml.find("{urn:xmpp:delay}delay") is None
+        ]
 
 
 def is_post(message):
-    return bool(message["body"]) and message.xml.find(f"{{{RETRACT}}}retract") is None
+    return bool(message["body"]) and all(
+        message.xml.find(one) is None for one in (f"{{{RETRACT}}}retract", FILE)
+    )
+
+
+def corrected_id(message):
+    return next((one.get("id") for one in message.xml.findall(f"{{{CORRECT}}}replace")), None)
 
 
 def room_id(message):
@@ -95,6 +112,7 @@ def room_id(message):
 class XmppStage:
     def __init__(self, store, request, prosody, stack):
         self.people, self.rooms, self.bot_nick = {}, [], "backtalk"
+        self._downloaded = set()
         self._store, self._request, self.prosody, self._stack = store, request, prosody, stack
 
     @property
@@ -152,6 +170,10 @@ class XmppStage:
     async def stop_bot(self):
         await self._bot.aclose()
 
+    async def restart(self):
+        await self.stop_bot()
+        await self.start_bot()
+
     def is_inside(self):
         memberships = self.adapter._memberships.values()
         is_in_rooms = memberships and all(one.inside and one.catch_up.released for one in memberships)
@@ -165,8 +187,61 @@ class XmppStage:
         if self.adapter.connected:
             await self.adapter._connection.ping("localhost")
             await self.engine.idle()
-            await until(lambda: not self.engine.dispatcher.background)
             await self.adapter._connection.ping("localhost")
+
+    async def finish_background_work(self):
+        await until(lambda: not self.engine.dispatcher.background)
+        await self.settle()
+
+    async def join(self, person):
+        await (self.people.get(person) or await self.person(person)).join(self.room)
+        await self.settle()
+
+    async def leave(self, person):
+        with self._request.getfixturevalue("monkeypatch").context() as patch:
+            patch.setattr("backtalk_adapters.xmpp.members.GRACE_SECONDS", 0)
+            await self.people[person].leave(self.room)
+            await self.settle()
+        await self.settle()
+
+    async def ban(self, person):
+        await self.people["mod"].administer(self.room, f"jid='{person}@localhost' affiliation='outcast'")
+        await self.settle()
+
+    async def upload(self, person, name, data, caption=""):
+        """The bot downloads nothing, so only the message is sent, as a client of today writes it."""
+        address = f"https://localhost/files/{quote(name)}"
+        facts = f"<name>{escape(name)}</name><media-type>image/png</media-type><size>{len(data)}</size>"
+        extra = (
+            f"<x xmlns='jabber:x:oob'><url>{address}</url></x><file-sharing xmlns='urn:xmpp:sfs:0'>"
+            f"<file xmlns='urn:xmpp:file:metadata:0'>{facts}</file></file-sharing>"
+        )
+        return await self.post(person, f"{caption}\n{address}".strip(), extra=extra)
+
+    async def files(self):
+        found, trust = [], ssl.create_default_context(cafile=self.prosody.authority)
+        for message in await self._messages_from(self.bot_nick):
+            if (address := message.xml.findtext(FILE)) and address not in self._downloaded:
+                assert message["body"] == address, "Clients would not show it inline."
+                self._downloaded.add(address)
+                async with aiohttp.request("GET", address, ssl=trust, raise_for_status=True) as response:
+                    found.append((unquote(address.rpartition("/")[2]), await response.read()))
+        return found
+
+    async def is_typing(self):
+        await self.adapter._connection.ping("localhost")
+        states = await self._elements_from(self.bot_nick, f"{{{STATES}}}*")
+        return bool(states) and states[-1].tag.endswith("composing")
+
+    async def reads(self, message_id):
+        return shown(await self._latest_version(message_id))[0].replace("\u2060", "")
+
+    async def styled(self, message_id):
+        return {"bold": [], "italic": [], "code": []} | shown(await self._latest_version(message_id))[1]
+
+    async def _latest_version(self, message_id):
+        messages, first = await self._messages_from(self.bot_nick), self.seen(message_id)
+        return [first, *(one for one in messages if corrected_id(one) == first["id"])][-1]
 
     async def post(self, person, text, reply_to=None, *, extra="", to=None, kind="groupchat", id=None):
         id, sender = id or token_hex(8), self.people[person]
@@ -192,9 +267,25 @@ class XmppStage:
         )
 
     async def react(self, person, message_id, emoji):
-        emojis = [*await self._reactions_by(person, message_id), emoji]
+        await self._set_reactions(person, message_id, [*await self._reactions_by(person, message_id), emoji])
+
+    async def unreact(self, person, message_id, emoji):
+        emojis = await self._reactions_by(person, message_id)
+        await self._set_reactions(person, message_id, [one for one in emojis if one != emoji])
+
+    async def choose(self, person, message_id, number):
+        await self.react(person, message_id, KEYCAPS[number])
+
+    async def unchoose(self, person, message_id, number):
+        await self.unreact(person, message_id, KEYCAPS[number])
+
+    async def offered(self, message_id):
+        return len(await self.reactions(message_id))
+
+    async def _set_reactions(self, person, message_id, emojis):
         listed = "".join(f"<reaction>{escape(one)}</reaction>" for one in emojis)
         reactions = f"<reactions xmlns='{REACTIONS}' id='{message_id}'>{listed}</reactions>"
+        reactions += "<store xmlns='urn:xmpp:hints'/>"
         await self.people[person].send(f"<message to='{self.room}' type='groupchat'>{reactions}</message>")
         await self.settle()
 
@@ -210,7 +301,8 @@ class XmppStage:
         return not await self._elements_from(self.bot_nick, f"{{{RETRACT}}}retract[@id='{message_id}']")
 
     async def last_post(self):
-        return room_id([one for one in await self._messages_from(self.bot_nick) if is_post(one)][-1])
+        messages = await self._messages_from(self.bot_nick)
+        return room_id([one for one in messages if is_post(one) and not corrected_id(one)][-1])
 
     async def _elements_from(self, nick, path):
         return [found for one in await self._messages_from(nick) for found in one.xml.findall(path)]

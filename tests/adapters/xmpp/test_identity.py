@@ -112,6 +112,7 @@ async def test_an_archive_that_gives_a_moderator_addresses(empty, learned, monke
     monkeypatch.setattr(archive, "read", with_addresses)
     for text in ("!learn on", "!backfill"):
         await empty.post("mod", text)
+    await empty.finish_background_work()
     assert await learned(room) == ["just passing"]
 
 
@@ -129,5 +130,6 @@ async def test_messages_from_the_first_release_are_neither_doubled_nor_brought_b
     await promote(empty)
     for text in ("!learn on", "!backfill"):
         await empty.post("mod", text)
+    await empty.finish_background_work()
     assert "finished" in (await empty.heard())[-1]
     assert await learned(room) == ["kept"]

@@ -204,6 +204,7 @@ async def test_backfill_reads_the_archive_in_pages(empty, learned, monkeypatch, 
 
     await empty.post("mod", "!learn on")
     await empty.post("mod", "!backfill")
+    await empty.finish_background_work()
     report = (await empty.heard())[-1]
     assert "finished" in report
     # By address, someone who has left an anonymous room is unknown, and could never ask to be forgotten.
