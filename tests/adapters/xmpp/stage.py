@@ -190,7 +190,7 @@ class XmppStage:
             await self.adapter._connection.ping("localhost")
 
     async def finish_background_work(self):
-        await until(lambda: not self.engine.dispatcher.background)
+        await until(lambda: not self.engine.runtime.background)
         await self.settle()
 
     async def join(self, person):
