@@ -162,7 +162,7 @@ async def test_starts_no_loop_with_itself_or_another_bot(bot, store):
 
 async def test_one_person_gets_five_answers_in_ten_seconds(bot):
     await teach(bot, "we bake rye bread")
-    bot.engine.dispatcher.rate_limit = RateLimit(seconds=1_000)
+    bot.engine.runtime.rate_limit = RateLimit(seconds=1_000)
     said = await bot.deliver(*map(bot.message, ["!seed bake", "backtalk: bread"] * 5))
     assert ["bread" in one for one in said] == [True] * 5
     assert await bot.say("!seed rye", "bob") == ["we bake rye bread"]

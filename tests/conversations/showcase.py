@@ -45,7 +45,7 @@ async def report(ctx: Context) -> None:
     await ctx.reply("Here it is.", files=[File("notes.txt", "café")])
 
 
-@command(private=True)
+@command(private=True, direct=True)
 async def secret(ctx: Context) -> File:
     return File("secret.txt", "hush")
 

@@ -24,7 +24,7 @@ async def block(ctx: Context, word: Rest = "", scope: Scope = None) -> str | Non
 
 
 @command(moderator=True, private=True, erases=False)
-async def unblock(ctx: Context, word: Rest = "", scope: Scope = None) -> str | None:
+async def unblock(ctx: Context, word: Rest = "", scope: Scope = None) -> object:
     """Allow blocked words again."""
     if not word:
         return await block.handler(ctx)
@@ -55,7 +55,7 @@ async def ignore(ctx: Context, user: list[User] | None = None, scope: Scope = No
 
 
 @command(moderator=True, private=True, erases=False)
-async def unignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> str | None:
+async def unignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> object:
     """Listen to ignored people again."""
     if not user:
         return await ignore.handler(ctx)

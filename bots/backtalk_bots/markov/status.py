@@ -1,24 +1,25 @@
 """What the bot knows here, and why it is or is not learning."""
 
-from backtalk import Context, Joined, command, counted, listen
+from backtalk import Context, Joined, Markdown, command, counted, listen
 from backtalk_bots.markov.wording import how_to_start
 
 TYPICAL_WORDS = 10
 
 
 @command
-async def stats(ctx: Context) -> str:
+async def stats(ctx: Context) -> Markdown:
     """Show what I know here, and whether I am learning."""
     source = ctx.room.source
     messages, words, authors = await ctx.room.counts()
     known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"
-    lines = [f"I know {known} here, with {counted(words, 'different word')}."]
+    lines: list[str | Markdown] = [
+        Markdown("I know **{}** here, with {}.").format(known, counted(words, "different word"))
+    ]
     if ctx.channel.thread:
         lines.append("This thread shares them with its parent channel.")
     if typical := await ctx.room.typical_words(TYPICAL_WORDS):
-        lines.append(
-            "Typical words: " + ", ".join(f"{word[:40]} ({times:,})" for word, times in typical) + "."
-        )
+        listed = (Markdown("*{}* ({:,})").format(word[:40], times) for word, times in typical)
+        lines.append(Markdown("Typical words: {}.").format(Markdown(", ").join(listed)))
     if source is not ctx.room:
         lines.append(
             f"I talk from this channel's source, which has {counted(await source.size(), 'message')}."
@@ -26,7 +27,7 @@ async def stats(ctx: Context) -> str:
     lines.append(await _learning(ctx, messages))
     if not ctx.room.settings.talk:
         lines.append("Talking is off, so I say nothing of my own.")
-    return "\n".join(lines)
+    return Markdown("\n").join(lines)
 
 
 @listen(when=lambda ctx: isinstance(ctx.event, Joined) and ctx.event.invited and not ctx.channel.direct)

@@ -15,7 +15,7 @@ async def say(ctx: Context, words: Rest = "") -> Sentence:
 
 
 @command
-async def seed(ctx: Context, words: Rest) -> str | None:
+async def seed(ctx: Context, words: Rest) -> object:
     """Say something that holds a word or phrase."""
     return await say.handler(ctx, words)
 

@@ -1,6 +1,5 @@
 """Calling a command's handler, for the first time or once it is confirmed."""
 
-import asyncio
 from dataclasses import replace
 
 from backtalk.commands.context import Context
@@ -17,7 +16,7 @@ def for_command(ctx: Context, command: Command) -> Context:
 async def call(ctx: Context, command: Command, invoked: Invoked) -> object:
     """Run the handler, and return its answer."""
     values = parsing.check_arguments(command, invoked.arguments)
-    async with asyncio.timeout(command.timeout):
+    async with ctx.deadline.after(command.timeout):
         return await command.handler(ctx, **values)
 
 

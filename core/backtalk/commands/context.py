@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypedDict, Unpack, cast
 
@@ -11,6 +11,7 @@ from backtalk.adapter import Adapter
 from backtalk.chain import contents
 from backtalk.commands.choices import checked
 from backtalk.commands.composing import Content, compose
+from backtalk.commands.deadline import Deadline
 from backtalk.commands.failures import UnconfirmedError
 from backtalk.commands.front import Bot
 from backtalk.commands.questions import CONFIRM_SECONDS, Rerun
@@ -82,6 +83,7 @@ class Context:
     """The rate limit has been applied, or does not apply."""
     undelivered: bool = False
     """Its latest reply could not be sent."""
+    deadline: Deadline = field(default_factory=Deadline, init=False)
 
     @property
     def bot(self) -> Bot:
@@ -202,7 +204,8 @@ class Context:
         if reply.files and reply.private and not (self.is_private or self.channel.direct):
             raise BacktalkError("That file is private, so ask me for it in a direct message.")
         self.undelivered = True
-        post_id = await self.runtime.outbox.send(self.room, reply, sources, self.plugin)
+        with self.deadline.paused():
+            post_id = await self.runtime.outbox.send(self.room, reply, sources, self.plugin)
         self.undelivered = False
         return post_id
 
@@ -215,7 +218,8 @@ class Context:
         """Change the text of one of the bot's posts here. With `close`, it takes no more choices."""
         if close:
             await self.runtime.choices.close(self.room, [post_id])
-        await self.bot.edit(self.channel, post_id, text)
+        with self.deadline.paused():
+            await self.bot.edit(self.channel, post_id, text)
 
     def typing(self) -> AbstractAsyncContextManager[None]:
         """Show the bot as typing here, for as long as an `async with` block takes."""
@@ -236,7 +240,8 @@ class Context:
         if not message_id:
             await self.reply(emoji)
         elif self.within_rate_limit():
-            await self.adapter.react(self.channel, message_id, emoji)
+            with self.deadline.paused():
+                await self.adapter.react(self.channel, message_id, emoji)
 
     async def confirm(self, question: str, *, spoiler: str = "", about: str = "") -> None:
         """Go on only once the asker has confirmed. The handler then runs again from its start.

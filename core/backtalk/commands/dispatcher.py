@@ -152,7 +152,7 @@ class Dispatcher:
         async def run() -> None:
             await ctx.room.refresh()
             if ctx.author.id not in ctx.room.ignored:
-                async with asyncio.timeout(TIMEOUT):
+                async with ctx.deadline.after(TIMEOUT):
                     answer = await listener.handler(ctx, ctx.event)
                 await ctx.answer_with(answer or None)
 

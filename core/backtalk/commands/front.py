@@ -1,6 +1,6 @@
 """The running bot as plugins see it: what a hook is handed, and `ctx.bot`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from backtalk.adapter import Adapter
 from backtalk.commands.composing import Content, compose
@@ -10,7 +10,7 @@ from backtalk.events import Channel, User
 from backtalk.files import File
 from backtalk.markdown import Markdown
 from backtalk.room import Room
-from backtalk.speech.sentence import Sentence, Source
+from backtalk.speech.sentence import Sentence
 from backtalk.store import Store
 
 
@@ -63,20 +63,8 @@ class Bot:
     ) -> str:
         """Say something that nobody asked for, and return its id. It gives the platform time to connect."""
         reply = compose(channel, text, files, notify=notify, generated=isinstance(text, Sentence))
-        await self._outbox.until_connected()
-        room = await self.room(channel)
-        return await self._outbox.send(room, reply, await _sources_in(room, text))
+        return await self._outbox.post(reply, text)
 
     async def edit(self, channel: Channel, post_id: str, text: str | Markdown) -> None:
         """Change the text of one of the bot's posts."""
-        reply = compose(channel, text, generated=isinstance(text, Sentence))
-        await self._outbox.until_connected()
-        room = await self.room(channel)
-        await self._outbox.edit(room, post_id, reply, await _sources_in(room, text))
-
-
-async def _sources_in(room: Room, text: Content) -> Sequence[Source]:
-    """The messages that a sentence came from, unless another room's chain made it."""
-    if isinstance(text, Sentence) and await room.source.chain.find([source.id for source in text.sources]):
-        return text.sources
-    return ()
+        await self._outbox.edit(post_id, compose(channel, text, generated=isinstance(text, Sentence)), text)

@@ -1,7 +1,7 @@
 """The way out for every handler's words."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_hex
@@ -9,12 +9,12 @@ from weakref import WeakValueDictionary
 
 from backtalk.adapter import Adapter, Reply
 from backtalk.commands.choices import KEYCAPS, Choices
-from backtalk.commands.composing import fitted
+from backtalk.commands.composing import Content, fitted
 from backtalk.commands.tasks import Tasks, tracked
 from backtalk.errors import StoreUnavailableError
 from backtalk.faults import contained
 from backtalk.room import Room
-from backtalk.speech.sentence import Source
+from backtalk.speech.sentence import Sentence, Source
 from backtalk.store import Store
 
 CONNECTING_SECONDS = 30
@@ -56,20 +56,26 @@ class Outbox:
         await self._trace(room, post_id, reply, sources)
         return post_id
 
-    async def edit(self, room: Room, post_id: str, reply: Reply, sources: Iterable[Source] = ()) -> None:
+    async def post(self, reply: Reply, text: Content) -> str:
+        """Send what nobody asked for, once the platform is there. `text` is what the reply was made of."""
+        await self.until_connected()
+        room = await self._store.room(reply.channel)
+        return await self.send(room, reply, await _sources_in(room, text))
+
+    async def edit(self, post_id: str, reply: Reply, text: Content) -> None:
         """Change a post's text, and keep its choices. Of several edits that wait, only the last is sent."""
         if reply.files:
             raise TypeError("An edit cannot add a file.")
-        if not post_id or (reply.generated and not room.settings.talk):
-            return
-        edits = self._edits.setdefault((room.channel.key, post_id), Edits())
+        edits = self._edits.setdefault((reply.channel.key, post_id), Edits())
         edits.latest = reply
         async with edits.turn:
-            if edits.latest is reply:
+            await self.until_connected()
+            room = await self._store.room(reply.channel)
+            if edits.latest is reply and post_id and (room.settings.talk or not reply.generated):
                 offer = await self._choices.offered(room, post_id)
                 whole = reply.model_copy(update={"choices": offer.labels if offer else ()})
                 await self._adapter.edit(post_id, fitted(whole, self._adapter))
-                await self._trace(room, post_id, reply, sources)
+                await self._trace(room, post_id, reply, await _sources_in(room, text))
 
     async def _offer(self, room: Room, post_id: str, reply: Reply, plugin: str) -> None:
         async def put_up_reactions() -> None:
@@ -87,3 +93,10 @@ class Outbox:
                 await self._store.tracer.note(
                     room.book, reply.channel.thread, post_id, room.source.channel, sources
                 )
+
+
+async def _sources_in(room: Room, text: Content) -> Sequence[Source]:
+    """The messages that a sentence came from, unless another room's chain made it."""
+    if isinstance(text, Sentence) and await room.source.chain.find([source.id for source in text.sources]):
+        return text.sources
+    return ()

@@ -13,7 +13,7 @@ from typing import Any, TypedDict, Unpack, overload
 from backtalk.errors import BacktalkError
 from backtalk.grammar.parameters import Parameter, is_parameter_type
 
-Handler = Callable[..., Awaitable[str | None]]
+Handler = Callable[..., Awaitable[Any]]
 
 NAME = re.compile(r"[a-z0-9_-]{1,32}")  # What every platform accepts.
 TIMEOUT = 10.0

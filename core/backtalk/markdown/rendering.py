@@ -57,7 +57,7 @@ class Renderer:
 
     def gap(self, before: str, after: str) -> str:
         """What stands between two blocks, each a `paragraph`, `quote`, `code_block` or `list`."""
-        return "\n\n" if before == after else "\n"
+        return "\n\n" if before in (after, "quote") else "\n"
 
     @staticmethod
     def between(mark: str, inner: str) -> str:

@@ -46,10 +46,10 @@ class Markdown:
         return renderer.blocks(self._tree)
 
     def __add__(self, other: "str | Markdown") -> Self:
-        return self._of(self._parts + _parts_of(other))
+        return self._of(self._parts + _added(other))
 
     def __radd__(self, other: str) -> Self:
-        return self._of(_parts_of(other) + self._parts)
+        return self._of(_added(other) + self._parts)
 
     def __bool__(self) -> bool:
         return any(part.text for part in self._parts)
@@ -79,3 +79,8 @@ class Markdown:
 
 def _parts_of(value: object) -> tuple[Part, ...]:
     return value._parts if isinstance(value, Markdown) else (Part(format(value), is_markup=False),)
+
+
+def _added(value: object) -> tuple[Part, ...]:
+    """Adding a bare line break begins a line of markup, on which a list can start."""
+    return tuple(Part(text, is_markup or not text.strip("\n")) for text, is_markup in _parts_of(value))

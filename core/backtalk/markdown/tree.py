@@ -61,11 +61,9 @@ def parse(parts: Iterable[Part]) -> tuple[Node, ...]:
     for text, is_markup in parts:
         if is_markup:
             source.append(SLOT_MARKS.sub("", text))
-        elif text.strip("\n"):
+        else:
             source.append(f"\ufdd0{len(values)}\ufdd1")
             values.append(text)
-        else:  # So that `+ "\n"` begins a line, on which a list can start.
-            source.append(text)
     return _Builder(values).children(SyntaxTreeNode(_parser().parse("".join(source))))
 
 
@@ -100,7 +98,7 @@ class _Builder:
             case "link":
                 yield from self._link(parsed)
             case _:
-                yield self._node(parsed)
+                yield from _unless_blank(self._node(parsed))
 
     def _node(self, parsed: "SyntaxTreeNode") -> Node:
         match parsed.type:
@@ -129,6 +127,13 @@ class _Builder:
         return SLOT.sub(lambda slot: self._values[int(slot[1])], text)
 
 
+def _unless_blank(node: Node) -> tuple[Node, ...]:
+    """A style around nothing but spaces is left out, since its marks would show."""
+    inside = node.children or (Node("text", text=node.text),)
+    is_blank = all(one.kind == "text" and not one.text.strip() for one in inside)
+    return inside if is_blank and node.kind in ("bold", "italic", "strike", "code", "spoiler") else (node,)
+
+
 def _with_spoilers(nodes: Iterable[Node]) -> tuple[Node, ...]:
     """Make a spoiler of what stands between each pair of `||`."""
     shown: list[Node] = []
@@ -139,7 +144,7 @@ def _with_spoilers(nodes: Iterable[Node]) -> tuple[Node, ...]:
         elif hidden is None:
             hidden = []
         else:
-            shown.append(Node("spoiler", _merged(hidden)))
+            shown += _unless_blank(Node("spoiler", _merged(hidden)))
             hidden = None
     return _merged(shown if hidden is None else [*shown, Node("text", text="||"), *hidden])
 

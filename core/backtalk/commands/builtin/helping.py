@@ -6,46 +6,52 @@ from backtalk.errors import BacktalkError
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import Rest
 from backtalk.grammar.parsing import recognise
+from backtalk.markdown import Markdown
 
 MOST_EXPLAINED = 8
 """Past this many, commands are only named."""
+NEW_LINE = Markdown("\n")
 FOR_MODERATORS = ("moderators", "moderator", "mods", "mod")
 
 
 @command(private=True, direct=True)
-async def help_(ctx: Context, command: Rest = "") -> str:
+async def help_(ctx: Context, command: Rest = "") -> Markdown:
     """List the commands, or explain one. {prefix}help moderators lists the moderators' commands."""
     every = [member for one in ctx.commands.values() for member in one.family()]
     if not command:
         return _overview(ctx, [member for member in every if not member.moderator])
     if found := recognise(ctx.prefix + command.removeprefix(ctx.prefix), ctx.prefix, ctx.commands):
-        return "\n".join(_explained(ctx, member) for member in found[0].family())
+        return NEW_LINE.join(_explained(ctx, member) for member in found[0].family())
     if command.lower() in FOR_MODERATORS:
-        return "\n".join(_entry(ctx, member, member.summary) for member in every if member.moderator)
+        return NEW_LINE.join(_entry(ctx, member, member.summary) for member in every if member.moderator)
     raise BacktalkError(f"I have no such command. {ctx.prefix}help lists them.")
 
 
-def _overview(ctx: Context, commands: list[Command]) -> str:
-    prefix, builtin = ctx.prefix, ctx.runtime.owners[help_]
+def _overview(ctx: Context, commands: list[Command]) -> Markdown:
+    builtin = ctx.runtime.owners[help_]
     own = [one for one in commands if ctx.runtime.owners[one] != builtin]
     lines = [_entry(ctx, one, one.summary) for one in own[:MOST_EXPLAINED]]
-    if more := own[MOST_EXPLAINED:]:
-        lines.append("Also: " + ", ".join(prefix + one.full_name for one in more))
-    return "\n".join(
-        [
-            *lines,
-            f"Your messages: {prefix}privacy, {prefix}forget me, {prefix}optout, {prefix}optin",
-            f"More: {prefix}settings, {prefix}help COMMAND, {prefix}help moderators",
-        ]
-    )
+    groups = {
+        "Also": [one.full_name for one in own[MOST_EXPLAINED:]],
+        "Your messages": ["privacy", "forget me", "optout", "optin"],
+        "More": ["settings", "help COMMAND", "help moderators"],
+    }
+    for title, names in groups.items():
+        if typed := Markdown(", ").join(_typed(ctx, name) for name in names):
+            lines.append(Markdown("**{}:** {}").format(title, typed))
+    return NEW_LINE.join(lines)
 
 
-def _explained(ctx: Context, command: Command) -> str:
+def _explained(ctx: Context, command: Command) -> Markdown:
     settings = "\n".join(f"{one.name}: {one.help}" for one in ctx.room.settings.declared.values())
     return _entry(
         ctx, command, command.help.replace("{settings}", settings), " (moderators)" * command.moderator
     )
 
 
-def _entry(ctx: Context, command: Command, description: str, audience: str = "") -> str:
-    return f"{ctx.prefix}{command.usage}{audience} — {description.replace('{prefix}', ctx.prefix)}"
+def _entry(ctx: Context, command: Command, description: str, audience: str = "") -> Markdown:
+    return _typed(ctx, command.usage) + f"{audience} — {description.replace('{prefix}', ctx.prefix)}"
+
+
+def _typed(ctx: Context, command: str) -> Markdown:
+    return Markdown("`{}`").format(ctx.prefix + command)

@@ -10,14 +10,15 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Event
 from backtalk.grammar.parameters import Rest
 from backtalk.grammar.parsing import QUOTED
+from backtalk.markdown import Markdown
 from backtalk.room import Room
 from backtalk.text.counting import counted
 
 
 @command(overridable=True)
-async def settings(ctx: Context) -> str:
+async def settings(ctx: Context) -> Markdown:
     """Show this channel's settings, and where each comes from."""
-    return "\n".join(f"{name}: {_shown(ctx, name)}" for name in ctx.room.settings.declared)
+    return Markdown("\n").join(_line(ctx, name) for name in ctx.room.settings.declared)
 
 
 @command(moderator=True, private=True, overridable=True, timeout=None)
@@ -71,13 +72,15 @@ async def _confirmed_surplus(ctx: Context, name: str, value: str, scope: Scope) 
     return total
 
 
-def _shown(ctx: Context, name: str) -> str:
+def _line(ctx: Context, name: str) -> Markdown:
+    """A setting, its value, and where that comes from. A value that someone has changed is bold."""
     room = ctx.room
     value, origin = room.settings.shown(name), room.settings.origin(name)
     if name == "source":
         is_own = room.source is room
         value, origin = ("this channel", "default") if is_own else (label(ctx, room.source.channel), origin)
-    return f"{room.blocked.mask(value)} ({'set here' if origin == 'channel' else origin})"
+    line = Markdown("`{}`: {} ({})" if origin == "default" else "`{}`: **{}** ({})")
+    return line.format(name, room.blocked.mask(value), "set here" if origin == "channel" else origin)
 
 
 def _context_in(ctx: Context, room: Room, plugin: str) -> Context:
