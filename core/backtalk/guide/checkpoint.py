@@ -27,6 +27,8 @@ class Checkpoint:
             raise DamagedError(folder / "tokenizer.json") from None
         if not isinstance(self.tokenizer.model, BPE):
             raise BacktalkError("The guide runs only models whose tokenizer is of the BPE kind.")
+        if self.tokenizer.get_vocab_size() > self.config.vocab_size:
+            raise BacktalkError(f"The guide's tokenizer in {folder} has more tokens than its model.")
         self._files: dict[str, Path] = {}
         for path in sorted(folder.glob("model*.safetensors")):
             try:

@@ -20,10 +20,11 @@ from backtalk.guide.config import Config, DamagedError
 from backtalk.guide.graph import Graph
 
 
-def prepare(name_or_folder: str, target: Path) -> None:
+def prepare(name_or_folder: str) -> None:
+    target = converted.folder_for(name_or_folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
-        if converted.is_whole(target):  # Another process got here first.
+        if converted.is_ready(name_or_folder):  # Another process got here first.
             return
         local = converted.local_folder(name_or_folder)
         checkpoint = Checkpoint(local) if local else download(name_or_folder)
@@ -32,7 +33,7 @@ def prepare(name_or_folder: str, target: Path) -> None:
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir()
         convert(checkpoint, target)
-        converted.seal(target)
+        converted.seal(name_or_folder)
 
 
 def convert(checkpoint: Checkpoint, target: Path) -> None:
@@ -75,7 +76,7 @@ def _fetch(name: str, *patterns: str) -> Path:
         refused = isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404)
         if refused or isinstance(error, HFValidationError):
             raise BacktalkError(
-                f"The guide {name} is neither a folder nor a model that the Hugging Face hub lets you have."
+                f"The guide {name!r} is neither a folder nor a model that the Hugging Face hub lets you have."
             ) from None
         if isinstance(error, OSError) and error.filename:
             raise
@@ -87,11 +88,11 @@ def _fetch(name: str, *patterns: str) -> Path:
 
 if __name__ == "__main__":
     try:
-        prepare(sys.argv[1], Path(sys.argv[2]))
+        prepare(sys.argv[1])
     except BacktalkError as refusal:
         print(refusal)
     except OSError as failure:
-        print(f"The guide could not be stored in {failure.filename or sys.argv[2]}: {failure.strerror}.")
+        print(f"The guide could not use {failure.filename or 'the cache folder'}: {failure.strerror}.")
     except KeyboardInterrupt:
         pass
     else:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 EXTRA = "filelock huggingface_hub ml_dtypes onnx onnxruntime safetensors tokenizers".split()
-SPARE_SLOTS = 128  # How far a tree's cache grows beyond what it needs.
+SPARE_SLOTS = 512  # How far a tree's cache grows beyond what it needs.
 
 
 class Model:
@@ -42,13 +42,9 @@ class Model:
         """
         if not all(map(find_spec, EXTRA)):
             raise BacktalkError("The guide needs Backtalk's extra `guide`: run with `uv run --extra guide`.")
-        try:
-            folder = converted.folder_for(name_or_folder)
-        except OSError as error:
-            raise BacktalkError(f"The guide cannot read {error.filename}: {error.strerror}.") from None
-        if not converted.is_whole(folder):
-            _convert(name_or_folder, folder)
-        return cls(name_or_folder, folder)
+        if not converted.is_ready(name_or_folder):
+            _convert(name_or_folder)
+        return cls(name_or_folder, converted.folder_for(name_or_folder))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's tokens. No special token is added, and text that spells one stays text."""
@@ -114,10 +110,10 @@ class Tree:
         return cache
 
 
-def _convert(name_or_folder: str, folder: Path) -> None:
+def _convert(name_or_folder: str) -> None:
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_VERBOSITY": "error", "PYTHONIOENCODING": "utf-8"}
     conversion = subprocess.run(
-        [sys.executable, "-P", "-m", "backtalk.guide.convert", name_or_folder, folder],
+        [sys.executable, "-P", "-m", "backtalk.guide.convert", name_or_folder],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         env=os.environ | quiet | {"OPENBLAS_NUM_THREADS": "1"},

@@ -1,5 +1,7 @@
 """Runs a converted model in ONNX Runtime, on one thread."""
 
+import math
+import mmap
 import os
 import weakref
 from collections.abc import Sequence
@@ -36,7 +38,9 @@ class Network:
         """Room for each layer's keys and values, as [2 * layers, 1, heads, slots, features]."""
         config = self.config
         shape = 2 * config.num_hidden_layers, 1, config.num_key_value_heads, slots, config.head_dim
-        return np.zeros(shape, np.float32)
+        # Mapped memory costs nothing until it is used, and goes back to the system when it is dropped.
+        memory = mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY)
+        return np.frombuffer(memory, np.float32).reshape(shape)
 
     def run(
         self, tokens: Sequence[int], visible: NDArray[np.bool_], cache: NDArray[np.float32], wanted: list[int]

@@ -60,7 +60,7 @@ def test_other_shapes_agree_with_the_reference(shape, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     folder = write_tiny_model(tmp_path / "model", **SHAPES[shape])
     model = Model.load(folder)
-    (tokens,) = model.encode([CHAT])
+    (tokens,) = model.encode([CHAT * 3])
     assert model.opening == [0]
     assert 0 not in tokens
     assert len(tokens) > SPARE_SLOTS + 20  # So that the cache has to grow.
