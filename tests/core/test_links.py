@@ -5,13 +5,13 @@ import asyncio
 import pytest
 
 from backtalk.errors import StoreUnavailableError
-from backtalk.redis import links, wire
+from backtalk.redis import links
 from backtalk.store import Store
 
 
 async def test_each_caller_gets_its_own_answer(store):
     call = store.connection.call
-    asked = [call("ECHO", n) if n % 7 else call("HGET") for n in range(5 * wire.AT_ONCE)]
+    asked = [call("ECHO", n) if n % 7 else call("HGET") for n in range(160)]
     answers = await asyncio.gather(*asked, return_exceptions=True)
     assert [one for one in answers if isinstance(one, bytes)] == [
         b"%d" % n for n in range(len(asked)) if n % 7

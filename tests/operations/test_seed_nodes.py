@@ -44,7 +44,7 @@ def test_a_process_starts_while_the_first_node_is_down(backtalk, hosts, form):
     assert backtalk("say", **cluster).stdout == "the quick brown fox\n"
 
 
-@pytest.mark.parametrize("form", ["redis://:hunter2@{0},{1}"])
+@pytest.mark.parametrize("form", ["redis://:hunter2@{0},{1}", "redis://:hunter2@{0},redis://:hunter2@{1}"])
 def test_if_all_are_down_they_are_named_without_the_password(backtalk, form):
     one, other = (f"127.0.0.1:{free_port()}" for _ in range(2))
     url = form.format(one, other)

@@ -5,15 +5,15 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from redis import exceptions
 
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreFullError, StoreUnavailableError
 from backtalk.redis.links import ClusterLink, ServerLink
+from backtalk.redis.pipelining import DEMOTED, Command
 from backtalk.redis.scripts import Script, packed
-from backtalk.redis.wire import DEMOTED, Command
 
 Argument = str | bytes | int | float
 
@@ -55,10 +55,9 @@ class Connection:
         url = config.redis_url.get_secret_value().strip()
         try:
             self._link = ClusterLink(url) if config.redis_cluster else ServerLink(url)
-            parts = urlsplit(url)
         except (ValueError, TypeError, exceptions.RedisClusterException):
             raise BacktalkError("BACKTALK_REDIS_URL should look like redis://HOST:6379/0.") from None
-        self.name = f"the store at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self.name = f"the store at {self._link.address}"
 
     async def open(self) -> None:
         self._is_closed = False

@@ -1,7 +1,7 @@
 """The two ways to send commands: to one server, and to a cluster. Both raise redis-py's own errors."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from redis.backoff import NoBackoff
 
 from backtalk.errors import BacktalkError
 from backtalk.redis.addresses import server_urls, shown
-from backtalk.redis.wire import Command, Wire, no_answer
+from backtalk.redis.pipelining import Command, Pipeline, no_answer
 
 PATIENCE = 10
 CLUSTER_CONNECTIONS = 16
@@ -33,33 +33,35 @@ class ServerLink:
         if len(server_urls(url)) > 1:
             raise BacktalkError("BACKTALK_REDIS_URL lists several servers: set BACKTALK_REDIS_CLUSTER=true.")
         self.address = shown([url])
-        self._client = Redis.from_url(url, **OPTIONS)
-        self._client.connection_pool.make_connection()  # type: ignore[no-untyped-call] # It checks the options.
-        self._wire: Wire | None = None
+        client: Any = Redis.from_url(url, **OPTIONS)
+        self._parsers: dict[object, Callable[[Any], Any]] = dict(client.response_callbacks)
+        self._new_connection = client.connection_pool.make_connection
+        self._new_connection()  # It checks the options.
+        self._pipeline: Pipeline | None = None
 
     def servers(self, *, replicas: bool) -> list[dict[str, Any]]:
         return [{}]
 
-    def call(self, command: Command) -> asyncio.Future[Any]:
-        return self._open_wire().ask(command)
+    async def call(self, command: Command) -> Any:
+        return self._parsed(command, await self._ask(command))
 
     async def call_all(self, commands: Sequence[Command]) -> list[Any]:
-        answers = [self._open_wire().ask(command, more=True) for command in commands]
-        try:
-            return [await answer for answer in answers]  # It costs far less than `gather`.
-        except BaseException:
-            for answer in answers:
-                answer.cancel()  # Or each failure that nobody has looked at is logged.
-            raise
+        asked = [(command, self._ask(command)) for command in commands]
+        return [self._parsed(command, await reply) for command, reply in asked]
 
     async def close(self) -> None:
-        if self._wire:
-            await self._wire.close()
+        if self._pipeline:
+            await self._pipeline.close()
 
-    def _open_wire(self) -> Wire:
-        if self._wire is None or self._wire.has_ended:
-            self._wire = Wire(self._client, PATIENCE)
-        return self._wire
+    def _ask(self, command: Command) -> asyncio.Future[Any]:
+        if self._pipeline is None or self._pipeline.has_ended:
+            self._pipeline = Pipeline(self._new_connection(), PATIENCE)
+        return self._pipeline.ask(command)
+
+    def _parsed(self, command: Command, reply: Any) -> Any:
+        if isinstance(reply, Exception):
+            raise reply
+        return parse(reply) if (parse := self._parsers.get(command[0])) else reply
 
 
 class ClusterLink:
