@@ -93,6 +93,7 @@ services:
       <<: *bot-settings
       BACKTALK_BLUESKY_STREAM:
       BACKTALK_BLUESKY_API:
+      BACKTALK_BLUESKY_DIRECTORY:
 
   web:
     <<: *backtalk
