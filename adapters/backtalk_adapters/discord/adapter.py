@@ -7,7 +7,7 @@ from contextlib import suppress
 import discord
 
 from backtalk.adapter import Adapter, Host, Page, Reply
-from backtalk.events import Channel, Message, User
+from backtalk.events import Channel, Message, Pressed, User
 from backtalk_adapters.discord import audience, channels, history, ids, login, slash
 from backtalk_adapters.discord.failures import DeniedError, GoneError, OutageError, explained, quieten_library
 from backtalk_adapters.discord.gateway import Gateway
@@ -17,15 +17,19 @@ from backtalk_adapters.discord.translation import channel_of, is_talk, message_o
 from backtalk_adapters.markup.names import plain_name
 
 CLOSE_SECONDS = 2
+CONNECT_SECONDS = 30
 
 
 class DiscordAdapter(Adapter):
     platform = "discord"
+    sends_files = True
+    choosing = "buttons"
 
     def __init__(self) -> None:
         settings = DiscordSettings.load()
         quieten_library()
         self._token = settings.token
+        self._has_connected = asyncio.Event()
         self.client = Gateway(settings, self._set_connected)
 
     async def run(self, host: Host) -> None:
@@ -66,6 +70,13 @@ class DiscordAdapter(Adapter):
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
         await self.client.outbox.react(channel, message_id, emoji)
+
+    async def acknowledge(self, press: Pressed, text: str) -> None:
+        await self.client.outbox.acknowledge(press, text)
+
+    async def signal_typing(self, channel: Channel, typing: bool) -> None:
+        if typing:  # Discord has no way to say that it has stopped.
+            await self.client.outbox.show_typing(channel)
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
         assert self.client.user
@@ -127,6 +138,16 @@ class DiscordAdapter(Adapter):
         found = guild and await channels.named(self.client, guild, text)
         return channel_of(found) if found else None
 
+    async def joined_channels(self) -> list[Channel]:
+        """Bots cannot list their direct channels, and a public thread is part of its parent."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_connected.wait(), CONNECT_SECONDS)
+        joined: list[Channel] = []
+        for guild in list(self.client.guilds):
+            joined += map(channel_of, channels.readable(guild))
+            await asyncio.sleep(0)
+        return joined
+
     async def public_channels(self, server: str) -> list[Channel]:
         guild = self._guild(server)
         return list(map(channel_of, audience.open_to(guild.default_role))) if guild else []
@@ -148,3 +169,5 @@ class DiscordAdapter(Adapter):
 
     def _set_connected(self, connected: bool) -> None:
         self.connected = connected
+        if connected:
+            self._has_connected.set()

@@ -20,6 +20,18 @@ def open_to(role: discord.Role) -> list[Learnable]:
     ]
 
 
+def entrance(guild: discord.Guild) -> discord.TextChannel | None:
+    """Where the bot can greet: the channel for welcomes, or else the first in which everyone talks."""
+
+    def merits(channel: discord.TextChannel) -> tuple[bool, ...]:
+        everyone = channels.permissions(channel, guild.default_role)
+        is_for_chat = not channel.is_news() and channel != guild.rules_channel
+        return channel == guild.system_channel, everyone.view_channel, everyone.send_messages, is_for_chat
+
+    writable = (channel for channel in guild.text_channels if channels.permissions(channel).send_messages)
+    return max(writable, key=merits, default=None)
+
+
 async def as_open_as(channel: discord.abc.GuildChannel) -> list[Learnable]:
     """The channels that are open to every role through which ordinary people read this one.
 

@@ -63,6 +63,12 @@ def is_visible(channel: ServerChannel) -> bool:
     return permissions(channel).view_channel
 
 
+def is_age_restricted(channel: ServerChannel) -> bool | None:
+    """A thread has its parent's limit. None is for a hidden channel, of which Discord does not say."""
+    own = channel.parent if isinstance(channel, discord.Thread) else channel
+    return bool(getattr(own, "nsfw", False)) if is_visible(channel) else None
+
+
 def require(channel: ServerChannel, *needed: str) -> None:
     """Discord bans an address for too many refused requests, so none is made that is sure to fail."""
     if channel.guild.unavailable:
@@ -76,11 +82,17 @@ def require(channel: ServerChannel, *needed: str) -> None:
             raise DeniedError(f"I need the {name} permission in this channel.")
 
 
+def readable(guild: discord.Guild) -> list[ServerChannel]:
+    """The channels and open private threads that the bot can read."""
+    private = [thread for thread in guild.threads if thread.is_private()]
+    return [one for one in (*guild.channels, *private) if _is_readable(one)]
+
+
 def called(guild: discord.Guild, name: str) -> list[ServerChannel]:
     """What a typed name can stand for, among what the bot sees. A thread never hides a channel."""
     name = _typed(name)
     for kind in (guild.channels, guild.threads):
-        if found := [one for one in kind if _typed(one.name) == name and _can_be_named(one)]:
+        if found := [one for one in kind if _typed(one.name) == name and _is_readable(one)]:
             return list(found)
     return []
 
@@ -90,7 +102,7 @@ def _typed(name: str) -> str:
     return plain_name(name.removeprefix("#")).casefold()
 
 
-def _can_be_named(channel: ServerChannel) -> bool:
+def _is_readable(channel: ServerChannel) -> bool:
     return not isinstance(channel, discord.CategoryChannel) and is_visible(channel)
 
 
@@ -102,7 +114,7 @@ async def named(client: discord.Client, guild: discord.Guild, text: str) -> Serv
             found = await find(client, channel_id)
         except (GoneError, DeniedError):
             return None
-        return found if found.guild.id == guild.id and _can_be_named(found) else None
+        return found if found.guild.id == guild.id and _is_readable(found) else None
     matches = called(guild, text)
     if len(matches) > 1:
         raise BacktalkError("Several channels have that name: type # and pick one, or give its link.")

@@ -22,11 +22,17 @@ class Exchange:
         self._turn = asyncio.Lock()
 
     async def keep_open(self, finished: Callable[[], Awaitable[None]]) -> None:
-        """Show that the bot is thinking if the answer is slow, and stop if the work ends without one."""
+        """Show that the bot is thinking if the answer is slow, and stop if the work ends without one.
+
+        The press of a button needs no answer, so it is only acknowledged.
+        """
         with suppress(TimeoutError):
             await asyncio.wait_for(self._answered.wait(), DEFER_AFTER)
         async with self._turn:
             if self.interaction.response.is_done():
+                return
+            if self.interaction.type is discord.InteractionType.component:
+                await self.interaction.response.defer()
                 return
             await self.interaction.response.defer(ephemeral=self._private, thinking=True)
             self._thinking = True

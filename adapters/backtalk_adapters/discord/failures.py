@@ -40,6 +40,8 @@ def explained() -> Iterator[None]:
     except discord.HTTPException as refusal:
         if refusal.status == 429 or refusal.status >= 500:
             raise OutageError(f"Discord is not answering just now (status {refusal.status}).") from None
+        if refusal.status == 413:
+            raise BacktalkError("That is more than Discord takes in one message.") from None
         raise BacktalkError(f"Discord refused that (status {refusal.status}, code {refusal.code}).") from None
     except (aiohttp.ClientError, OSError):
         raise OutageError("Discord cannot be reached: check the network.") from None

@@ -11,13 +11,26 @@ import discord
 
 from backtalk.adapter import Host
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, Deleted, Edited, Lost, Message, Reacted, ThreadDeleted, User
+from backtalk.events import (
+    Channel,
+    Deleted,
+    Edited,
+    Invoked,
+    Lost,
+    MemberJoined,
+    MemberLeft,
+    Message,
+    Pressed,
+    Reacted,
+    ThreadDeleted,
+    Unreacted,
+    User,
+)
 from backtalk.faults import contained, report
-from backtalk_adapters.discord import channels, interactions, pacing
+from backtalk_adapters.discord import buttons, channels, interactions, login, members, pacing
 from backtalk_adapters.discord.exchange import Exchange
 from backtalk_adapters.discord.failures import explained, retry_outages
 from backtalk_adapters.discord.ids import key_of
-from backtalk_adapters.discord.login import INTENTS
 from backtalk_adapters.discord.outbox import Outbox
 from backtalk_adapters.discord.servers import Servers
 from backtalk_adapters.discord.settings import DiscordSettings
@@ -41,8 +54,9 @@ TOO_BUSY = "I am too busy just now. Please try again in a minute."
 
 class Gateway(discord.AutoShardedClient):
     def __init__(self, settings: DiscordSettings, on_health: Callable[[bool], None]) -> None:
+        self._wanted = login.usual_intents()
         super().__init__(
-            intents=INTENTS,
+            intents=self._wanted,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
             http_trace=pacing.tracer(settings.share),
@@ -57,6 +71,8 @@ class Gateway(discord.AutoShardedClient):
 
     def listen(self, host: Host) -> None:
         self._host = host
+        # discord.py sends the intents when it connects. Set this late, it neither lists nor caches members.
+        self._wanted.members = host.listens_for(MemberJoined) or host.listens_for(MemberLeft)
         self._servers = Servers(self, host)
         self._listening = True
         self._start(self._repeat(REVIEW_SECONDS, self._review_shards))
@@ -94,18 +110,10 @@ class Gateway(discord.AutoShardedClient):
         await self._submit_deleted(deletion, deletion.message_ids)
 
     async def on_raw_reaction_add(self, reaction: discord.RawReactionActionEvent) -> None:
-        assert self.user
-        if reaction.member:
-            channel, author = await self._channel(reaction.channel_id), user_of(reaction.member)
-        elif reaction.guild_id is None:
-            channel = direct_channel(reaction.channel_id)
-            author = User(id=str(reaction.user_id), bot=reaction.user_id == self.user.id)
-        else:
-            return
-        emoji = emoji_of(reaction.emoji)
-        self._host.submit(
-            Reacted(channel=channel, message_id=str(reaction.message_id), author=author, emoji=emoji)
-        )
+        await self._submit_reaction(Reacted, reaction)
+
+    async def on_raw_reaction_remove(self, reaction: discord.RawReactionActionEvent) -> None:
+        await self._submit_reaction(Unreacted, reaction)
 
     async def on_raw_thread_delete(self, deletion: discord.RawThreadDeleteEvent) -> None:
         # discord.py makes this event up for the threads of a deleted channel. They go when its data does.
@@ -114,6 +122,19 @@ class Gateway(discord.AutoShardedClient):
         elif self.get_channel(deletion.parent_id):
             channel = Channel(key=key_of(deletion.parent_id), thread=str(deletion.thread_id))
             self._host.submit(ThreadDeleted(channel=channel))
+
+    async def _submit_reaction(
+        self, kind: type[Reacted | Unreacted], reaction: discord.RawReactionActionEvent
+    ) -> None:
+        assert self.user
+        place, who = reaction.channel_id, reaction.user_id
+        channel = await self._channel(place) if reaction.guild_id else direct_channel(place)
+        # Discord says more than the id only of someone who adds a reaction in a server.
+        author = user_of(reaction.member) if reaction.member else User(id=str(who), bot=who == self.user.id)
+        emoji = emoji_of(reaction.emoji)
+        self._host.submit(
+            kind(channel=channel, message_id=str(reaction.message_id), author=author, emoji=emoji)
+        )
 
     async def _submit_deleted(
         self, deletion: discord.RawMessageDeleteEvent | discord.RawBulkMessageDeleteEvent, ids: Iterable[int]
@@ -133,14 +154,32 @@ class Gateway(discord.AutoShardedClient):
     async def _channel(self, channel_id: int) -> Channel:
         return channel_of(await retry_outages(partial(channels.find, self, channel_id)))
 
-    # Slash commands, message commands and the button.
+    # Members.
+
+    async def on_member_join(self, member: discord.Member) -> None:
+        members.submit_passage(self._host, MemberJoined, member.guild, member)
+
+    async def on_raw_member_remove(self, removal: discord.RawMemberRemoveEvent) -> None:
+        if guild := self.get_guild(removal.guild_id):
+            members.submit_passage(self._host, MemberLeft, guild, removal.user)
+
+    async def on_member_ban(self, guild: discord.Guild, person: members.Person) -> None:
+        await members.submit_ban(self._host, guild, person)
+
+    # Slash commands, message commands and buttons.
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        if interaction.type is discord.InteractionType.autocomplete:
-            await interaction.response.autocomplete(
-                interactions.suggestions(interaction, self._host.commands)
-            )
-            return
+        match interaction.type:
+            case discord.InteractionType.autocomplete:
+                await interaction.response.autocomplete(
+                    interactions.suggestions(interaction, self._host.commands)
+                )
+            case discord.InteractionType.application_command:
+                await self._run_command(interaction)
+            case discord.InteractionType.component if press := buttons.press(interaction):
+                await self._submit_and_answer(press, Exchange(interaction, private=True))
+
+    async def _run_command(self, interaction: discord.Interaction) -> None:
         called = interactions.invocation(interaction, self._host.commands)
         if called is None:
             await interaction.response.send_message(NO_SUCH_COMMAND, ephemeral=True)
@@ -149,8 +188,11 @@ class Gateway(discord.AutoShardedClient):
         if obstacle := interactions.obstacle(interaction, command):
             await interaction.response.send_message(obstacle, ephemeral=True, suppress_embeds=True)
             return
-        self.outbox.expect(exchange := Exchange(interaction, private=command.private))
-        if _was_shed(self._host.submit(invoked)):
+        await self._submit_and_answer(invoked, Exchange(interaction, private=command.private))
+
+    async def _submit_and_answer(self, event: Invoked | Pressed, exchange: Exchange) -> None:
+        self.outbox.expect(exchange)
+        if _was_shed(self._host.submit(event)):
             await exchange.send(TOO_BUSY, private=True)
         else:
             self._start(exchange.keep_open(self._host.idle))
@@ -199,7 +241,7 @@ class Gateway(discord.AutoShardedClient):
     async def on_guild_channel_update(
         self, old: discord.abc.GuildChannel, new: discord.abc.GuildChannel
     ) -> None:
-        if channels.permissions(old) != channels.permissions(new):
+        if any(fact(old) != fact(new) for fact in (channels.permissions, channels.is_age_restricted)):
             self._start(self._servers.review_server(new.guild.id))
 
     # Work that nobody is waiting for.

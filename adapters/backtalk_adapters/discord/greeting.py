@@ -9,7 +9,7 @@ from discord.utils import utcnow
 from backtalk.adapter import Host
 from backtalk.events import Joined
 from backtalk.retrying import retry
-from backtalk_adapters.discord import channels
+from backtalk_adapters.discord import audience
 from backtalk_adapters.discord.translation import channel_of
 
 NEW_FOR = timedelta(days=1)
@@ -22,22 +22,9 @@ def note_name(bot: int, server: int) -> str:
 
 async def greet_if_new(host: Host, guild: discord.Guild) -> None:
     joined = guild.me and guild.me.joined_at
-    if not joined or utcnow() - joined > NEW_FOR or not (channel := _best_channel(guild)):
+    if not joined or utcnow() - joined > NEW_FOR or not (channel := audience.entrance(guild)):
         return
     name = note_name(guild.me.id, guild.id)
     if await retry(partial(host.notes.get, name)) != joined.timestamp():
         await retry(partial(host.notes.set, name, joined.timestamp()))
         host.submit(Joined(channel=channel_of(channel), invited=True))
-
-
-def _best_channel(guild: discord.Guild) -> discord.TextChannel | None:
-    """The one for welcomes, or else the first in which people talk, rather than the rules."""
-    return max(
-        (channel for channel in guild.text_channels if channels.permissions(channel).send_messages),
-        key=lambda channel: (
-            channel == guild.system_channel,
-            channels.permissions(channel, guild.default_role).send_messages,
-            not channel.is_news() and channel != guild.rules_channel,
-        ),
-        default=None,
-    )

@@ -1,4 +1,4 @@
-"""The use of a slash or message command, or a click on the Confirm button, as an event."""
+"""The use of a slash or message command, as an event."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -10,13 +10,11 @@ from discord.app_commands import Choice
 from backtalk.events import Invoked, User
 from backtalk.grammar.command import Command
 from backtalk_adapters.discord import login, slash
-from backtalk_adapters.discord.channels import CANNOT_VIEW, ServerChannel
+from backtalk_adapters.discord.channels import CANNOT_VIEW
 from backtalk_adapters.discord.slash import Json
-from backtalk_adapters.discord.translation import channel_of, direct_channel, text_of, user_of
+from backtalk_adapters.discord.translation import place_of, text_of, user_of
 from backtalk_adapters.markup.names import plain_name
 
-CONFIRM = "confirm:"
-"""A button's id is this and the id of what asked for it, so that it outlives the process."""
 NO_BOT_USER = (
     "My commands were added to this server without my bot user, so I can read nothing here. "
     "Someone who manages the server can add me with"
@@ -29,20 +27,17 @@ def invocation(
     interaction: discord.Interaction, commands: Sequence[Command]
 ) -> tuple[Command, Invoked] | None:
     """None is for a command that Discord still lists, but the bot no longer has."""
-    data, channel = cast(Json, interaction.data), interaction.channel
-    assert channel
-    clicked = interaction.type is discord.InteractionType.component
-    command, options = _called({"name": "confirm"} if clicked else data, commands)
+    data = cast(Json, interaction.data)
+    command, options = _called(data, commands)
     if command is None:
         return None
-    arguments = _arguments(command, options, _people(data.get("resolved", {})), interaction.guild)
     return command, Invoked(
-        channel=channel_of(channel) if isinstance(channel, ServerChannel) else direct_channel(channel.id),
+        channel=place_of(interaction),
         id=str(interaction.id),
         author=user_of(interaction.user),
         time=interaction.created_at,
         command=command.full_name,
-        arguments={"question": data["custom_id"].removeprefix(CONFIRM)} if clicked else arguments,
+        arguments=_arguments(command, options, _people(data.get("resolved", {})), interaction.guild),
         reply_to=data.get("target_id", ""),
         private=True,
     )

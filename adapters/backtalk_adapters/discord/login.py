@@ -13,13 +13,13 @@ from backtalk_adapters.discord.failures import explained
 
 log = logging.getLogger(__name__)
 
-INTENTS = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
 PERMISSIONS = discord.Permissions(
     view_channel=True,
     read_message_history=True,
     send_messages=True,
     send_messages_in_threads=True,
     add_reactions=True,
+    attach_files=True,
 )
 SPARE_STARTS = 20
 """Kept back from the day's logins, for the reconnections of a bot that does stay up."""
@@ -29,6 +29,10 @@ BAD_TOKEN = f"Discord refused BACKTALK_DISCORD_TOKEN: make a new one with Reset 
 NO_INTENT = (
     f"The bot may not read messages: turn on Message Content Intent on {PORTAL}, "
     "or apply for it there, as a bot with over 10,000 users must each year."
+)
+NO_MEMBERS = (
+    f"A plugin listens for members who join or leave: turn on Server Members Intent on {PORTAL}, "
+    "or take that plugin out of BACKTALK_PLUGINS."
 )
 PUBLIC = (
     "Anyone can add it to their own server and fill your store: "
@@ -40,6 +44,11 @@ CLOSE_CODES = {
     4010: "Discord refused the shards: check BACKTALK_DISCORD_SHARDS and BACKTALK_DISCORD_SHARD_COUNT.",
     4011: "The bot needs more shards: raise BACKTALK_DISCORD_SHARD_COUNT, or unset it to let Discord choose.",
 }
+
+
+def usual_intents() -> discord.Intents:
+    """Those that every bot asks for. `moderation` brings bans, and needs no approval."""
+    return discord.Intents(guilds=True, messages=True, reactions=True, moderation=True, message_content=True)
 
 
 @contextmanager
@@ -62,11 +71,13 @@ def refusals_explained() -> Iterator[None]:
 
 
 async def verify(client: discord.Client, token: str) -> None:
-    """Check the token and the intent over HTTP, which spends none of the day's logins."""
+    """Check the token and the intents over HTTP, which spends none of the day's logins."""
     await client.login(token)
     flags = client.application_flags
     if not (flags.gateway_message_content or flags.gateway_message_content_limited):
         raise BacktalkError(NO_INTENT)
+    if client.intents.members and not (flags.gateway_guild_members or flags.gateway_guild_members_limited):
+        raise BacktalkError(NO_MEMBERS)
 
 
 async def sign_in(client: discord.AutoShardedClient, token: str) -> None:

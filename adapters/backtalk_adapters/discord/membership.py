@@ -21,6 +21,8 @@ from backtalk_adapters.discord.translation import channel_of
 REMEMBER_SECONDS = 14 * 86_400
 """How long a lost channel is looked for. Its data has gone well before."""
 
+Stored = dict[int, Channel]
+"""A server's stored channels, by id."""
 Missing = dict[str, int]
 """The ids of a server's channels that the bot was removed from, each with the time."""
 
@@ -66,6 +68,7 @@ class Membership:
     async def check_server(self, server: int, *, afresh: bool = False) -> list[ServerChannel]:
         """Submit what has changed, and return the stored channels that the bot is back in.
 
+        A channel whose age limit has changed counts as one of those, so that the store learns of it.
         `afresh` is for when the bot has not been listening, and so is back in all that it still has.
         """
         if server in self._queued and not afresh:  # One change can set off an event for each channel.
@@ -75,7 +78,7 @@ class Membership:
             self._queued.discard(server)
             return await self._check(server, (await self._stored(str(server)))[server], afresh)
 
-    async def _check(self, server: int, stored: set[int], afresh: bool) -> list[ServerChannel]:
+    async def _check(self, server: int, stored: Stored, afresh: bool) -> list[ServerChannel]:
         assert self._client.user
         notes, name = self._host.notes, self._note_name(server)
         noted = await retry(partial(notes.get, name))
@@ -98,13 +101,13 @@ class Membership:
         assert self._client.user
         return f"{self._client.user.id} in {server}"
 
-    async def _stored(self, only: str = "") -> dict[int, set[int]]:
-        """The ids of the stored channels, by server. An imported channel may not name its server."""
-        stored: dict[int, set[int]] = defaultdict(set)
+    async def _stored(self, only: str = "") -> dict[int, Stored]:
+        """The stored channels, by server. An imported channel may not name its server."""
+        stored: dict[int, Stored] = defaultdict(dict)
         for channel in await retry(partial(self._host.channels, only)):
             channel_id = snowflake(channel.id)
             if channel_id and (server := snowflake(channel.server) or self._server_of(channel_id)):
-                stored[server].add(channel_id)
+                stored[server][channel_id] = channel
         return stored
 
     def _server_of(self, channel_id: int) -> int | None:
@@ -112,11 +115,11 @@ class Membership:
         return cached.guild.id if isinstance(cached, ServerChannel) else None
 
     async def _look_for_all(
-        self, server: int, stored: set[int], missing: Missing, afresh: bool
+        self, server: int, stored: Stored, missing: Missing, afresh: bool
     ) -> tuple[list[ServerChannel], list[Lost]]:
         """Look for each channel of a server, and bring `missing` up to date."""
         found, lost = [], []
-        for channel_id in stored | set(map(int, missing)):
+        for channel_id in stored.keys() | set(map(int, missing)):
             was_missing = missing.get(str(channel_id))
             with suppress(BacktalkError):  # An outage decides nothing.
                 try:
@@ -129,7 +132,7 @@ class Membership:
                         del missing[str(channel_id)]
                 else:
                     missing.pop(str(channel_id), None)
-                    if channel and (afresh or was_missing):
+                    if channel and (afresh or was_missing or _has_new_limit(channel, stored[channel_id])):
                         found.append(channel)
         return found, lost
 
@@ -155,3 +158,7 @@ class Membership:
     def _is_unknown(self, server: int) -> bool:
         guild = self._client.get_guild(server)
         return self.shard_of(server) not in self.loaded_shards or bool(guild and guild.unavailable)
+
+
+def _has_new_limit(channel: ServerChannel, stored: Channel) -> bool:
+    return channels.is_age_restricted(channel) != bool(stored.age_restricted)

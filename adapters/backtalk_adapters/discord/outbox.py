@@ -3,21 +3,23 @@
 from collections import OrderedDict
 from contextlib import suppress
 from functools import partial
+from io import BytesIO
 from typing import Any
 
 import discord
 
 from backtalk.adapter import Reply
 from backtalk.errors import BacktalkError
-from backtalk.events import Channel, User
-from backtalk_adapters.discord import channels
+from backtalk.events import Channel, Pressed, User
+from backtalk_adapters.discord import buttons, channels, pacing
 from backtalk_adapters.discord.exchange import Exchange
 from backtalk_adapters.discord.failures import GoneError, explained
 from backtalk_adapters.discord.ids import snowflake
-from backtalk_adapters.discord.interactions import CONFIRM
 from backtalk_adapters.discord.rendering import notified, render
 
 LONGEST_TITLE = 100
+MEBIBYTE = 2**20
+LARGEST_DIRECT_FILE = 10 * MEBIBYTE
 
 
 class Outbox:
@@ -33,22 +35,35 @@ class Outbox:
         self._exchanges[str(exchange.interaction.id)] = exchange
 
     async def send(self, reply: Reply) -> str:
-        """Return the id of the first message, if the reply needs several."""
+        """Post a reply. If it needs several messages, the last has the files and the buttons.
+
+        The id is that of the message with the buttons, or else of the first.
+        """
         exchange = self._open(reply.to)
         private = exchange is not None and (reply.private or bool(reply.spoiler))
         post = partial(exchange.send, private=private) if exchange else partial(self._post, reply)
+        if reply.files:
+            _check_sizes(reply, await self._largest_file(reply, exchange))
         contents, ids = render(reply, private=private), []
         with explained():
             for number, content in enumerate(contents, 1):
-                extras: dict[str, Any] = {"suppress_embeds": True}
-                if number == 1 and (person := notified(reply)):
-                    extras["allowed_mentions"] = _only(person)
-                if number == len(contents) and reply.confirm:
-                    extras["view"] = _button(reply.to)
+                extras = _extras(reply, is_first=number == 1, is_last=number == len(contents))
                 ids.append(str(await post(content, **extras)))
-        if exchange and private and ids:
-            self._exchanges[ids[0]] = exchange
-        return ids[0] if ids else ""
+        id = ids[-1 if reply.choices else 0] if ids else ""
+        if exchange and private and id:
+            self._exchanges[id] = exchange
+        return id
+
+    async def acknowledge(self, press: Pressed, text: str) -> None:
+        if self._open(press.id):
+            await self.send(Reply(channel=press.channel, text=text, to=press.id, private=True))
+
+    async def show_typing(self, channel: Channel) -> None:
+        """It lasts ten seconds, or until the bot's next message."""
+        with explained(), pacing.background():
+            if not channel.direct:
+                await self._permissions_to_post(channel)
+            await self._target(channel).typing()
 
     async def announce(self, reply: Reply) -> None:
         target = await self._locate(reply.channel)
@@ -62,13 +77,16 @@ class Outbox:
         """A public message is edited as the bot's own, which goes on working when a token has lapsed."""
         exchange = self._open(message_id)
         contents = render(reply, private=exchange is not None)
-        if not (contents and message_id):
+        if len(contents) > 1:
+            raise BacktalkError("That is too long for one message on Discord, so I cannot edit it in.")
+        if not message_id:
             return
+        content, view = "".join(contents), buttons.view(reply)
         with explained():
             if exchange:
-                await exchange.interaction.followup.edit_message(int(message_id), content=contents[0])
+                await exchange.interaction.followup.edit_message(int(message_id), content=content, view=view)
             else:
-                await self.message(reply.channel, message_id).edit(content=contents[0])
+                await self.message(reply.channel, message_id).edit(content=content, view=view)
 
     async def delete(self, channel: Channel, message_id: str) -> None:
         with suppress(GoneError), explained():
@@ -130,6 +148,18 @@ class Outbox:
             )
         return (await target.send(content, **extras)).id
 
+    async def _largest_file(self, reply: Reply, exchange: Exchange | None) -> int:
+        """How many bytes a file of a reply may have. It raises if the reply may have none."""
+        if exchange:
+            return exchange.interaction.filesize_limit
+        if reply.channel.direct:
+            return LARGEST_DIRECT_FILE
+        if reply.private:
+            raise BacktalkError("I can no longer show that file to you alone. Please ask again.")
+        await self._permissions_to_post(reply.channel)  # Without these, Attach Files reads as denied.
+        channels.require(target := await self._locate(reply.channel), "attach_files")
+        return target.guild.filesize_limit
+
     async def _permissions_to_post(self, channel: Channel) -> discord.Permissions:
         target = await self._locate(channel)
         if not isinstance(target, discord.abc.Messageable):
@@ -156,16 +186,20 @@ async def _custom_emoji(guild: discord.Guild, name: str) -> str:
     raise BacktalkError("This server has no emoji of that name.")
 
 
-def _only(person: int) -> discord.AllowedMentions:
-    return discord.AllowedMentions(
-        users=[discord.Object(person)], everyone=False, roles=False, replied_user=False
-    )
+def _check_sizes(reply: Reply, largest: int) -> None:
+    if any(len(file.data) > largest for file in reply.files):
+        raise BacktalkError(f"That file is too large: Discord takes up to {largest / MEBIBYTE:g} MB here.")
 
 
-def _button(question: str) -> discord.ui.View:
-    view = discord.ui.View()
-    view.add_item(
-        discord.ui.Button(label="Confirm", style=discord.ButtonStyle.danger, custom_id=CONFIRM + question)
-    )
-    view.stop()  # The click arrives as any interaction does, so discord.py need not keep the view.
-    return view
+def _extras(reply: Reply, *, is_first: bool, is_last: bool) -> dict[str, Any]:
+    """What goes with the content of one of a reply's messages."""
+    extras: dict[str, Any] = {"suppress_embeds": True}
+    if is_first and (person := notified(reply)):
+        extras["allowed_mentions"] = discord.AllowedMentions(
+            users=[discord.Object(person)], everyone=False, roles=False, replied_user=False
+        )
+    if is_last and reply.choices:
+        extras["view"] = buttons.view(reply)
+    if is_last and reply.files:
+        extras["files"] = [discord.File(BytesIO(file.data), file.name) for file in reply.files]
+    return extras

@@ -4,7 +4,7 @@ import re
 
 import discord
 
-from backtalk.events import Channel, Message, User
+from backtalk.events import Attachment, Channel, Message, User
 from backtalk_adapters.discord import channels
 from backtalk_adapters.discord.channels import ServerChannel
 from backtalk_adapters.discord.ids import key_of, link
@@ -19,11 +19,21 @@ _CHANNEL_MENTION = re.compile(r"<#([0-9]{1,20})>")
 
 
 def channel_of(channel: ServerChannel) -> Channel:
-    server = str(channel.guild.id)
-    if isinstance(channel, discord.Thread) and not channel.is_private():
-        name = _name(channel.parent)
-        return Channel(key=key_of(channel.parent_id), name=name, server=server, thread=str(channel.id))
-    return Channel(key=key_of(channel.id), name=_name(channel), server=server)
+    """A public thread belongs to its parent. A hidden channel's name and age limit are not known."""
+    thread = channel if isinstance(channel, discord.Thread) and not channel.is_private() else None
+    return Channel(
+        key=key_of(thread.parent_id if thread else channel.id),
+        name=_name(thread.parent if thread else channel),
+        server=str(channel.guild.id),
+        thread=str(thread.id) if thread else "",
+        age_restricted=channels.is_age_restricted(channel),
+    )
+
+
+def place_of(interaction: discord.Interaction) -> Channel:
+    channel = interaction.channel
+    assert channel
+    return channel_of(channel) if isinstance(channel, ServerChannel) else direct_channel(channel.id)
 
 
 def _name(channel: ServerChannel | None) -> str:
@@ -67,6 +77,10 @@ def message_of(
         time=message.created_at,
         edited=message.edited_at,
         mentions=tuple(map(user_of, message.mentions)),
+        attachments=tuple(
+            Attachment(name=one.filename, type=(one.content_type or "").partition(";")[0], size=one.size)
+            for one in message.attachments
+        ),
         addressed=channel.direct or _is_meant_for(me, message),
         reply_to=str(replied_id(message) or ""),
         replayed=replayed,

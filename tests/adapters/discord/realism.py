@@ -12,12 +12,20 @@ class Realism:
     def __init__(self, backend, monkeypatch):
         self.tagged_forums = set()
         """The ids of those that require a tag on each post."""
+        self._age_restricted = {}
         self._backend = backend
         self._emit, self._dispatch = backend.emit, router.dispatch
         self._guild_payload = serializers.guild_create_payload
         monkeypatch.setattr(backend, "emit", self.emit)
         monkeypatch.setattr(router, "dispatch", self.dispatch)
         monkeypatch.setattr(serializers, "guild_create_payload", self.guild_payload)
+
+    def restrict(self, channel, restricted):
+        """Put an age limit on a channel, or take it off."""
+        self._age_restricted[channel.id] = restricted
+        self.emit(
+            "CHANNEL_UPDATE", serializers.channel_payload(self._backend, self._backend.channels[channel.id])
+        )
 
     def emit(self, event, payload):
         self._emit(
@@ -47,7 +55,9 @@ class Realism:
     def _as_sent(self, channel):
         """The gateway obfuscates a channel that the bot cannot view."""
         if self._may(channel["id"], VIEW_CHANNEL):
-            return channel | {"flags": REQUIRE_TAG * (int(channel["id"]) in self.tagged_forums)}
+            id = int(channel["id"])
+            flags = REQUIRE_TAG * (id in self.tagged_forums)
+            return channel | {"flags": flags, "nsfw": self._age_restricted.get(id, False)}
         denial = {"id": channel["guild_id"], "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)}
         hidden = {"name": "___hidden___", "flags": OBFUSCATED, "last_message_id": None}
         return channel | hidden | {"permission_overwrites": [denial]}

@@ -14,6 +14,7 @@ from simcord.enums import ChannelType, OverwriteType
 from backtalk.engine import Engine
 from backtalk.events import Channel
 from backtalk_adapters.discord import DiscordAdapter, login
+from tests.adapters.discord import display
 from tests.adapters.discord.local_gateway import TOKEN, old_guild, start_at_present
 from tests.adapters.discord.realism import Realism
 
@@ -30,12 +31,15 @@ class DiscordStage:
         self._monkeypatch = monkeypatch
         self._running = None
         self._heard = set()
+        self._downloaded = set()
+        self._is_typing = False
         monkeypatch.setenv("BACKTALK_DISCORD_TOKEN", TOKEN)
         monkeypatch.setenv("BACKTALK_DISCORD_SHARD_COUNT", "1")
 
     async def open(self):
         await self.start()
         self.backend = self.env.backend
+        self.backend.subscribers.append(self._watch_typing)
         self.guild = old_guild(self.env, "Teahouse")
         self._enter(self.guild.create_text_channel("general"))
         powers = discord.Permissions(manage_messages=True, manage_guild=True)
@@ -94,6 +98,10 @@ class DiscordStage:
         yield
         self.pass_time(60)
         await self.start()
+
+    async def restart(self):
+        async with self.downtime():
+            pass
 
     async def settle(self):
         await self.engine.idle()
@@ -176,7 +184,7 @@ class DiscordStage:
             "backtalk": self.backend.bot_user.id,
         }
         text = re.sub(r"@(ann|bob|mod|backtalk)\b", lambda name: f"<@{ids[name[1]]}>", text)
-        replied = reply_to and next(one for one in self.general.history() if one.id == int(reply_to))
+        replied = reply_to and self._message(reply_to)
         message = await getattr(self, person).send(self.general, text, reply_to=replied)
         await self.settle()
         return str(message.id)
@@ -185,9 +193,77 @@ class DiscordStage:
         self.backend.add_reaction(self.general.id, int(message_id), emoji, getattr(self, person).id)
         await self.settle()
 
+    async def unreact(self, person, message_id, emoji):
+        self.backend.remove_reaction(self.general.id, int(message_id), emoji, getattr(self, person).id)
+        await self.settle()
+
+    async def choose(self, person, message_id, number):
+        """Press a button, and return the private acknowledgement."""
+        button = self._buttons(message_id)[number - 1]
+        result = await getattr(self, person).click(self._message(message_id), custom_id=button["custom_id"])
+        await self.settle()
+        told = [one for one in self.sent() if one.is_ephemeral and one.content.startswith("You ")]
+        self._heard.update(one.id for one in told)
+        return result.response
+
+    unchoose = choose
+
+    async def offered(self, message_id):
+        return len(self._buttons(message_id))
+
+    async def reads(self, message_id):
+        return self._as_shown(self._stored(message_id).content)
+
+    async def styled(self, message_id):
+        return display.styles(self._stored(message_id).content)
+
+    async def files(self):
+        new = [one for post in self.sent() for one in post.attachments if one["id"] not in self._downloaded]
+        self._downloaded.update(one["id"] for one in new)
+        return [(one["filename"], self.backend.cdn.get(one["url"])) for one in new]
+
+    async def upload(self, person, name, data, caption=""):
+        message = await getattr(self, person).send(self.general, caption, attachments=[(name, data)])
+        await self.settle()
+        return str(message.id)
+
+    async def join(self, person):
+        setattr(self, person, self.guild.add_member(self.env.create_user(person)))
+        await self.settle()
+
+    async def leave(self, person):
+        self.guild.remove_member(getattr(self, person))
+        await self.settle()
+
+    async def ban(self, person):
+        self.backend.apply_ban(self.guild.id, getattr(self, person).id, None)
+        await self.settle()
+
+    async def is_typing(self):
+        return self._is_typing
+
+    def _watch_typing(self, event, payload):
+        me = str(self.backend.bot_user.id)
+        if event == "TYPING_START" and payload["user_id"] == me:
+            self._is_typing = True
+        elif event == "MESSAGE_CREATE" and payload["author"]["id"] == me:
+            self._is_typing = False
+
+    def _message(self, message_id):
+        return next(one for one in self.general.history() if one.id == int(message_id))
+
+    def _stored(self, message_id):
+        return self.backend.get_message(self.general.id, int(message_id))
+
+    def _buttons(self, message_id):
+        return [button for row in self._stored(message_id).components for button in row["components"]]
+
     async def reactions(self, message_id):
-        message = self.backend.get_message(self.general.id, int(message_id))
-        return [one.emoji for one in message.reactions if self.backend.bot_user.id in one.user_ids]
+        return [
+            one.emoji
+            for one in self._stored(message_id).reactions
+            if self.backend.bot_user.id in one.user_ids
+        ]
 
     async def last_post(self):
         return str([one for one in self.sent() if one.channel_id == self.general.id][-1].id)
@@ -218,11 +294,11 @@ class DiscordStage:
         assert not any(message.mention_everyone or message.ping_role_ids for message in new)
         notified = {id for message in new for id in message.ping_user_ids}
         assert notified == ({getattr(self, notifying).id} if notifying else set())
-        return [self._as_shown(message.content) for message in new]
+        return [self._as_shown(message.content) for message in new if message.content]
 
     def _as_shown(self, content):
-        content = re.sub(r"<@([0-9]+)>", lambda id: "@" + self.backend.users[int(id[1])].name, content)
-        return re.sub(r"\\(\W|_)|\|\|", r"\1", content)
+        content = re.sub(r"^<@([0-9]+)>", lambda id: "@" + self.backend.users[int(id[1])].name, content)
+        return display.shown(content)
 
     def user_id(self, person):
         return str(getattr(self, person).id)
@@ -237,6 +313,10 @@ class OtherChannel(DiscordStage):
 
     def __getattr__(self, name):
         return getattr(self._stage, name)
+
+
+def here(stage, **details):
+    return Channel(key=stage.key, server=str(stage.guild.id), **details)
 
 
 def remove_bot(stage):

@@ -163,3 +163,37 @@ async def test_the_hourly_review_notices_a_channel_that_a_role_has_hidden(learni
     await stage.adapter.client._review_shards()
     await stage.settle()
     assert (await stage.room()).lost
+
+
+async def test_an_age_restricted_channel_is_the_source_of_no_ordinary_one(stage):
+    async def restrict(channel, restricted):
+        stage.realism.restrict(channel, restricted)
+        await stage.settle()
+
+    async def echoes():
+        return await stage.say(stage.ann, "!say") == ["we bake rye bread"]
+
+    adults = stage.guild.create_text_channel("adults")
+    await restrict(adults, True)
+    await stage.say(stage.mod, "!learn on", adults)
+    await stage.say(stage.ann, "we bake rye bread", adults)
+    assert "age-restricted" in (await stage.say(stage.mod, "!set source #adults"))[0]
+    await restrict(adults, False)
+    await stage.say(stage.mod, "!set source #adults")
+    await stage.say(stage.mod, "!confirm")
+    assert await echoes()
+    await restrict(adults, True)
+    assert not await echoes()
+    await restrict(stage.general, True)
+    assert await echoes()
+    async with stage.downtime():
+        stage.realism.restrict(stage.general, False)
+    assert not await echoes()
+
+
+async def test_a_private_thread_follows_its_parents_age_limit(stage):
+    thread = stage.thread(stage.general, private=True)
+    await stage.say(stage.mod, "!learn on", thread)
+    stage.realism.restrict(stage.general, True)
+    await stage.settle()
+    assert (await stage.room(thread)).channel.age_restricted

@@ -8,21 +8,7 @@ import pytest
 from backtalk import BacktalkError, Channel, Reply, User
 from backtalk.events import Message, Reacted
 from backtalk_adapters.discord import DiscordAdapter, servers
-from tests.adapters.discord.stage import add_bot, remove_bot
-
-
-def here(stage, **details):
-    return Channel(key=stage.key, server=str(stage.guild.id), **details)
-
-
-@pytest.fixture
-def events(monkeypatch, stage):
-    """All that the adapter hands to the engine, also after a restart."""
-    seen, engine = [], type(stage.engine)
-    submit, deliver = engine.submit, engine.deliver
-    monkeypatch.setattr(engine, "submit", lambda self, event: seen.append(event) or submit(self, event))
-    monkeypatch.setattr(engine, "deliver", lambda self, some: seen.extend(some) or deliver(self, some))
-    return seen
+from tests.adapters.discord.stage import add_bot, here, remove_bot
 
 
 async def test_a_reply_names_its_message_which_can_be_fetched(stage, events):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -9,7 +10,8 @@ import discord
 import pytest
 from yarl import URL
 
-from backtalk import BacktalkError, Channel, Engine
+from backtalk import BacktalkError, Channel, Context, Engine, MemberJoined, listen
+from backtalk.testing import running
 from backtalk_adapters.discord import DiscordAdapter
 from backtalk_adapters.discord.login import pause_before_start
 from tests.adapters.discord.local_gateway import GLOBAL_LIMIT, TOKEN, local_discord, old_guild
@@ -110,6 +112,7 @@ async def test_it_learns_and_answers_through_a_resumed_and_a_new_session(world, 
     asked_for = discord.Intents._from_value(world.identified[0]["intents"])
     assert {name for name, on in asked_for if on} == {
         "guilds",
+        "moderation",
         "guild_messages",
         "dm_messages",
         "guild_reactions",
@@ -200,6 +203,24 @@ async def test_a_missing_intent_costs_no_login(world, adapter, store):
     with pytest.raises(BacktalkError, match="turn on Message Content Intent"):
         await Engine(adapter, store, []).run()
     assert not world.identified
+
+
+@listen
+async def welcome(ctx: Context, event: MemberJoined) -> str:
+    return f"Welcome, {event.user.name}."
+
+
+async def test_a_plugin_that_needs_members_says_so_when_the_portal_has_them_off(world, adapter, store):
+    with pytest.raises(BacktalkError, match="turn on Server Members Intent"):
+        await Engine(adapter, store, [sys.modules[__name__]]).run()
+    assert not world.identified
+
+
+async def test_a_plugin_that_needs_members_gets_the_intent(world, adapter, store):
+    world.application_flags |= discord.ApplicationFlags.gateway_guild_members_limited.flag
+    async with running(Engine(adapter, store, [sys.modules[__name__]])):
+        await until(lambda: world.identified)
+    assert world.identified[0]["intents"] & discord.Intents.members.flag
 
 
 @pytest.mark.parametrize(

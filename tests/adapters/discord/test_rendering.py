@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtalk import Channel, Reply
+from backtalk import Channel, Markdown, Reply, User
 from backtalk_adapters.discord.rendering import CUT_SHORT, render
+from tests.adapters.discord import display
 
 
 def rendered(text, private=False, **manner):
@@ -50,3 +51,48 @@ def test_no_part_of_a_long_sentence_starts_like_a_command():
 def test_a_flood_is_cut_short():
     contents = rendered("word " * 100_000)
     assert (len(contents), contents[-1]) == (10, CUT_SHORT)
+
+
+def formatted(markdown, **manner):
+    return rendered(str(markdown), markdown=markdown, **manner)
+
+
+@pytest.mark.parametrize(
+    ("source", "content"),
+    [
+        ("**a** _b_ ~~c~~ `d` ||e||", "**a** *b* ~~c~~ `d` ||e||"),
+        ("* a\n* b\n\n3) c", "- a\n- b\n\n3. c"),
+        ("```py\nx = 1\n```", "```py\nx = 1\n```"),
+        ("[tea](https://example.org/a_(b))", "[tea](<https://example.org/a_%28b%29>)"),
+        ("<https://example.org/a_b>", "https://example.org/a_b"),
+        ("[write](mailto:a_b@example.org)", r"write (mailto:a\_b@example.org)"),
+    ],
+)
+def test_markdown_is_written_in_discords_dialect(source, content):
+    assert formatted(Markdown(source)) == [content]
+
+
+@pytest.mark.parametrize("source", ["**{}**", "*{}*", "`{}`", "```\n{}\n```", "||{}||"])
+@given(st.lists(st.sampled_from([*"a*`\\|_~[]", "```", "https://a"]), min_size=1, max_size=8))
+def test_a_value_stays_text_inside_its_style(source, pieces):
+    value = "".join(pieces)
+    [content] = formatted(Markdown(source).format(value))
+    assert [text for texts in display.styles(content).values() for text in texts] == [value]
+
+
+def test_a_value_starts_no_block_and_names_nobody():
+    assert formatted(Markdown("{}").format("1. <@1>\n# b")) == ["1\\. someone\n\\# b"]
+
+
+def test_a_list_still_starts_a_line_after_the_person_who_is_called():
+    assert formatted(Markdown("- tea"), notify=User(id="7")) == ["<@7>\n- tea"]
+
+
+def test_long_markdown_is_split_between_lines_and_never_inside_code():
+    block = "```\n" + "row\n" * 300 + "```"
+    contents = formatted(Markdown("**tea**\n" * 200 + block))
+    assert contents == [("**tea**\n" * 200).strip(), block]
+
+
+def test_a_line_that_fits_no_message_loses_only_its_formatting():
+    assert formatted(Markdown("**{}**").format("tea " * 600)) == rendered("tea " * 600)
