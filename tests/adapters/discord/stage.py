@@ -56,7 +56,7 @@ class DiscordStage:
         """Run a new bot. simcord signs it in and feeds its gateway."""
         self.adapter = DiscordAdapter()
         self.engine = Engine(self.adapter, self.store, self.plugins)
-        self.engine.dispatcher.rate_limit = None
+        self.engine.runtime.rate_limit = None
         client, connected = self.adapter.client, asyncio.Event()
         is_first = self.env is None
         if is_first:

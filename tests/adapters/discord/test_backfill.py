@@ -9,7 +9,7 @@ from backtalk_adapters.discord import failures, history
 
 
 async def finished(stage):
-    await asyncio.gather(*stage.engine.dispatcher.background)
+    await asyncio.gather(*stage.engine.runtime.background)
     return next(message.content for message in stage.sent() if message.content.startswith("Backfill"))
 
 

@@ -57,7 +57,7 @@ async def test_an_unasked_post_waits_for_the_server_after_a_restart(stage):
     starting = asyncio.create_task(stage.start())
     await asyncio.sleep(0)
     assert not stage.adapter.connected
-    posted = await stage.engine.dispatcher.post(here(stage), "Tea time")
+    posted = await stage.engine.runtime.bot.post(here(stage), "Tea time")
     await starting
     assert (await stage.heard(), await stage.last_post()) == (["Tea time"], posted)
 

@@ -188,7 +188,7 @@ async def test_a_private_answer_can_be_deleted(stage):
 
 
 async def test_a_command_that_has_been_removed_says_so(stage):
-    del stage.engine.dispatcher.commands["redraft"]
+    del stage.engine.runtime.commands["redraft"]
     assert "no longer" in (await stage.slash(stage.ann, "redraft")).response.content
 
 
