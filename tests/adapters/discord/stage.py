@@ -44,9 +44,11 @@ class DiscordStage:
         self._enter(self.guild.create_text_channel("general"))
         powers = discord.Permissions(manage_messages=True, manage_guild=True)
         self.moderators = self.guild.create_role("moderators", permissions=powers)
+        subscribers, self.backend.subscribers = self.backend.subscribers, []  # These three joined long ago.
         self.mod = self.guild.add_member(self.env.create_user("mod"), roles=[self.moderators])
         self.ann = self.guild.add_member(self.env.create_user("ann"))
         self.bob = self.guild.add_member(self.env.create_user("bob"))
+        self.backend.subscribers = subscribers
         await self.settle()
 
     def _enter(self, channel):
@@ -198,13 +200,12 @@ class DiscordStage:
         await self.settle()
 
     async def choose(self, person, message_id, number):
-        """Press a button, and return the private acknowledgement."""
+        """Press a button. The private acknowledgement does not count as heard."""
         button = self._buttons(message_id)[number - 1]
-        result = await getattr(self, person).click(self._message(message_id), custom_id=button["custom_id"])
+        await getattr(self, person).click(self._message(message_id), custom_id=button["custom_id"])
         await self.settle()
         told = [one for one in self.sent() if one.is_ephemeral and one.content.startswith("You ")]
         self._heard.update(one.id for one in told)
-        return result.response
 
     unchoose = choose
 

@@ -103,7 +103,7 @@ async def test_it_learns_and_answers_through_a_resumed_and_a_new_session(world, 
     assert general.last_message.id == stale.id
     log = world.log()
     assert (
-        f"client_id={world.backend.application_id}&scope=bot+applications.commands&permissions=274877975616"
+        f"client_id={world.backend.application_id}&scope=bot+applications.commands&permissions=274878008384"
         in log
     )
     assert not [

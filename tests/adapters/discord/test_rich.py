@@ -36,6 +36,12 @@ async def mine(ctx: Context) -> None:
     await ctx.adapter.send(Reply(channel=ctx.channel, text="", files=(NOTES,), to=ctx.event.id, private=True))
 
 
+@command
+async def drink(ctx: Context) -> None:
+    """Offer a choice."""
+    await ctx.reply("Which?", choices=["Tea", "Coffee"])
+
+
 @pytest.fixture
 def bot_plugins():
     return ["backtalk_bots.markov", sys.modules[__name__]]
@@ -90,6 +96,16 @@ async def test_a_press_is_heard_after_a_restart_and_needs_no_answer(stage, event
     assert (press.message_id, press.author.name, press.number) == (posted, "ann", 10)
     assert stage.backend.interactions[int(press.id)].responded
     assert len(stage.sent()) == 1
+
+
+@pytest.mark.parametrize("patience", [0, 60])
+async def test_a_choice_is_acknowledged_in_private(stage, monkeypatch, patience):
+    monkeypatch.setattr(exchange, "DEFER_AFTER", patience)
+    await stage.slash(stage.ann, "drink")
+    await stage.choose("bob", await stage.last_post(), 2)
+    question, answer = stage.sent()
+    assert (question.is_ephemeral, answer.is_ephemeral) == (False, True)
+    assert answer.content.startswith("You chose Coffee.")
 
 
 async def test_a_reaction_that_is_taken_back_is_heard(stage, events):
