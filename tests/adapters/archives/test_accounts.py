@@ -85,10 +85,10 @@ def test_a_telegram_chat_that_turns_out_to_be_private_is_not_read(save):
     chats = [
         telegram_chat(telegram_post(1, "first"), id=1),
         {"messages": [telegram_post(1, "secret")], "id": 2, "type": "personal_chat"},
-        {"messages": [telegram_post(1, "last")], "id": 3, "type": "public_channel"},
+        {"messages": [telegram_post(1, "last")], "id": "3", "type": "public_channel"},
     ]
     found = messages(save(indented({"chats": {"list": chats}})))
-    assert [(one.id, one.text) for one in found] == [("1/1", "first"), ("3/1", "last")]
+    assert [(one.channel.key, one.id) for one in found] == [("telegram:1", "1/1"), ("telegram:3", "3/1")]
 
 
 def test_slack(bundle):

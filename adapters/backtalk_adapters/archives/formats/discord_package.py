@@ -40,7 +40,8 @@ def archives(text: Text) -> Iterator[Archive]:
     public = kind in _IN_SERVER or (kind.startswith("GUILD_") and "PRIVATE" not in kind)
     # Without its channel.json a file may be of any kind, so it is read only if the user picked it out.
     wanted = public or (not place and text.source.named)
-    author = _requester(text.source.nearby("../../*/user.json"))  # The folder's name follows the language.
+    # The account's folder is named in its owner's language.
+    author = _requester(text.source.nearby("../../*/user.json") if place else None)
 
     def convert(channel: Channel, times: Times, id: str, time: str, content: str | None) -> Item:
         if not wanted:

@@ -139,7 +139,7 @@ def _messages(document: Document, text: Text, chat: dict[str, Any], *, alone: bo
 
 
 def _origin(fields: dict[str, Any]) -> Channel | None:
-    if not isinstance(chat := fields.get("id"), int):
+    if not (chat := str(fields.get("id"))).removeprefix("-").isdecimal():
         return None
     return Channel(key=f"telegram:{chat}", name=without_phone_numbers(str(fields.get("name") or "")).strip())
 
