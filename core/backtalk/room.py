@@ -1,7 +1,7 @@
 """A channel as plugins know it, `ctx.room`: a thin front on its rules, its chain and its erasures."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
 from typing import get_args
@@ -10,17 +10,16 @@ from weakref import WeakKeyDictionary
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
 from backtalk.clock import Clock
-from backtalk.config import Config
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
-from backtalk.jobs import Jobs
 from backtalk.learning import editing, learner
-from backtalk.learning.admission import Intake
+from backtalk.learning.admission import Terms
 from backtalk.learning.batch import Report
+from backtalk.privacy.alarms import Alarms
 from backtalk.privacy.consent import Consent
 from backtalk.privacy.erasure import Erasure
+from backtalk.privacy.removal import Remover
 from backtalk.privacy.retention import Retention
-from backtalk.privacy.scrubbing import Scrubber
 from backtalk.privacy.selection import Selection
 from backtalk.redis.notes import Notes
 from backtalk.rules import sharing
@@ -28,6 +27,7 @@ from backtalk.rules.directory import Directory
 from backtalk.rules.rulebook import Changes, Rulebook
 from backtalk.rules.rules import word_list
 from backtalk.rules.settings import Mimic, Settings
+from backtalk.speech import sampling
 from backtalk.speech.memory import Memory
 from backtalk.speech.speaker import Speaker
 from backtalk.text.wordlist import WordList
@@ -39,14 +39,12 @@ LONGEST_LIST = 1_000
 class Services:
     """What all the rooms of a store share."""
 
-    config: Config
     clock: Clock
     rng: Random
     directory: Directory
     erasure: Erasure
     retention: Retention
-    scrubber: Scrubber
-    jobs: Jobs
+    remover: Remover
     memories: WeakKeyDictionary[Rulebook, Memory] = field(default_factory=WeakKeyDictionary)
 
 
@@ -104,11 +102,15 @@ class Room:
 
     @property
     def capacity(self) -> int:
-        return min(self.settings.keep, self._services.config.max_messages)
+        return self.book.rules.capacity
 
     @property
     def consent(self) -> Consent:
         return Consent(self.book.connection, self.channel.platform)
+
+    @property
+    def alarms(self) -> Alarms:
+        return Alarms(self.book, self._services.remover)
 
     def notes(self, owner: str) -> Notes:
         return self.book.notes(owner)
@@ -167,6 +169,11 @@ class Room:
             said=memories.get(self.book) or memories.setdefault(self.book, Memory()),
         )
 
+    async def sample(self, count: int, author: str = "") -> list[Message]:
+        """Up to `count` of its own messages at random, without any that the bot may not say."""
+        speaker = replace(self.speaker, chain=self.chain)
+        return await sampling.sample(speaker, self.channel, count, author, self.ignored)
+
     # Learning and erasing.
 
     async def learn(
@@ -184,7 +191,7 @@ class Room:
         A `report` of your own is kept up to date as it goes.
         """
         report = report or Report()
-        await learner.learn(self._intake(names, archive), messages, report)
+        await learner.learn(self.book, messages, Terms(names, archive), self._services.remover, report)
         if archive:
             await self.book.connection.saved()
         if report.learned and self.settings.expire:
@@ -194,7 +201,7 @@ class Room:
 
     async def revise(self, message: Message, names: Sequence[str] = ()) -> bool:
         """Apply an edit, and say whether the new text was learned. The old text goes in any case."""
-        return await editing.revise(self._intake(names, archive=False), message)
+        return await editing.revise(self.book, message, Terms(names, archive=False), self._services.remover)
 
     async def expect_foreign(self) -> None:
         """Note that what is about to be learned may have been posted in another channel."""
@@ -218,7 +225,9 @@ class Room:
 
     async def set(self, name: str, value: str, by: str = "", *, server: bool = False) -> None:
         """Change a setting. A lower `keep` or `expire` is carried out before this returns."""
-        change = {f"set:{name}": self.settings.stored_form(name, value)}
+        stored = self.settings.stored_form(name, value)
+        # A return to the default is noted, so that a restore can tell it from a setting that was never made.
+        change = {f"set:{name}": stored, f"unset:{name}": "" if stored is None else None}
         if name not in ("keep", "expire"):
             return await self._amend(change, server)
         await self.book.create()
@@ -244,18 +253,6 @@ class Room:
     async def _amend(self, changes: Changes, server: bool) -> None:
         directory = self._services.directory
         await (directory.amend_server(self.book, changes) if server else self.book.amend(changes))
-
-    def _intake(self, names: Sequence[str], archive: bool) -> Intake:
-        services = self._services
-        return Intake(
-            self.book,
-            services.clock,
-            services.scrubber,
-            services.jobs,
-            services.config.max_messages,
-            names,
-            archive,
-        )
 
 
 def _check_room(entries: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """The store as a whole: opening it, putting its parts together, and handing out its rooms."""
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from random import Random
 from typing import Self
@@ -10,13 +11,16 @@ from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.jobs import Jobs
 from backtalk.learning.indexing import resume_indexing
-from backtalk.privacy.drafts import Drafts
+from backtalk.migration import migrate_store
 from backtalk.privacy.erasure import Erasure
+from backtalk.privacy.personal import personal_data
+from backtalk.privacy.removal import Remover
 from backtalk.privacy.retention import Retention
 from backtalk.privacy.scrubbing import Scrubber
+from backtalk.privacy.staging import Staging
 from backtalk.privacy.tracing import Tracer
+from backtalk.privacy.whereabouts import Whereabouts
 from backtalk.redis.connection import Connection
-from backtalk.redis.format import check_format
 from backtalk.room import Room, Services
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
@@ -38,13 +42,14 @@ class Store:
         self.directory = directory = Directory(connection, config, terminal)
         self.jobs = jobs = Jobs(connection, clock)
         self.scrubber = Scrubber(connection, jobs, clock, config.redis_scrub or bool(connection.embedded))
-        self.erasure = Erasure(connection, directory, jobs, self.scrubber, clock)
-        self.retention = Retention(directory, jobs, self.scrubber, clock)
-        self.drafts = Drafts(connection, directory, jobs, self.scrubber)
-        self.tracer = Tracer(connection, directory, jobs, clock)
-        self._services = Services(
-            config, clock, self.rng, directory, self.erasure, self.retention, self.scrubber, jobs
+        self.remover = remover = Remover(
+            directory, jobs, self.scrubber, Whereabouts(directory, jobs, clock), clock
         )
+        self.erasure = Erasure(connection, directory, jobs, remover, clock)
+        self.retention = Retention(directory, jobs, remover, clock)
+        self.staging = Staging(connection, directory, jobs, remover)
+        self.tracer = Tracer(connection, directory, jobs, clock)
+        self._services = Services(clock, self.rng, directory, self.erasure, self.retention, remover)
         resume_indexing(jobs, connection, at_once=terminal)
 
     @classmethod
@@ -56,8 +61,7 @@ class Store:
         store = cls(config or Config.load(), terminal)
         try:
             await store.connection.open()
-            await check_format(store.connection)
-            await store.drafts.notice()
+            await migrate_store(store.connection, store.clock.time())
         except BaseException:
             await store.connection.close()
             raise
@@ -90,16 +94,17 @@ class Store:
         """The room of a key that the operator typed. A slip in its platform must not make a new channel."""
         room = await self.room(Channel.named(typed))
         platform = room.channel.platform
-        if not (room.id or platform in OWN_PLATFORMS):
-            from importlib.metadata import entry_points  # It is slow to load.
-
-            installed = sorted(entry.name for entry in entry_points(group=ADAPTERS))
-            if platform not in installed and not await self.channel_keys(platform):
-                raise BacktalkError(
-                    f"There is no platform called {platform}. A key begins with one of "
-                    f"{', '.join(installed)} or console."
-                )
+        if not (room.id or platform in OWN_PLATFORMS or platform in await self.platforms()):
+            raise BacktalkError(
+                f"There is no platform called {platform}. A key begins with one of "
+                f"{', '.join(_installed_platforms())} or console."
+            )
         return room
+
+    async def platforms(self) -> list[str]:
+        """Those that have an adapter installed or a channel stored, and the console."""
+        stored = (Channel(key=key).platform for key in await self.channel_keys())
+        return sorted({"console", *_installed_platforms(), *stored})
 
     async def rooms_of_server(self, channel: Channel) -> list[Room]:
         """The stored rooms of the server that a channel belongs to."""
@@ -107,6 +112,10 @@ class Store:
 
     async def channel_keys(self, platform: str = "") -> list[str]:
         return await self.directory.channel_keys(platform)
+
+    def personal_data(self, platform: str, user_id: str) -> AsyncIterator[str]:
+        """All that a platform's rooms hold of one person, as JSON Lines."""
+        return personal_data(self.directory, platform, user_id)
 
     async def join(self, channel: Channel) -> None:
         """Note that the bot is in a channel, which is as the platform now describes it."""
@@ -123,3 +132,9 @@ class Store:
             await self.erasure.purge(channel)
         await self.directory.rename(old, channel)
         await sharing.follow_move(self.directory, new, old_key)
+
+
+def _installed_platforms() -> list[str]:
+    from importlib.metadata import entry_points  # It is slow to load.
+
+    return sorted(entry.name for entry in entry_points(group=ADAPTERS))

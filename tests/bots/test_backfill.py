@@ -54,7 +54,7 @@ class Historian(TestBot):
         """Let every page through, and return the first lines of the progress message."""
         for _ in range(2_000):
             self.pages_allowed.release()
-        await asyncio.gather(*self.engine.dispatcher.background)
+        await asyncio.gather(*self.engine.runtime.background)
         [progress] = [reply.text for reply in self.replies if reply.text.startswith("Backfill")]
         return progress.rpartition("\n")[0]
 

@@ -131,3 +131,34 @@ def test_someone_known_only_to_a_plugin_can_be_erased(backtalk):
     assert (
         backtalk("chat", "--as", "zed", stdin="!roll last\n", **dice).stdout == "You have not rolled yet.\n"
     )
+
+
+@pytest.mark.parametrize("where", [["--all"], ["--channel", "discord:1"]], ids=["everywhere", "one channel"])
+def test_someone_who_is_not_held_yet_is_kept_out_of_a_later_import(backtalk, where):
+    refusal = failure(backtalk("forget", *where, "--user", "ann", "--yes", check=False))
+    assert "None from before now will be learned" in refusal
+    backtalk("import", "-", "--channel", "discord:1", stdin="".join(json.dumps(one) + "\n" for one in CHAT))
+    assert exported(backtalk, "--channel", "discord:1") == CHAT[1:]
+
+
+def test_the_operator_can_opt_someone_out_for_good(backtalk):
+    assert "opted them out" in backtalk("forget", "--all", "--user", "ann", "--optout", "--yes").stdout
+    backtalk("chat", "--as", "ann", stdin="owls hunt late\n")
+    assert backtalk("export", "--all", "--user", "ann").stdout == ""
+
+
+def test_an_export_of_one_person_has_their_timers_and_plugin_data(backtalk):
+    plugins = {
+        "BACKTALK_PLUGINS": "examples.dice,examples.reminders",
+        "PYTHONPATH": Path(__file__).parents[2],
+    }
+    for person in ("zed", "ann"):
+        said = f"!roll\n!remind 1h feed the cat of {person}\nowls like {person}\n"
+        backtalk("chat", "--as", person, stdin=said, **plugins)
+    lines = backtalk("export", "--all", "--user", "zed").stdout
+    entries = {entry.get("kind"): entry for entry in map(json.loads, lines.splitlines())}
+    assert entries.keys() == {None, "timer", "plugin data"}
+    assert entries["timer"]["data"] == "feed the cat of zed"
+    assert "ann" not in lines.replace("channel", "")
+    backtalk("import", "-", "--channel", "copy", stdin=lines)
+    assert [one["text"] for one in exported(backtalk, "--channel", "copy")] == ["owls like zed"]

@@ -211,3 +211,20 @@ async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
 )
 async def test_past_a_limit_it_refuses(bot, text, limit):
     assert limit in await mod(bot, text)
+
+
+@pytest.mark.parametrize("text", ["!forget user bob", "!forget last 10m"])
+@pytest.mark.parametrize(("scope", "channel"), [("", CHANNEL), (" server", OTHER)], ids=["here", "server"])
+async def test_a_raid_that_is_not_held_yet_is_not_learned_later(bot, store, text, scope, channel):
+    raid = bot.message("buy coins here", "bob", time=ago(minutes=5), channel=channel)
+    assert "will learn none" in await mod(bot, text + scope)
+    await teach(bot, "sorry about that", by="bob", channel=channel)
+    await imported(store, raid, bot.message("old rye bread", time=ago(hours=1), channel=channel))
+    assert await known(store, channel) == ["sorry about that", "old rye bread"]
+
+
+async def test_an_erasure_across_the_server_reaches_a_channel_that_learns_later(bot, store, history):
+    raid = bot.message("buy coins there", "bob", channel=OTHER)
+    await confirmed(bot, "!forget user bob server")
+    await imported(store, raid)
+    assert await known(store, OTHER) == []

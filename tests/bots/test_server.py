@@ -69,7 +69,7 @@ async def test_another_process_finishes_what_was_cut_short(bot, store, monkeypat
         raise ZeroDivisionError
 
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, "unlearn_selected", die)
+        patch.setattr(erasure.Erasure, "unlearn", die)
         assert "Sorry" in await confirmed(bot, "!forget user bob cat server")
     async with another(store.config) as restarted:
         await restarted.advance("2m")

@@ -15,7 +15,6 @@ from backtalk.chain.record import Record, wording_of
 from backtalk.chain.writing import Addition
 from backtalk.errors import StoreUnavailableError
 from backtalk.privacy.selection import Selection
-from backtalk.privacy.unlearning import unlearn_selected
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
 from backtalk.upkeep.verify import verify
@@ -161,9 +160,9 @@ async def test_short_messages_push_long_ones_out_a_few_at_a_time(store, monkeypa
     await room.set_learning(True)
     write, leaving = chain_module.Chain.write, []
 
-    async def counting(chain, new=None, old=(), marks=None):
+    async def counting(chain, new=None, old=(), *marking):
         leaving.append(len(old))
-        await write(chain, new, old, marks)
+        await write(chain, new, old, *marking)
 
     monkeypatch.setattr(chain_module.Chain, "write", counting)
     assert (await room.learn([message("hi") for _ in range(50)])).learned == 50
@@ -242,7 +241,7 @@ class TestLongMessages:
             return found
 
         monkeypatch.setattr(chain_module.Chain, "every_number", overtaken)
-        await unlearn_selected(room.chain, Selection(word="rhubarb"))
+        await store.erasure.unlearn(room.chain, Selection(word="rhubarb"))
         assert await room.size() == 0
 
     async def test_one_is_learned_in_steps_too(self, store, monkeypatch):

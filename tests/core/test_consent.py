@@ -101,7 +101,7 @@ async def test_it_goes_by_the_platforms_clock(bot, store, skew):
 
 
 async def test_the_rate_limit_never_drops_it(bot, store):
-    bot.engine.dispatcher.rate_limit = RateLimit(seconds=1_000)
+    bot.engine.runtime.rate_limit = RateLimit(seconds=1_000)
     for _ in range(15):
         await teach(bot, "we bake rye bread")
         await bot.say("!forget me")

@@ -31,7 +31,6 @@ from backtalk import (
 from backtalk.commands import timers
 from backtalk.commands.plugins import Plugins
 from backtalk.commands.ratelimit import RateLimit
-from backtalk.commands.timers import all_alarms
 from backtalk.testing import CHANNEL
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
@@ -157,7 +156,7 @@ async def test_timers_survive_a_restart_and_ring_once_among_two_processes(store)
 async def test_timers_go_with_their_channel_and_leave_nothing(bot, store):
     await bot.say("!later 30d tea")
     await bot.say("!repeat 1d tick")
-    assert len(await all_alarms(await store.room(CHANNEL))) == 2
+    assert len(await (await store.room(CHANNEL)).alarms.where()) == 2
     await bot.deliver(Lost(channel=CHANNEL))
     assert await bot.advance("8d") == []
     assert await store.connection.call("KEYS", "*") == [b"backtalk:format"]

@@ -265,7 +265,7 @@ async def test_finishing_an_erasure_spares_only_what_was_said_since(store, monke
         store, bot.message("before", time=ago(hours=1)), bot.message("misdated", time=ago(days=-9))
     )
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, "unlearn_selected", die)
+        patch.setattr(erasure.Erasure, "unlearn", die)
         with pytest.raises(SystemExit):
             await store.erasure.forget("test", "ann", ago(seconds=10))
     await imported(store, bot.message("since", time=ago(seconds=5)))
@@ -286,7 +286,7 @@ async def test_plugins_hear_of_a_forgetting_that_the_command_line_finished(store
     async with another(store.config) as bot:
         await teach(bot, "we bake rye bread")
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, "unlearn_selected", die)
+        patch.setattr(erasure.Erasure, "unlearn", die)
         with pytest.raises(SystemExit):
             await store.erasure.forget("test", "ann")
     for _ in range(2):

@@ -1,12 +1,13 @@
 """A small made-up community with a bit of everything that the store can hold."""
 
+import re
 from datetime import UTC, datetime, timedelta
-from time import time
 
 from backtalk.chain import contents, timeline
 from backtalk.chain.indexes import PAGE
 from backtalk.events import Channel, Message, User
 from backtalk.jobs import Job
+from backtalk.privacy.retention import PURGE_AFTER_LOSS
 from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
 from backtalk.redis.scanning import matching_keys
@@ -16,6 +17,8 @@ GARDEN = Channel(key="discord:1", name="garden", server="7")
 KITCHEN = Channel(key="discord:2", name="kitchen", server="7")
 ATTIC = Channel(key="matrix:!attic:example.org", encrypted=True)
 START = datetime(2024, 5, 1, tzinfo=UTC)
+CHORES = re.compile("scrub|whereabouts")
+"""Jobs that any removal plans."""
 PEOPLE = ("ann", "bob", "cat", "dan", "eve", "fay")
 
 
@@ -51,7 +54,7 @@ async def found_community(store):
     await store.erasure.forget("discord", "eve", later)
     await store.erasure.forget("discord", "fay", later, opt_out=True)
     await store.connection.call("HSET", keys.adapter_notes("matrix"), "\0since", '"s42"')
-    await attic.book.amend({"lost": time()})
+    await attic.book.amend({"lost": 4e9 - PURGE_AFTER_LOSS})
     await store.connection.call("ZADD", keys.JOBS, 4e9, Job(kind="purge", room=attic.id).entry)
 
 
@@ -71,7 +74,7 @@ async def portrait(store):
             "authors": await contents.users(room.chain, sorted({record.author for record in records})),
             "former names": await contents.former_names(room.chain),
             "fields": {name: fields[name] for name in fields.keys() - {b"next", b"revision"}},
-            "marks": {id: float(mark) for id, mark in marks.items()},
+            "marks": marks,
             "plugins": await call("HGETALL", keys.plugin_data(room.id)),
         }
 
@@ -88,5 +91,5 @@ async def portrait(store):
             read = {b"hash": ("HGETALL", name), b"set": ("SMEMBERS", name), b"zset": ("ZSCAN", name, 0)}[kind]
             items = await call(*read)
             items = items.items() if kind == b"hash" else items[1] if kind == b"zset" else items
-            picture[name] = sorted(plain(repr(item)) for item in items if "scrub" not in repr(item))
+            picture[name] = sorted(plain(repr(item)) for item in items if not CHORES.search(repr(item)))
     return {name: value for name, value in picture.items() if value}

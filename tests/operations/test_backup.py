@@ -16,7 +16,7 @@ import pytest
 import redis
 
 from backtalk.errors import BacktalkError, StoreUnavailableError
-from backtalk.privacy import drafts
+from backtalk.privacy import staging
 from backtalk.privacy.erasure import ErasureJob
 from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
@@ -255,19 +255,20 @@ def test_a_killed_restore_shows_nothing_and_is_cleared(server, backtalk, start_b
             restoring.stdin.flush()
             wait_for(lambda: client.keys("*:messages"))
             restoring.kill()
+        assert client.persist(keys.RESTORE_LEASE)  # However slow this machine is.
         assert not client.exists(keys.CHANNELS)
         assert "cut short" in backtalk("doctor", check=False).stdout
         if then == "a restore":
             assert "3,000 messages" in backtalk("restore", "big").stdout
             assert len(client.keys("*:messages")) == 1
             return
-        assert client.pexpire(keys.RESTORE_LEASE, 1, lt=True)  # In place of waiting for it.
+        client.delete(keys.RESTORE_LEASE)  # In place of waiting for it to expire.
         start_bot() if then == "a bot" else backtalk("doctor")
         wait_for(lambda: set(client.keys()) <= {keys.FORMAT.encode(), keys.JOBS.encode()})
 
 
 @pytest.mark.parametrize("stalls", [False, True])
-async def test_a_slow_restore_keeps_its_drafts_and_a_stalled_one_shows_none(community, monkeypatch, stalls):
+async def test_a_slow_restore_goes_on_and_a_stalled_one_shows_nothing(community, monkeypatch, stalls):
     before, saved, loop = await portrait(community), await backed_up(community), asyncio.get_running_loop()
     read, call = backup_file.read, community.connection.call
 
@@ -284,9 +285,9 @@ async def test_a_slow_restore_keeps_its_drafts_and_a_stalled_one_shows_none(comm
         yield from read(file)
         asyncio.run_coroutine_threadsafe(meanwhile(), loop).result()
 
-    monkeypatch.setattr(drafts, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(staging, "LEASE_SECONDS", 3)
     monkeypatch.setattr(backup_file, "read", slowly)
-    with pytest.raises(drafts.CalledOffError) if stalls else nullcontext():
+    with pytest.raises(staging.CalledOffError) if stalls else nullcontext():
         await restore(community, BytesIO(saved), replace=True)
     assert await portrait(community) == before
 

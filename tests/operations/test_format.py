@@ -4,7 +4,9 @@ Each folder holds made-up chat: as a server's append-only file, and as a backup.
 chat of `community.py`. That of format 2 has one of each thing that the format added.
 """
 
+import json
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 from pathlib import Path
 from time import time
 
@@ -15,6 +17,8 @@ import redis
 from backtalk import Channel, Store, clock
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL
+from backtalk.upkeep import backup_file
+from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
 from tests.chatting import OTHER, confirmed, known, mod
 from tests.operations.chat import verified_texts
@@ -40,6 +44,7 @@ def load(request, store):
                 await restore(store, file)
         else:
             await store.connection.call_all(raw_commands(files))
+            await (await Store.open(store.config)).close()
 
     return load
 
@@ -92,7 +97,7 @@ async def test_it_can_be_added_to_and_erased_from(store, garden):
     assert await store.connection.call("EXISTS", *garden.chain.keys) == 3  # Room, marks, former names.
 
 
-async def test_opening_format_1_marks_it_as_2_and_changes_nothing_else(store):
+async def test_opening_format_1_marks_it_as_3_and_changes_nothing_else(store):
     async def contents():
         return {
             key: await call("DUMP", key) for key in await call("KEYS", "*") if key.decode() != keys.FORMAT
@@ -103,7 +108,7 @@ async def test_opening_format_1_marks_it_as_2_and_changes_nothing_else(store):
     before = await contents()
     assert await call("GET", keys.FORMAT) == b"1"
     async with await Store.open(store.config):
-        assert await call("GET", keys.FORMAT) == b"2"
+        assert await call("GET", keys.FORMAT) == b"3"
         assert await contents() == before
 
 
@@ -170,6 +175,67 @@ class TestFormat2:
 async def test_the_raw_keys_of_format_2_have_a_backlog(store):
     await store.connection.call_all(raw_commands(FORMAT_2))
     assert (await (await store.room(TestFormat2.LIBRARY)).chain.backlog.extent())[:2] == (0, 200)
+
+
+class TestMigration:
+    """What formats 1 and 2 stored in ways that this release no longer reads."""
+
+    @pytest.fixture(params=["store", "backup"])
+    def upgraded(self, request, store, monkeypatch):
+        async def upgrade(*commands):
+            await store.connection.call_all([*commands, ("SET", keys.FORMAT, 2)])
+            if request.param == "store":
+                await (await Store.open(store.config)).close()
+                return
+            monkeypatch.setattr(backup_file, "HEADER", backup_file.SIGNATURE + b"2\n")
+            await back_up(store, file := BytesIO())
+            await store.connection.call("FLUSHALL")
+            await restore(store, BytesIO(file.getvalue()))
+
+        return upgrade
+
+    async def test_a_deleted_thread_and_a_deleted_message_stay_out_until_a_wipe(self, store, upgraded):
+        garden = await store.room(GARDEN)
+        await garden.learn([said(0)], archive=True)
+        await upgraded(
+            ("HSET", garden.chain.keys.room, "deleted-thread:pond", time()),
+            ("HSET", garden.chain.keys.erased, "m2", "1e+18"),
+        )
+        barred = [said(1, GARDEN.model_copy(update={"thread": "pond"})), said(2)]
+        assert (await garden.learn(barred, archive=True)).skipped == {"erased earlier": 2}
+        assert "deleted-thread" not in garden.book.rules.groups
+        await garden.wipe()
+        assert (await garden.learn(barred, archive=True)).learned == 2
+
+    async def test_each_blocked_word_can_be_unblocked_as_it_is_listed(self, bot, store, upgraded):
+        room = await store.room(CHANNEL)
+        await room.block("f ck", "子 猫", "Ｒye")
+        await room.block("soft\xadhyphen", server=True)
+        await upgraded()
+        await store.directory.touch(room.id)
+        assert await mod(bot, "!block") == "Blocked here: f ck, rye, softhyphen, 子 猫"
+        await mod(bot, '!unblock "f ck", rye, "子 猫"')
+        await mod(bot, "!unblock softhyphen server")
+        assert await mod(bot, "!block") == "No words are blocked here."
+
+    async def test_xmpp_rooms_that_format_1_was_in_get_a_floor(self, store, upgraded):
+        notes = {"a@x": "address", "b@x": "address", "c@x": "address", "d@x": None}
+        notes |= {"b@x upgraded": [5, "occupant-id"], "c@x upgraded": [5, None]}
+        key, began = keys.adapter_notes("xmpp"), time()
+        await upgraded(*(("HSET", key, f"\0{name}", json.dumps(value)) for name, value in notes.items()))
+        a, *others = await store.connection.call("HMGET", key, *(f"\0{room}@x floor" for room in "abcd"))
+        assert began <= json.loads(a) <= time()
+        assert others == [b"5", None, None]
+
+    async def test_a_staged_room_that_has_no_job_is_dropped(self, store):
+        staged = [
+            ("HSET", keys.RESTORING, "abc", "discord:1"),
+            ("HSET", keys.room_fields("abc"), "revision", 1),
+        ]
+        await store.connection.call_all([*staged, ("SET", keys.FORMAT, 1)])
+        async with await Store.open(store.config) as upgraded:
+            await upgraded.jobs.do_due()
+        assert await store.connection.call("KEYS", "*") == [keys.FORMAT.encode()]
 
 
 def test_a_newer_format_is_refused_and_left_alone(server, backtalk):

@@ -1,6 +1,8 @@
 """The store's own tests again, on each kind of server that is supported."""
 
+import re
 import shutil
+import subprocess
 from io import BytesIO
 from itertools import count
 
@@ -25,7 +27,7 @@ from tests.waiting import until
 
 del test_generating_takes_one_round_trip_however_long_the_sentence  # noqa: F821 - it reads one node's counters
 
-SERVERS = {"Redis 7.0": "redis-server", "Valkey 9": "valkey-server", "cluster": None}
+SERVERS = {"Redis": "redis-server", "Valkey": "valkey-server", "cluster": None}
 
 
 @pytest.fixture(scope="module", params=SERVERS)
@@ -33,9 +35,9 @@ def deployment(request, tmp_path_factory):
     folder, binary = tmp_path_factory.mktemp("server"), SERVERS[request.param]
     if binary and not shutil.which(binary):
         pytest.skip(f"{binary} is not on PATH")
-    legible = ("--rdbcompression", "no")
+    options = ("--rdbcompression", "no", "--appendfsync", "no")  # Legible files, and no wait for the disk.
     with (
-        RedisServer(folder, *legible, binary=binary) if binary else RedisCluster(folder, *legible) as running
+        RedisServer(folder, *options, binary=binary) if binary else RedisCluster(folder, *options) as running
     ):
         running.title, running.folder = request.param, folder
         yield running
@@ -51,7 +53,12 @@ def backtalk_config(deployment):
 async def test_it_is_the_server_that_it_is_said_to_be(store, deployment):
     findings = [finding async for finding in check_store(store)]
     versions = [text for _, text in findings if "The server is" in text]
-    assert len(versions) == 3 if deployment.title == "cluster" else deployment.title in versions[0]
+    if binary := SERVERS[deployment.title]:
+        printed = subprocess.run([binary, "--version"], capture_output=True, text=True, check=True).stdout
+        product, version = re.match(r"(\w+) server v=(\S+)", printed).groups()
+        assert versions == [f"The server is {product} {version}."]
+    else:
+        assert len(versions) == 3
     assert "problem" not in dict(findings)
 
 

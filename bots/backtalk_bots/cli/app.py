@@ -61,7 +61,7 @@ def import_(
 
 @app.command()
 def export(channel: AnyChannel = None, user: Author = None, everywhere: Everywhere = False) -> None:
-    """Write a channel's messages as JSON Lines that import reads back."""
+    """Write a channel's messages, or all that is held of one person, as JSON Lines that import reads."""
     from backtalk_bots.cli.channels import export
 
     with_store(export, channel, user, everywhere)
@@ -85,12 +85,13 @@ def forget(
     channel: AnyChannel = None,
     user: Author = None,
     everywhere: Everywhere = False,
+    optout: Annotated[bool, Option("--optout", help="With --all: never learn from them again.")] = False,
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Erase a channel's chain, or one person's messages in it or everywhere."""
     from backtalk_bots.cli.channels import forget
 
-    with_store(forget, channel, user, everywhere, yes)
+    with_store(forget, channel, user, everywhere, optout, yes)
 
 
 @app.command()
@@ -145,7 +146,9 @@ def backup(
 @app.command()
 def restore(
     file: Annotated[Path, Argument(help="A backup, or - for standard input.")],
-    replace: Annotated[bool, Option("--replace", help="Overwrite the channels that it holds.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite its channels, apart from stricter rules.")
+    ] = False,
 ) -> None:
     """Bring a backup back, into this store or another."""
     from backtalk_bots.cli.backups import restore

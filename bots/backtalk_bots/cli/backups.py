@@ -34,6 +34,8 @@ async def restore(store: Store, path: Path, replace: bool) -> None:
         totals = await restore_from(store, file, replace=replace)
     await store.jobs.do_due()
     print(f"Restored {_counted(totals)} to {store.name}.")
+    if replace:
+        print("Erasures were kept, apart from wipes, and so were rules that are stricter than the backup's.")
 
 
 @contextmanager

@@ -2,18 +2,18 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator
 
 from backtalk.chain import contents, timeline
-from backtalk.chain.record import Record, moment
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
+from backtalk.privacy.consent import OPTED_OUT
+from backtalk.privacy.personal import json_line, message_entry
 from backtalk.privacy.selection import Selection
 from backtalk.room import Room
 from backtalk.store import Store
 from backtalk.text.cleaning import printable
 from backtalk.text.counting import counted
-from backtalk.upkeep.plugin_data import mentions
 
 
 async def stats(store: Store, channel: str | None, as_json: bool) -> None:
@@ -37,95 +37,117 @@ async def stats(store: Store, channel: str | None, as_json: bool) -> None:
 
 
 async def export(store: Store, channel: str | None, user: str | None, everywhere: bool) -> None:
+    if everywhere:
+        lines = _everything_about(store, _one_person(channel, user))
+    else:
+        lines = _messages(await _stored_room(store, "main" if channel is None else channel), user)
     exported = False
-    for room in await _chosen_rooms(store, channel, user, everywhere):
-        chain = room.chain
-        numbers = await (timeline.everything(chain) if user is None else _numbers_by(room, user))
-        async for some in chain.stream(numbers):
-            authors = await contents.users(chain, list({record.author for _, record in some}))
-            names, key = {author.id: author.name for author in authors}, room.channel.key * everywhere
-            sys.stdout.write("".join([_json_line(record, names[record.author], key) for _, record in some]))
-            exported = True
+    async for some in lines:
+        exported |= bool(sys.stdout.write(some))
     if not exported:
         print("There is nothing to export.", file=sys.stderr)
 
 
-async def forget(store: Store, channel: str | None, user: str | None, everywhere: bool, yes: bool) -> None:
-    if channel is None and not everywhere:
-        raise BacktalkError("Say where to erase: give --channel KEY, or --all with --user ID.")
-    rooms = await _chosen_rooms(store, channel, user, everywhere)
-    # Only an exact id will do: a name could be someone else's.
-    counts = {
-        room: await room.size() if user is None else len(await _numbers_by(room, user)) for room in rooms
-    }
-    holding = [
-        room
-        for room in rooms
-        if counts[room]
-        or (everywhere and user and await mentions(store.connection, room.id, printable(user)))
-    ]
-    if user is not None and not holding:
-        place = "any channel" if everywhere else rooms[0].channel.key
-        raise BacktalkError(f"No author has the id {user!r} in {place} in {store.name}.")
-    whose = "" if user is None else f" by {printable(user)}"
-    place = counted(len(holding), "channel") if everywhere else rooms[0].channel.key
-    where = f"{whose} from {place} in {store.name}"
-    if not yes and not _agreed(f"Erase {counted(sum(counts.values()), 'message')}{where}?"):
-        raise BacktalkError("Nothing was erased.")
-    if user is None:
-        count = await rooms[0].wipe()
-    elif everywhere:  # As if they had said `forget me`, so plugins hear of it too.
-        platforms = {room.channel.platform for room in holding}
-        count = sum([(await store.erasure.forget(platform, user)).messages for platform in platforms])
-    else:
-        count = await rooms[0].erase(Selection(author=user))
-    await store.connection.saved()
-    print(f"Erased {counted(count, 'message')}{where}.")
-
-
-async def _chosen_rooms(store: Store, channel: str | None, user: str | None, everywhere: bool) -> list[Room]:
+async def forget(
+    store: Store, channel: str | None, user: str | None, everywhere: bool, optout: bool, yes: bool
+) -> None:
+    """Only an exact id will do for `user`: a name could be someone else's."""
     if everywhere:
-        if user is None or channel is not None:
-            raise BacktalkError("--all is one person in every channel: give --user ID, and no --channel.")
-        return await _all_rooms(store)
-    room = await store.room_named("main" if channel is None else channel)
+        await _forget_everywhere(store, _one_person(channel, user), optout, yes)
+    elif optout:
+        raise BacktalkError("An opt-out holds in every channel: give --all with --user ID.")
+    elif channel is None:
+        raise BacktalkError("Say where to erase: give --channel KEY, or --all with --user ID.")
+    elif user is None:
+        room = await _stored_room(store, channel)
+        where = f"from {room.channel.key} in {store.name}"
+        _ask(f"Erase {counted(await room.size(), 'message')} {where}?", yes)
+        print(f"Erased {counted(await room.wipe(), 'message')} {where}.")
+    else:
+        await _forget_in(store, await store.room_named(channel), _checked(user), yes)
+
+
+async def _forget_in(store: Store, room: Room, user: str, yes: bool) -> None:
+    theirs, place = Selection(author=user), f"{room.channel.key} in {store.name}"
+    count = await theirs.count(room.chain)
+    is_known = count or await room.alarms.where(lambda alarm: alarm.is_in(theirs))
+    _ask(f"Erase {counted(count, 'message')} by {user} from {place}?", yes)
+    count = await room.erase(theirs)
+    if not (is_known or count):
+        raise _unknown(user, place)
+    print(f"Erased {counted(count, 'message')} by {user} from {place}.")
+
+
+async def _forget_everywhere(store: Store, user: str, optout: bool, yes: bool) -> None:
+    """As if they had said `forget me` or `optout` on every platform, even one that has no channel yet."""
+    entries = [json.loads(line) async for line in _everything_about(store, user)]
+    holding = {Channel(key=entry["channel"]) for entry in entries}
+    where = f"by {user} from {counted(len(holding), 'channel')} in {store.name}"
+    held = sum("kind" not in entry for entry in entries)
+    _ask(f"Erase {counted(held, 'message')} {where}{', and opt them out' * optout}?", yes)
+    count = 0
+    for platform in await store.platforms():
+        await store.erasure.keep_out(platform, user, OPTED_OUT if optout else store.clock.time())
+        # It is looked at again, since a bot may have learned from them while the question was open.
+        if await anext(store.personal_data(platform, user), None):
+            count += (await store.erasure.forget(platform, user, opt_out=optout)).messages
+    await store.connection.synced()
+    if not (holding or optout or count):
+        raise _unknown(user, f"any channel in {store.name}")
+    print(f"Erased {counted(count, 'message')} {where}{', and opted them out' * optout}.")
+
+
+def _unknown(user: str, place: str) -> BacktalkError:
+    """It may be a slip, so it is a failure, although the id is kept out."""
+    return BacktalkError(
+        f"No author has the id {user!r} in {place}. None from before now will be learned under it."
+    )
+
+
+def _one_person(channel: str | None, user: str | None) -> str:
+    if user is None or channel is not None:
+        raise BacktalkError("--all is one person in every channel: give --user ID, and no --channel.")
+    return _checked(user)
+
+
+def _checked(user: str) -> str:
+    if not (user and user.isprintable()):
+        raise BacktalkError(f"No author has the id {user!r}: an id is printable, and not empty.")
+    return user
+
+
+async def _stored_room(store: Store, channel: str) -> Room:
+    room = await store.room_named(channel)
     if not room.id:
         raise BacktalkError(f"There is no channel {room.channel.key} in {store.name}.")
-    return [room]
+    return room
 
 
 async def _all_rooms(store: Store) -> list[Room]:
     return [await store.room(Channel(key=key)) for key in await store.channel_keys()]
 
 
-async def _numbers_by(room: Room, author: str) -> Sequence[int]:
-    return await room.chain.every_number("authors", [author.encode(errors="replace")])
+async def _everything_about(store: Store, user: str) -> AsyncIterator[str]:
+    for platform in await store.platforms():
+        async for line in store.personal_data(platform, user):
+            yield line
 
 
-def _agreed(question: str) -> bool:
+async def _messages(room: Room, user: str | None) -> AsyncIterator[str]:
+    chain = room.chain
+    theirs = None if user is None else Selection(author=_checked(user))
+    async for some in theirs.messages(chain) if theirs else chain.stream(await timeline.everything(chain)):
+        authors = await contents.users(chain, list({record.author for _, record in some}))
+        names = {author.id: author.name for author in authors}
+        yield "".join([json_line(message_entry(record, names[record.author])) for _, record in some])
+
+
+def _ask(question: str, yes: bool) -> None:
+    """Return only if the operator agrees."""
+    if yes:
+        return
     if not sys.stdin.isatty():
         raise BacktalkError(f"{question} Nothing was erased: add --yes to go ahead.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-_encode = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def _json_line(record: Record, name: str, channel: str) -> str:
-    fields = {
-        "channel": channel,
-        "id": record.id,
-        "author": record.author,
-        "name": name,
-        "time": _iso(record.time),
-        "edited": record.edited and _iso(record.edited),
-        "thread": record.thread,
-        "edit_ids": record.edit_ids,
-        "text": record.text,
-    }
-    return _encode({field: value for field, value in fields.items() if value}) + "\n"
-
-
-def _iso(milliseconds: int) -> str:
-    return moment(milliseconds).isoformat(timespec="milliseconds").replace(".000", "").replace("+00:00", "Z")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise BacktalkError("Nothing was erased.")

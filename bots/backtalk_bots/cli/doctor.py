@@ -51,7 +51,7 @@ async def _store(
         raise BacktalkError(f"{problem}{hint if config.redis_url else ''}") from None
     async with store:
         if repairing:
-            await store.drafts.drop_all()
+            await store.staging.drop_all()
         try:
             await store.jobs.do_due()
         except BacktalkError as failure:  # The checks below may well say why.

@@ -29,7 +29,6 @@ async def unblock(ctx: Context, word: Rest = "", scope: Scope = None) -> object:
     if not word:
         return await block.handler(ctx)
     typed, server = _as_listed(ctx, word), await ctx.is_server_wide(scope)
-    typed = set(map(ctx.room.blocked.entry_for, typed))
     words = typed & ctx.room.blocked.words
     if not words:
         return "That word is not blocked here." if len(typed) == 1 else "Those words are not blocked here."

@@ -31,7 +31,7 @@ def chain_script(*files: Path, flags: Flags = "no-writes") -> Script:
 
 LOOKUP, BAG_WRITES, BACKLOG = LUA / "lookup.lua", LUA / "bag_writes.lua", LUA / "backlog.lua"
 
-WRITE = (BAG_WRITES, LOOKUP, BACKLOG, LUA / "names.lua", LUA / "write.lua")
+WRITE = (BAG_WRITES, LOOKUP, BACKLOG, LUA / "marks.lua", LUA / "names.lua", LUA / "write.lua")
 
 LEARN = chain_script(*WRITE, flags="")
 UNLEARN = chain_script(*WRITE, flags="allow-oom")

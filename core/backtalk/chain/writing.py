@@ -8,6 +8,7 @@ from typing import Any
 from backtalk.chain import indexes, scripts
 from backtalk.chain.backlog import Backlog
 from backtalk.chain.indexes import NUMBER
+from backtalk.chain.marks import THREAD
 from backtalk.chain.names import digests_of
 from backtalk.chain.record import Record, Stored, weight_of
 from backtalk.errors import ChannelFullError
@@ -15,9 +16,6 @@ from backtalk.pacing import paced
 from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
 from backtalk.redis.scripts import Script
-
-FOREVER = 1e18
-"""The mark of a deleted message: later than any version of it."""
 
 # The most work for one command, so that none holds the server for long.
 SMALL_WRITE = 1_000  # In weight, for one that unlearns.
@@ -77,8 +75,9 @@ class Writer:
         new: Addition | None = None,
         old: Sequence[Stored] = (),
         marks: Mapping[str, float] | None = None,
+        now: float = 0,
     ) -> None:
-        """Unlearn `old`, learn `new` and leave `marks` against relearning, all at once or not at all.
+        """Unlearn `old`, learn `new` and leave `marks` that are dated `now`, all at once or not at all.
 
         Only the index of a long message's words and pairs changes in steps: before, for one that is
         unlearned, and after, for one that is learned. If those are cut short, no message is lost.
@@ -88,7 +87,7 @@ class Writer:
         if new and new.records:
             is_long = not new.bulk and weight_of(b"".join([one.words for one in new.records])) > PLAIN_WRITE
             learned = _arriving(replace(new, bulk=True) if is_long else new, self.next_number)
-        await self._write({"old": unlearned, "new": learned, "marks": marks})
+        await self._write({"old": unlearned, "new": learned, "marks": marks or None, "now": int(now * 1000)})
         if is_long:
             await self.backlog.catch_up()
 
@@ -138,6 +137,7 @@ def _arriving(new: Addition, first: int) -> dict[str, object]:
     return {
         "records": list(map(Record.pack, records)),
         "ids": [record.id for record in records],
+        "threads": [THREAD + one.thread for one in records] if any(one.thread for one in records) else [],
         "times": [record.time for record in records],
         "versions": [record.version for record in records],
         "names": [text for named in new.names.items() for text in named],

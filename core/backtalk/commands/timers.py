@@ -1,7 +1,4 @@
-"""Timers: functions that run later, once or again and again, whichever process is there by then.
-
-An alarm lies among its channel's plugin data, and so goes with the channel. A job says when it is due.
-"""
+"""Timers: functions that run later, once or again and again, whichever process is there by then."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,43 +8,22 @@ from typing import Any
 
 from backtalk.commands.context import NOBODY, Context
 from backtalk.errors import BacktalkError
-from backtalk.events import Event, Frozen, User
+from backtalk.events import Event, User
 from backtalk.grammar.command import DeclarationError, Handler, parameters_after_context
-from backtalk.jobs import Job
+from backtalk.privacy.alarms import Alarm as Alarm
+from backtalk.privacy.alarms import TimerJob as TimerJob
 from backtalk.privacy.consent import digest
-from backtalk.redis.notes import Notes
-from backtalk.room import Room
+from backtalk.privacy.removal import UNNEEDED
 
 MOST_IN_CHANNEL = 1_000
 MOST_FOR_PERSON = 50
 SHORTEST_PERIOD = timedelta(seconds=1)
 
 
-class Alarm(Frozen):
-    """One setting of a timer."""
-
-    plugin: str
-    timer: str
-    key: str
-    due: datetime
-    every: timedelta | None = None
-    person: User = NOBODY
-    thread: str = ""
-    data: Any = None
-    failures: int = 0
-    """How often in a row its post could not be sent."""
-
-
 class Due(Event):
     """The event in a timer's context."""
 
     author: User
-
-
-class TimerJob(Job):
-    platform: str
-    alarm: str
-    """Its name among the channel's alarms, which says nothing of it or its person."""
 
 
 @dataclass(eq=False)
@@ -72,7 +48,7 @@ class Timer:
     ) -> str:
         """Have it run in this channel after a while or at a time, and then `every` so often. Return its key.
 
-        It replaces one with the same `key`. It goes when its asker is forgotten, unless it is `shared`.
+        It replaces one with the same `key`. Erasures take it as they would a message, unless it is `shared`.
         """
         first = every if when is None else when
         if first is None or (every is not None and every < SHORTEST_PERIOD):
@@ -86,31 +62,32 @@ class Timer:
             person=NOBODY if shared else ctx.author,
             thread=ctx.channel.thread,
             data=data,
+            started=ctx.time.timestamp(),
         )
         if not await self.is_set(ctx, alarm.key):
-            _check_room(await all_alarms(ctx.room), alarm.person)
-        await save(ctx, self._alarm_name(ctx, alarm.key), alarm)
+            _check_room(await ctx.room.alarms.where(), alarm.person)
+        await ctx.room.alarms.save(self._alarm_name(ctx, alarm.key), alarm)
         return alarm.key
 
     async def is_set(self, ctx: Context, key: str) -> bool:
-        return await alarms(ctx.room).get(self._alarm_name(ctx, key)) is not None
+        return await ctx.room.alarms.get(self._alarm_name(ctx, key)) is not None
 
     async def cancel(self, ctx: Context, key: str) -> bool:
         """Say whether there was one with this key here."""
         if was_set := await self.is_set(ctx, key):
-            await discard(ctx, self._alarm_name(ctx, key))
+            await ctx.room.alarms.discard(self._alarm_name(ctx, key), UNNEEDED)
         return was_set
 
     async def pending(self, ctx: Context) -> list[Alarm]:
         """Those that are set in this channel, the soonest first."""
         mine = (self._plugin(ctx), self.name)
-        found = [one for one in (await all_alarms(ctx.room)).values() if (one.plugin, one.timer) == mine]
-        return sorted(found, key=lambda alarm: alarm.due)
+        found = await ctx.room.alarms.where(lambda alarm: (alarm.plugin, alarm.timer) == mine)
+        return sorted(found.values(), key=lambda alarm: alarm.due)
 
     def _plugin(self, ctx: Context) -> str:
-        if self not in ctx.bot.owners:
+        if self not in ctx.runtime.owners:
             raise DeclarationError(self.handler, "a timer must be one of its plugin's public names")
-        return ctx.bot.owners[self]
+        return ctx.runtime.owners[self]
 
     def _alarm_name(self, ctx: Context, key: str) -> str:
         return digest(f"{self._plugin(ctx)} {self.name} {key}").hex()
@@ -119,29 +96,6 @@ class Timer:
 def timer(handler: Handler) -> Timer:
     """Make an async function one that can be started for later. What it returns is posted."""
     return Timer(handler)
-
-
-def alarms(room: Room) -> Notes:
-    return room.notes("backtalk.timers")
-
-
-async def all_alarms(room: Room) -> dict[str, Alarm]:
-    return {name: Alarm.model_validate(stored) for name, stored in (await alarms(room).all()).items()}
-
-
-async def save(ctx: Context, name: str, alarm: Alarm, due: datetime | None = None) -> None:
-    await alarms(ctx.room).set(name, alarm.model_dump(mode="json", exclude_defaults=True))
-    await ctx.bot.store.jobs.postpone(_job(ctx.room, name), (due or alarm.due).timestamp())
-
-
-async def discard(ctx: Context, name: str) -> None:
-    await alarms(ctx.room).delete(name)
-    await ctx.bot.store.jobs.finish(_job(ctx.room, name))
-    await ctx.bot.store.scrubber.routinely()
-
-
-def _job(room: Room, name: str) -> TimerJob:
-    return TimerJob(kind="timer", room=room.id, platform=room.channel.platform, alarm=name)
 
 
 def _check_room(others: Mapping[str, Alarm], person: User) -> None:

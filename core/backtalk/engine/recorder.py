@@ -28,7 +28,6 @@ from backtalk.events import (
 from backtalk.faults import contained, report
 from backtalk.learning.batch import Report
 from backtalk.privacy import feeds, identity
-from backtalk.privacy.selection import Selection
 from backtalk.retrying import retry
 from backtalk.room import Room
 
@@ -88,16 +87,14 @@ class Recorder:
                 ids = await room.book.native(event.ids) if event.inferred else event.ids
                 for stored in await store.erasure.delete(room.channel, ids):
                     await self._undo_edit(room, event.channel, stored)
-            case ThreadDeleted(channel=Channel(thread=thread)) if thread:
-                await room.erase(Selection(thread=thread), by="A thread's deletion")
+            case ThreadDeleted(channel=channel) if channel.thread:
+                await store.erasure.delete_thread(channel)
             case Joined():
-                await store.retention.regain(room.book)
+                await store.join(event.channel)
             case Moved(old_key=old_key):
                 await store.move(old_key, event.channel)
             case Identified(user=user, former_id=former):
-                await identity.merge(
-                    room.book, former, user, store.clock.time(), store.directory, store.scrubber
-                )
+                await identity.merge(room.book, former, user, store.remover)
             case Lost():
                 await store.retention.lose(room.book)
             case _:
@@ -109,8 +106,7 @@ class Recorder:
                 await feeds.follow(room.book, keep)
             case Withdrawn(ids=ids, authors=authors):
                 self._runtime.conversations.drop(event.channel, ids)
-                if await feeds.withdraw(room.book, ids, authors):
-                    await self._store.scrubber.routinely()
+                await feeds.withdraw(room.book, ids, authors, self._store.remover)
             case Passed(time=time):
                 await feeds.drop_marks(room.book, time)
 

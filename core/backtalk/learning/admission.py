@@ -1,19 +1,16 @@
 """Whether a message may be learned. Every path into a chain passes through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from backtalk.chain.record import Record, Wording
 from backtalk.chain.writing import Addition
-from backtalk.clock import Clock
 from backtalk.events import Message
-from backtalk.jobs import Jobs
 from backtalk.learning.sieve import Sieve, Sifted, Skip
 from backtalk.privacy.consent import OPTED_OUT, Consent
 from backtalk.privacy.marks import Marks
-from backtalk.privacy.scrubbing import Scrubber
 from backtalk.rules.rulebook import Rulebook
 from backtalk.rules.rules import Rules
 from backtalk.text import cleaning
@@ -25,23 +22,13 @@ LONGEST_NAME = 100
 Admitted = tuple[Message, Record]
 
 
-@dataclass(slots=True)
-class Intake:
-    """Where some messages are to be learned, and on what terms."""
+class Terms(NamedTuple):
+    """How some messages are offered."""
 
-    book: Rulebook
-    clock: Clock
-    scrubber: Scrubber
-    jobs: Jobs
-    max_messages: int
-    """The operator's limit."""
     names: Sequence[str]
     """What the bot is called."""
     archive: bool
-
-    @property
-    def capacity(self) -> int:
-        return min(self.book.rules.settings.keep, self.max_messages)
+    """They are taught deliberately, and are not live chat."""
 
 
 _known: WeakKeyDictionary[Rules, tuple[Marks, dict[str, float]]] = WeakKeyDictionary()
@@ -51,13 +38,13 @@ _known: WeakKeyDictionary[Rules, tuple[Marks, dict[str, float]]] = WeakKeyDictio
 class Admission:
     """A room's rules, as they stand for one batch of messages."""
 
-    def __init__(self, intake: Intake) -> None:
-        self.intake = intake
-        self.rules = rules = intake.book.rules
+    def __init__(self, book: Rulebook, terms: Terms, now: float) -> None:
+        self._book, self._archive = book, terms.archive
+        self.rules = rules = book.rules
         self.settings = rules.settings
         self.revision = rules.revision
-        self.sieve = Sieve(self.settings.prefix, self.settings.links, intake.names, rules.blocked)
-        self.now = intake.clock.time()
+        self.sieve = Sieve(self.settings.prefix, self.settings.links, terms.names, rules.blocked)
+        self.now = now
         self.expired = self.now - self.settings.expire.total_seconds() if self.settings.expire else -inf
         if (known := _known.get(rules)) is None or len(known[1]) > REMEMBERED_AUTHORS:
             known = _known[rules] = (Marks(rules), {})
@@ -74,7 +61,7 @@ class Admission:
         strangers = list(self._strangers)
         if not strangers:
             return True
-        book = self.intake.book
+        book = self._book
         consent = Consent(book.connection, book.channel.platform)
         times = await consent.admit(strangers, book.id, anyone=self.rules.followed)
         self._barred.update(zip(strangers, times, strict=True))
@@ -90,7 +77,7 @@ class Admission:
         return Addition(
             [record for _, record in batch],
             self.revision,
-            self.intake.capacity,
+            self.rules.capacity,
             {id: cleaning.printable(name) for id, name in names.items()},
             replaces,
             bulk,
@@ -104,12 +91,10 @@ class Admission:
             return Skip.DIRECT
         if author.id in rules.ignored:
             return Skip.IGNORED
-        if channel.thread in self._marks.deleted_threads:
-            return Skip.ERASED
         ids = message.id + author.id + channel.thread
         if not message.id or len(ids) > LONGEST_ID or not ids.isprintable():
             return Skip.BAD_ID
-        if not self.intake.archive:
+        if not self._archive:
             posted = message.time.timestamp() if message.time else self.now
             if not rules.learning or posted < rules.since:
                 return Skip.OFF
@@ -126,7 +111,7 @@ class Admission:
             return Skip.OPTED_OUT if barred == OPTED_OUT else Skip.ERASED
         if self._marks.cover(author, posted):
             return Skip.ERASED
-        if posted <= self.expired:
+        if posted <= self.expired or posted <= self._marks.floor:
             return Skip.EXPIRED
         if author and author not in self._barred:
             self._strangers.add(author)

@@ -12,12 +12,14 @@ from backtalk.chain.record import Record, Stored
 from backtalk.chain.writing import Addition, OverLimitError, StaleError, UnwantedError
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
-from backtalk.learning.admission import Admission, Admitted, Intake
+from backtalk.learning.admission import Admission, Admitted, Terms
 from backtalk.learning.assistant import Assistant
 from backtalk.learning.editing import revise
 from backtalk.learning.indexing import Indexer
 from backtalk.learning.sieve import Sifted, Skip
-from backtalk.privacy.unlearning import in_small_writes, unlearn
+from backtalk.privacy.removal import UNNEEDED, Remover, in_small_writes
+from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.rules import Rules
 
 BETWEEN_PAUSES = 3_000
 """Characters that are judged before other tasks get a turn, such as the one that stores the last batch."""
@@ -32,20 +34,18 @@ class Report:
 class LimitReachedError(ChannelFullError):
     """An archive did not fit. The report covers what came before the limit."""
 
-    def __init__(self, intake: Intake, report: Report) -> None:
-        limit = (
-            "BACKTALK_MAX_MESSAGES"
-            if intake.capacity < intake.book.rules.settings.keep
-            else "its keep setting"
-        )
-        super().__init__(f"The channel is full: {limit} allows {intake.capacity:,} messages.")
+    def __init__(self, rules: Rules, report: Report) -> None:
+        limit = "BACKTALK_MAX_MESSAGES" if rules.capacity < rules.settings.keep else "its keep setting"
+        super().__init__(f"The channel is full: {limit} allows {rules.capacity:,} messages.")
         self.report = report
 
 
 @dataclass
 class Batch:
-    intake: Intake
+    book: Rulebook
     messages: Sequence[Message]
+    terms: Terms
+    remover: Remover
     wiped: float
     """When the channel had last been wiped, as the learning began."""
     report: Report
@@ -55,12 +55,12 @@ class Batch:
     async def prepare(self, assistant: Assistant | None = None) -> None:
         """Do all that need not wait for an earlier batch to be stored."""
         while True:
-            self._admission = Admission(self.intake)
+            self._admission = Admission(self.book, self.terms, self.remover.clock.time())
             await self._judge(await assistant.sift(self._admission.sieve, self.messages) if assistant else ())
             if await self._admission.vouch():
                 break
         records = [record for _, record in self._admitted]
-        self._bulk = self.indexer is not None and await self.indexer.takes_on(self.intake.book.chain, records)
+        self._bulk = self.indexer is not None and await self.indexer.takes_on(self.book.chain, records)
 
     async def store(self) -> None:
         while True:
@@ -68,7 +68,7 @@ class Batch:
                 await self._check_still_wanted()
                 return await self._write()
             except StaleError:
-                await self.intake.book.read()
+                await self.book.read()
                 await self.prepare()
 
     async def _judge(self, ready: Sequence[Sifted]) -> None:
@@ -93,8 +93,8 @@ class Batch:
         self._admitted = list(unique.values())
 
     async def _check_still_wanted(self) -> None:
-        book = self.intake.book
-        if self.intake.archive and book.rules.wiped != self.wiped:
+        book = self.book
+        if self.terms.archive and book.rules.wiped != self.wiped:
             raise BacktalkError("The channel was wiped meanwhile.")
         # With nothing to write, no write will tell us if the rules that refused these have changed.
         if (
@@ -105,32 +105,32 @@ class Batch:
             raise StaleError
 
     async def _write(self) -> None:
-        intake, book, ousted, overflowing = self.intake, self.intake.book, list[Stored](), False
+        book, ousted, overflowing = self.book, list[Stored](), False
         admitted = self._admitted
         while admitted:
             try:
-                await book.chain.write(await self._addition(admitted), ousted)
+                await self.remover.remove(
+                    book.chain, UNNEEDED, ousted, replacement=await self._addition(admitted)
+                )
                 break
             except UnwantedError as refusal:
                 admitted, ousted = await self._without_refused(admitted, refusal), []
             except OverLimitError as full:
-                if overflowing := intake.archive:
-                    del admitted[max(intake.capacity - full.size, 0) :]
+                if overflowing := self.terms.archive:
+                    del admitted[max(book.rules.capacity - full.size, 0) :]
                 else:
                     admitted, ousted = await self._make_room(admitted, full.size)
         self.report.learned += len(admitted)
         if self._reasons:
             self.report.skipped.update(map(str, self._reasons))
-        if ousted:
-            await intake.scrubber.routinely()
         if overflowing:
             await book.connection.saved()
-            raise LimitReachedError(intake, self.report)
+            raise LimitReachedError(book.rules, self.report)
 
     async def _addition(self, admitted: Sequence[Admitted]) -> Addition:
         """An archive renames only those authors who have no later message in the chain."""
-        chain, addition = self.intake.book.chain, self._admission.addition(admitted, bulk=self._bulk)
-        if not (self.intake.archive and (names := addition.names)):
+        chain, addition = self.book.chain, self._admission.addition(admitted, bulk=self._bulk)
+        if not (self.terms.archive and (names := addition.names)):
             return addition
         stored = await chain.connection.call("HMGET", chain.keys.names, *names)
         renamed = {id for id, name in zip(names, stored, strict=True) if name and name.decode() != names[id]}
@@ -142,9 +142,10 @@ class Batch:
 
     async def _without_refused(self, admitted: list[Admitted], refusal: UnwantedError) -> list[Admitted]:
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)
+        deliberate = self.terms._replace(archive=True)
         for place, known in refusal.known.items():
             message, record = admitted[place]
-            if record.edited > known.version and await revise(replace(self.intake, archive=True), message):
+            if record.edited > known.version and await revise(self.book, message, deliberate, self.remover):
                 self.report.learned += 1
             elif place not in reasons:
                 reasons[place] = _repeat_or_conflict(record, known)
@@ -154,15 +155,15 @@ class Batch:
 
     async def _make_room(self, admitted: list[Admitted], size: int) -> tuple[list[Admitted], list[Stored]]:
         """What can be learned, and the oldest messages, which must go for it to fit."""
-        intake, book = self.intake, self.intake.book
+        chain, rules = self.book.chain, self.book.rules
         # The operator's limit never erases what a channel already held; it only stops it growing.
-        fitting = [] if size > intake.max_messages else admitted[-intake.capacity :]
+        fitting = [] if size > rules.most_messages else admitted[-rules.capacity :]
         self._reasons += [Skip.FULL] * (len(admitted) - len(fitting))
-        surplus = min(size + len(fitting) - intake.capacity, len(fitting))
-        oldest = await book.chain.fetch(await timeline.oldest(book.chain, surplus))
+        surplus = min(size + len(fitting) - rules.capacity, len(fitting))
+        oldest = await chain.fetch(await timeline.oldest(chain, surplus))
         *ahead, ousted = in_small_writes(oldest) or [[]]
         for some in ahead:  # They may be far longer than those that push them out.
-            await unlearn(book.chain, some)
+            await self.remover.remove(chain, UNNEEDED, some)
         return fitting, ousted
 
 

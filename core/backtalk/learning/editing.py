@@ -1,33 +1,36 @@
 """Replacing a learned message with its edited form."""
 
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from backtalk.chain.record import Record, milliseconds, moment
 from backtalk.chain.writing import OverLimitError, StaleError, UnwantedError
 from backtalk.errors import StoreFullError
 from backtalk.events import Message
-from backtalk.learning.admission import Admission, Intake
+from backtalk.learning.admission import Admission, Terms
+from backtalk.privacy.removal import SUPERSEDED, Remover
+from backtalk.rules.rulebook import Rulebook
 
 
-async def revise(intake: Intake, message: Message) -> bool:
+async def revise(book: Rulebook, message: Message, terms: Terms, remover: Remover) -> bool:
     """Apply an edit, and say whether the new text was learned.
 
     The old text goes even if the new may not be learned, and a mark keeps it from coming back.
     """
-    book = intake.book
     while True:
         if (await book.read()).learning:
             await book.create()
         with suppress(StaleError):
-            return bool(book.id) and await _replace(intake, message)
+            return bool(book.id) and await _replace(book, message, terms, remover)
 
 
-async def _replace(intake: Intake, message: Message) -> bool:
-    chain, learning = intake.book.chain, intake.book.rules.learning
+async def _replace(book: Rulebook, message: Message, terms: Terms, remover: Remover) -> bool:
+    chain, learning = book.chain, book.rules.learning
     version = milliseconds(message.edited) if message.edited else 0
     old = list((await chain.find([message.id])).values())
-    admission = Admission(replace(intake, archive=True) if old and learning else intake)
+    admission = Admission(
+        book, terms._replace(archive=True) if old and learning else terms, remover.clock.time()
+    )
     for _, known in old:
         if known.author not in ("", message.author.id) or version < known.version:
             return False
@@ -41,13 +44,12 @@ async def _replace(intake: Intake, message: Message) -> bool:
 
     verdict = admission.judge(message)
     new = [(message, verdict)] if type(verdict) is Record and message.time else []
+    replace_old = partial(remover.remove, chain, SUPERSEDED, old, marks={message.id: version})
     try:
         if not await admission.vouch():
             new = new if type(admission.judge(message)) is Record else []
-        await chain.write(admission.addition(new, replaces=message.id), old, {message.id: version})
+        await replace_old(replacement=admission.addition(new, replaces=message.id))
     except (UnwantedError, OverLimitError, StoreFullError):
         new = []
-        await chain.write(None, old, {message.id: version})
-    if old:
-        await intake.scrubber.routinely()
+        await replace_old(replacement=admission.addition([]))
     return bool(new)

@@ -7,10 +7,12 @@ from contextlib import closing
 
 from backtalk.chain.chain import OVERHEAD, batches
 from backtalk.events import Message
-from backtalk.learning.admission import Intake
+from backtalk.learning.admission import Terms
 from backtalk.learning.assistant import Assistant
 from backtalk.learning.batch import Batch, Report
 from backtalk.learning.indexing import Indexer
+from backtalk.privacy.removal import Remover
+from backtalk.rules.rulebook import Rulebook
 
 # Of text, in a batch.
 LIVE_BYTES = 3_500  # It may have to push out as much as it brings.
@@ -19,16 +21,19 @@ ARCHIVE_BYTES = 130_000
 BATCHES_AT_ONCE = 4
 
 
-async def learn(intake: Intake, messages: Iterable[Message], report: Report) -> None:
-    book, archive = intake.book, intake.archive
+async def learn(
+    book: Rulebook, messages: Iterable[Message], terms: Terms, remover: Remover, report: Report
+) -> None:
+    """Learn what may be learned. The `remover` takes out whatever that replaces or pushes out."""
+    archive = terms.archive
     wiped = book.rules.wiped  # As the caller last saw it: an archive that was begun before a wipe ends there.
     if archive or not book.rules.learning:
         await book.read()
     if archive or book.rules.learning:
         await book.create()
     cut = batches(messages, ARCHIVE_BYTES if archive else LIVE_BYTES, _bytes_of)
-    indexer = Indexer(intake.jobs) if archive else None
-    waiting = (Batch(intake, some, wiped, report, indexer) for some in cut)
+    indexer = Indexer(remover.jobs) if archive else None
+    waiting = (Batch(book, some, terms, remover, wiped, report, indexer) for some in cut)
     if indexer:
         try:
             await _learn_overlapping(waiting)

@@ -4,13 +4,15 @@ A learner notes the room first and reads consent second. An erasure writes conse
 rooms second. So however they interleave, one of them sees the other.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from hashlib import blake2b
 from math import inf
 
+from backtalk.pacing import paced
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
-from backtalk.redis.scanning import scan
+from backtalk.redis.scanning import SLICE, scan
 
 OPTED_OUT = inf
 DIGEST_SIZE = 8
@@ -57,6 +59,25 @@ class Consent:
         spans = [("ZRANGE", self._whereabouts, start, start + b"\xff", "BYLEX") for start in starts]
         own, feeds = await self._connection.call_all(spans)
         return list(dict.fromkeys(entry[DIGEST_SIZE:].decode() for entry in own + feeds))
+
+    async def listed(self) -> AsyncIterator[tuple[str, set[bytes]]]:
+        """The id of each room, with the digests of the people whom it has heard."""
+        packed: dict[bytes, bytearray] = defaultdict(bytearray)  # A platform may have millions.
+        async for entries in scan(self._connection, self._whereabouts, "ZSCAN"):
+            for entry in entries:
+                packed[entry[DIGEST_SIZE:]] += entry[:DIGEST_SIZE]
+        for room, people in packed.items():
+            starts = range(0, len(people), DIGEST_SIZE)
+            yield room.decode(), {bytes(people[at : at + DIGEST_SIZE]) async for at in paced(starts)}
+
+    async def enlist(self, people: Sequence[bytes], room_id: str) -> None:
+        entries = (part for person in people for part in (0, person + room_id.encode()))
+        await self._connection.force("ZADD", self._whereabouts, *entries)
+
+    async def unlist(self, people: Sequence[bytes], room_id: str) -> None:
+        for start in range(0, len(people), SLICE):
+            entries = (person + room_id.encode() for person in people[start : start + SLICE])
+            await self._connection.call("ZREM", self._whereabouts, *entries)
 
     async def drop_room(self, room_id: str) -> None:
         async for found in scan(self._connection, self._whereabouts, "ZSCAN", f"*{room_id}"):

@@ -1,6 +1,7 @@
 """Every erasure that somebody asks for. Each is written down first, so any process can finish it.
 
-They count their messages before they start, since another process may lend a hand.
+They count their messages before they start, since another process may lend a hand. They return only once
+the erasure is on the server's disk.
 """
 
 import logging
@@ -9,25 +10,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from backtalk.chain.chain import Chain
+from backtalk.chain.marks import FOREVER, THREAD
 from backtalk.chain.record import Stored
-from backtalk.chain.writing import FOREVER
 from backtalk.clock import Clock
 from backtalk.events import Channel
 from backtalk.jobs import Job, Jobs
-from backtalk.privacy import marks
+from backtalk.privacy.alarms import Alarms
 from backtalk.privacy.consent import OPTED_OUT, Consent
+from backtalk.privacy.marks import mark_for
+from backtalk.privacy.removal import REQUESTED, Remover, log_erasure
 from backtalk.privacy.requests import Requests
-from backtalk.privacy.scrubbing import Scrubber
-from backtalk.privacy.selection import Selection
-from backtalk.privacy.unlearning import between, log_erasure, unlearn, unlearn_selected
+from backtalk.privacy.selection import Selection, between
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
 
 log = logging.getLogger(__name__)
-
-MARKS_AT_ONCE = 5_000
 
 
 class ErasureJob(Job):
@@ -50,7 +50,7 @@ class Erasure:
     connection: Connection
     directory: Directory
     jobs: Jobs
-    scrubber: Scrubber
+    remover: Remover
     clock: Clock
 
     def __post_init__(self) -> None:
@@ -58,19 +58,33 @@ class Erasure:
         self.jobs.register("forget", ErasureJob, lambda job: self._forget(job, self._since(job)))
 
     async def erase(
-        self, channels: Sequence[Channel], *selections: Selection, at: datetime | None = None, by: str = ""
+        self,
+        channels: Sequence[Channel],
+        *selections: Selection,
+        at: datetime | None = None,
+        by: str = "",
+        across: Channel | None = None,
     ) -> Erased:
-        """Erase some messages for good, in one channel or in many."""
+        """Erase some messages for good, in one channel or in many.
+
+        With `across`, its marks also hold in every channel that this one's server has or will have.
+        """
         asked = self.clock.timestamp(at)
-        books = [book for channel in channels if (book := await self.directory.open(channel)).id]
-        counts = {(book, one): await one.count(book.chain) for book in books for one in selections}
+        marks = {field: until for one in selections for field, until in mark_for(one, asked).items()}
+        books = [await self.directory.open(channel) for channel in channels]
+        for book in books if marks else ():  # What is not held yet must be kept out too.
+            await book.create()
+        counts = {(book, one): await one.count(book.chain) for book in books if book.id for one in selections}
         jobs = [ErasureJob(kind="erase", room=book.id, selection=one, asked=asked) for book, one in counts]
         async with self.jobs.taking_on(*jobs):
+            if across and marks:
+                await self.directory.amend_server(await self.directory.open(across), marks)
             for job in jobs:
                 await self._erase(job)
         for (book, selection), count in counts.items():
             if count or len(books) == 1:
                 log_erasure(by, count, str(selection), book.channel)
+        await self.connection.synced()
         return Erased(sum(counts.values()), len({book for (book, _), count in counts.items() if count}))
 
     async def forget(
@@ -101,13 +115,23 @@ class Erasure:
             await self._forget(job, spared)
         for channel, count in counts.items():
             log_erasure(user_id, count, "of their own", channel)
+        if opt_out or not counts:
+            log.info("%r %s on %r.", user_id, "opted out" if opt_out else "was forgotten", platform)
+        await self.connection.synced()
         return Erased(sum(counts.values()), len(counts))
+
+    async def keep_out(self, platform: str, user_id: str, until: float) -> None:
+        """Bar what a person has said up to a time, or `OPTED_OUT`. It erases nothing."""
+        consent = Consent(self.connection, platform)
+        await consent.withdraw(user_id, until)
+        await self.directory.touch(*await consent.rooms(user_id))
 
     async def opt_in(self, platform: str, user_id: str, at: datetime | None = None) -> None:
         consent = Consent(self.connection, platform)
         await consent.restore(user_id, self.clock.timestamp(at))
         await self.directory.touch(*await consent.rooms(user_id))
-        await self.connection.saved()
+        log.info("%r opted in on %r.", user_id, platform)
+        await self.connection.synced()
 
     async def wipe(self, channel: Channel, at: datetime | None = None, by: str = "") -> int:
         """Erase a channel's whole chain, keep its settings, and count what went."""
@@ -115,12 +139,13 @@ class Erasure:
         if not book.id:
             return 0
         count = await book.chain.size()
-        await self.scrubber.soon()  # In case this process dies right after the wipe.
-        lifted = dict.fromkeys(["next", "foreign", *marks.lifted_by_wipe(book.rules)])
-        await book.amend({"wiped": self.clock.timestamp(at), **lifted}, wipe=True)
-        await self.connection.call("UNLINK", keys.replies(book.id))
-        await self.scrubber.soon()
+        wiped = {"wiped": self.clock.timestamp(at), "lifted": int(self.clock.time() * 1000)}
+        async with self.remover.dropping(REQUESTED):
+            await book.amend({**wiped, "next": None, "foreign": None}, wipe=True)
+            await self.connection.call("UNLINK", keys.replies(book.id))
+        await self.remover.whereabouts.prune_later()
         log_erasure(by, count, "by a wipe", book.channel)
+        await self.connection.synced()
         return count
 
     async def delete(self, channel: Channel, ids: Sequence[str]) -> list[Stored]:
@@ -133,46 +158,64 @@ class Erasure:
             await book.create()
         if not book.id:
             return []
-        for start in range(0, len(ids), MARKS_AT_ONCE):
-            await book.chain.write(marks=dict.fromkeys(ids[start : start + MARKS_AT_ONCE], FOREVER))
+        await self.remover.enforce(book.chain, dict.fromkeys(ids, FOREVER))
         found = await book.chain.find(ids)
-        if await unlearn(book.chain, [stored for id, stored in found.items() if stored.record.id == id]):
-            await self.scrubber.routinely()
+        if late := [id for id, stored in found.items() if stored.record.id == id]:  # Learned meanwhile.
+            await self.remover.enforce(book.chain, dict.fromkeys(late, FOREVER))
         return list({stored for stored in found.values() if stored.record.id not in found})
+
+    async def delete_thread(self, channel: Channel) -> None:
+        """Unlearn the messages of a thread that was deleted. Nobody waits for this to reach the disk."""
+        if (book := await self.directory.open(channel)).id:
+            selection = Selection(thread=channel.thread)
+            count = await selection.count(book.chain)
+            job = ErasureJob(kind="erase", room=book.id, selection=selection, asked=self.clock.time())
+            async with self.jobs.taking_on(job):
+                await self._erase(job)
+            log_erasure("A thread's deletion", count, str(selection), book.channel)
 
     async def purge(self, channel: Channel) -> None:
         """Drop all that is stored of a channel, its settings too."""
         book = await self.directory.open(channel)
         if room_id := book.id:
-            await self.scrubber.soon()
-            await sharing.end(self.directory, book)
-            await sharing.end_all(self.directory, book)
-            await Consent(self.connection, channel.platform).drop_room(room_id)
-            await self.directory.drop(book)
-            await self.scrubber.soon()
+            async with self.remover.dropping(REQUESTED):
+                await sharing.end(self.directory, book)
+                await sharing.end_all(self.directory, book)
+                await Consent(self.connection, channel.platform).drop_room(room_id)
+                await self.directory.drop(book)
             await self.jobs.drop_room(room_id)
             log.info("Purged %r.", channel.key)
 
     async def finish(self, job: ErasureJob) -> None:
-        await self.scrubber.soon()
-        await self.jobs.finish(job)
-        if job.selection.word:  # The entry held the word, and a scrub may have begun just before it went.
-            await self.scrubber.soon()
-        await self.connection.saved()
+        async with self.remover.dropping(REQUESTED):  # Its entry holds the word, or the person's id.
+            await self.jobs.finish(job)
+
+    async def unlearn(self, chain: Chain, selection: Selection, spared: Container[int] = ()) -> None:
+        """Take out what a selection takes, apart from messages whose time is `spared`."""
+        async for some in selection.messages(chain, spared):
+            await self.remover.remove(chain, REQUESTED, some)
 
     async def _erase(self, job: ErasureJob, spared: Container[int] = ()) -> None:
+        selection = job.selection
         if book := await self.directory.by_id(job.room):
-            await book.amend(marks.mark_for(job.selection, job.asked))
-            await unlearn_selected(book.chain, job.selection, spared)
+            await book.amend(mark_for(selection, job.asked))
+            if selection.criteria == ["thread"]:
+                await self.remover.remove(
+                    book.chain, REQUESTED, [], marks={THREAD + selection.thread: FOREVER}
+                )
+            await self.unlearn(book.chain, selection, spared)
+            alarms = Alarms(book, self.remover)
+            for name in await alarms.where(
+                lambda one: one.is_in(selection) and round(one.started * 1000) not in spared
+            ):
+                await alarms.discard(name, REQUESTED)
         await self.finish(job)
 
     async def _forget(self, job: ErasureJob, spared: Container[int]) -> None:
         user_id, consent = job.selection.author, Consent(self.connection, job.platform)
-        await consent.withdraw(user_id, OPTED_OUT if job.opt_out else job.asked)
-        for room_id in await consent.rooms(user_id):
-            await self.directory.touch(room_id)
-            if book := await self.directory.by_id(room_id):
-                await unlearn_selected(book.chain, job.selection, spared)
+        await self.keep_out(job.platform, user_id, OPTED_OUT if job.opt_out else job.asked)
+        for book in await self.directory.by_ids(await consent.rooms(user_id)):
+            await self.unlearn(book.chain, job.selection, spared)
         # The plugins that must hear of it may run in another process.
         announcement = ErasureJob(kind="announce", platform=job.platform, selection=job.selection)
         async with self.jobs.taking_on(announcement):
@@ -181,4 +224,4 @@ class Erasure:
 
     def _since(self, job: ErasureJob) -> Container[int]:
         """An erasure that is done late leaves what was said after it was asked for."""
-        return () if job.opt_out else between(job.asked, self.clock.time())
+        return () if job.opt_out or job.selection.thread else between(job.asked, self.clock.time())

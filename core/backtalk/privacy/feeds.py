@@ -6,9 +6,9 @@ A feed repeats itself only in order and from its cursor, so its marks are needed
 from collections.abc import Sequence
 from datetime import datetime
 
+from backtalk.chain.marks import marks_in
 from backtalk.chain.record import milliseconds
-from backtalk.privacy.unlearning import unlearn
-from backtalk.redis.scanning import scan
+from backtalk.privacy.removal import SUPERSEDED, Remover
 from backtalk.rules.rulebook import Rulebook
 
 
@@ -23,24 +23,23 @@ async def follow(book: Rulebook, keep: int | None) -> None:
     await book.amend(changes)
 
 
-async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str]) -> int:
-    """Unlearn some posts and all those of some authors, and count them. Later versions may come."""
+async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str], remover: Remover) -> None:
+    """Unlearn some posts and all those of some authors. Later versions may come."""
     await book.read()
     chain = book.chain
     numbers = {number for number, _ in (await chain.find(ids)).values()}
     numbers.update(await chain.every_number("authors", [author.encode() for author in authors]))
-    count, posts, people = 0, set(ids), set(authors)
-    async for some in chain.stream(sorted(numbers)):
-        # A wipe may have given the numbers to other posts.
-        gone = [one for one in some if one.record.id in posts or one.record.author in people]
-        count += await unlearn(chain, gone, mark=lambda record: record.version + 1)
-    return count
+    posts, people = set(ids), set(authors)
+    found = await chain.fetch(sorted(numbers))  # A wipe may have given the numbers to other posts.
+    await remover.remove(
+        chain, SUPERSEDED, [one for one in found if one.record.id in posts or one.record.author in people]
+    )
 
 
 async def drop_marks(book: Rulebook, until: datetime) -> None:
-    """Those of erasures that somebody asked for are later than any time, and stay."""
+    """Drop the marks that bar versions up to a time. Those of erasures that somebody asked for stay."""
     await book.read()
     key, latest = book.chain.keys.erased, milliseconds(until)
-    async for marks in scan(book.connection, key):
-        if passed := [id for id, time in marks.items() if float(time) <= latest]:
+    async for marks in marks_in(book.connection, key):
+        if passed := [id for id, mark in marks.items() if mark.until <= latest]:
             await book.connection.call("HDEL", key, *passed)

@@ -1,33 +1,28 @@
 """Moving all that a room holds of a person from a former id to their present one. It is safe to repeat."""
 
 from contextlib import suppress
-from math import inf
 
 from backtalk.chain.record import Stored
-from backtalk.chain.writing import FOREVER, Addition, StaleError
+from backtalk.chain.writing import Addition, StaleError
 from backtalk.events import User
-from backtalk.privacy.consent import OPTED_OUT, Consent, digest
-from backtalk.privacy.marks import AUTHOR
-from backtalk.privacy.scrubbing import Scrubber
+from backtalk.privacy.consent import OPTED_OUT, Consent
+from backtalk.privacy.marks import Marks, mark_for
+from backtalk.privacy.removal import REQUESTED, UNNEEDED, Remover
 from backtalk.privacy.selection import Selection
-from backtalk.privacy.unlearning import unlearn
 from backtalk.redis import keys
 from backtalk.redis.notes import Notes
 from backtalk.redis.scanning import scan
-from backtalk.rules.directory import Directory
 from backtalk.rules.rulebook import Rulebook
 
 
-async def merge(
-    book: Rulebook, former: str, user: User, now: float, directory: Directory, scrubber: Scrubber
-) -> None:
+async def merge(book: Rulebook, former: str, user: User, remover: Remover) -> None:
     consent = Consent(book.connection, book.channel.platform)
     before, barred = await consent.barred_until([former, user.id])
     if before > barred:
         await consent.withdraw(user.id, before)
-        await directory.touch(*await consent.rooms(user.id))
+        await remover.directory.touch(*await consent.rooms(user.id))
     if before == OPTED_OUT:  # Or else the next merge would undo an opt-in.
-        await consent.restore(former, now)
+        await consent.restore(former, remover.clock.time())
     await book.read()
     if not book.id:
         return
@@ -39,7 +34,7 @@ async def merge(
         with suppress(StaleError):  # They may have asked to be forgotten meanwhile.
             async for some in theirs.messages(book.chain):
                 for stored in some:
-                    await _move_message(book, stored, user, barred, scrubber)
+                    await _move_message(book, stored, user, barred, remover)
             return
 
 
@@ -62,23 +57,21 @@ async def _note_for_plugins(book: Rulebook, former: str, user: User) -> None:
 
 
 async def _move_rules(book: Rulebook, former: str, user: User) -> None:
-    changes: dict[str, str | None] = {}
+    changes: dict[str, str | float | None] = {}
     if name := book.rules.ignored.get(former):
         changes |= {f"ignore:{former}": None, f"ignore:{user.id}": name}
-    erased, old, new = book.rules.groups[AUTHOR], digest(former).hex(), digest(user.id).hex()
-    if float(erased.get(old, -inf)) > float(erased.get(new, -inf)):
-        changes[f"{AUTHOR}:{new}"] = erased[old]
+    marks = Marks(book.rules)
+    if (erased := marks.author_until(former)) > marks.author_until(user.id):
+        changes |= mark_for(Selection(author=user.id), erased)
     if changes:
         await book.amend(changes)
 
 
-async def _move_message(
-    book: Rulebook, stored: Stored, user: User, barred: float, scrubber: Scrubber
-) -> None:
+async def _move_message(book: Rulebook, stored: Stored, user: User, barred: float, remover: Remover) -> None:
     record = stored.record._replace(author=user.id)
     if record.time / 1000 <= barred:  # They asked under the new id, before the two were known to be one.
-        await scrubber.soon()
-        await unlearn(book.chain, [stored], mark=lambda _: FOREVER)
+        await remover.remove(book.chain, REQUESTED, [stored])
     else:
         names = {user.id: user.name} if user.name else {}
-        await book.chain.write(Addition([record], book.rules.revision, 2**32, names, record.id), [stored])
+        moved = Addition([record], book.rules.revision, 2**32, names, record.id)
+        await remover.remove(book.chain, UNNEEDED, [stored], replacement=moved)

@@ -1,34 +1,74 @@
-"""A room's text-free notes of what was erased there. They also bar what had not been learned yet."""
+"""Marks on an author or a span of time, kept among a room's rules. They bar even what was never learned.
+
+A wipe lifts the marks from before it, but keeps them for a restore that undoes it.
+"""
 
 from math import inf
 
+from backtalk.chain.marks import marks_in
 from backtalk.privacy.consent import digest
 from backtalk.privacy.selection import Selection
+from backtalk.rules.rulebook import Rulebook
 from backtalk.rules.rules import Rules
 
-AUTHOR, SPAN, THREAD = "erased-author", "erased-span", "deleted-thread"
+AUTHOR, SPAN = "erased-author", "erased-span"
+FLOOR = "erased-before"
 
 
 class Marks:
+    """Those that are in force in a room: its own and its server's. Times are in seconds."""
+
     def __init__(self, rules: Rules) -> None:
-        self._authors = {author: float(until) for author, until in rules.groups[AUTHOR].items()}
-        self._spans = [(float(since), float(until)) for since, until in rules.groups[SPAN].items()]
-        self.deleted_threads = rules.groups[THREAD].keys()
+        self.authors = {bytes.fromhex(person): until for person, until in _in_force(rules, AUTHOR).items()}
+        """A person's digest -> the time up to which they were erased."""
+        self.spans = [(float(since), until) for since, until in _in_force(rules, SPAN).items()]
+        floor = float(rules.groups[""].get(FLOOR, -inf))
+        self.floor = floor if floor >= rules.wiped else -inf
+        """The marks up to this time have expired, so nothing from before it may be learned."""
+
+    def author_until(self, author: str) -> float:
+        return self.authors.get(digest(author), -inf) if self.authors else -inf
 
     def cover(self, author: str, posted: float) -> bool:
-        if self._authors and posted <= self._authors.get(digest(author).hex(), -inf):
+        if posted <= self.author_until(author):
             return True
-        return bool(self._spans) and any(since <= posted <= until for since, until in self._spans)
+        return bool(self.spans) and any(since <= posted <= until for since, until in self.spans)
 
 
 def mark_for(selection: Selection, asked: float) -> dict[str, float]:
-    """The room's field for an erasure. One by word has none, since that would keep the word."""
-    if selection.author:
-        return {f"{AUTHOR}:{digest(selection.author).hex()}": asked}
-    if selection.thread:
-        return {f"{THREAD}:{selection.thread}": asked}
-    return {} if selection.since is None else {f"{SPAN}:{selection.since}": asked}
+    """The field that bars all of an author or a span. A word has none, since that would keep the word."""
+    match selection.criteria:
+        case ["author"]:
+            return {f"{AUTHOR}:{digest(selection.author).hex()}": asked}
+        case ["since"]:
+            return {f"{SPAN}:{selection.since}": asked}
+    return {}
 
 
-def lifted_by_wipe(rules: Rules) -> list[str]:
-    return [f"{group}:{name}" for group in (AUTHOR, SPAN) for name in rules.groups[group]]
+async def expire_marks(book: Rulebook, expiry: float) -> None:
+    """Replace the marks of every kind that were made up to a time with one floor."""
+    key, own = book.chain.keys.erased, book.rules.groups
+    fields = {
+        f"{group}:{name}": float(until)
+        for group in (AUTHOR, SPAN)
+        for name, until in own[group].items()
+        if float(until) <= expiry
+    }
+    floor = max(fields.values(), default=0)
+    async for marks in marks_in(book.connection, key):
+        floor = max([floor, *(made / 1000 for _, made in marks.values() if made / 1000 <= expiry)])
+    if not floor:
+        return
+    await book.amend({FLOOR: max(floor, float(own[""].get(FLOOR, 0))), **dict.fromkeys(fields)})
+    async for marks in marks_in(book.connection, key):
+        if expired := [id for id, (_, made) in marks.items() if made / 1000 <= floor]:
+            await book.connection.call("HDEL", key, *expired)
+
+
+def _in_force(rules: Rules, group: str) -> dict[str, float]:
+    marks = [
+        (name, float(until))
+        for some in (rules.groups, rules.inherited)
+        for name, until in some[group].items()
+    ]
+    return {name: until for name, until in sorted(marks) if until >= rules.wiped}

@@ -11,8 +11,8 @@ from backtalk.chain import timeline
 from backtalk.chain.chain import Chain
 from backtalk.clock import Clock
 from backtalk.jobs import Job, Jobs
-from backtalk.privacy.scrubbing import Scrubber
-from backtalk.privacy.unlearning import log_erasure, unlearn
+from backtalk.privacy.marks import expire_marks
+from backtalk.privacy.removal import TRIMMED, UNNEEDED, Reason, Remover, log_erasure
 from backtalk.rules.directory import Directory
 from backtalk.rules.rulebook import Rulebook
 from backtalk.rules.rules import Rules
@@ -30,13 +30,14 @@ PURGE_AFTER_LOSS = 7 * 24 * 60 * 60
 class Retention:
     directory: Directory
     jobs: Jobs
-    scrubber: Scrubber
+    remover: Remover
     clock: Clock
     _watched: WeakSet[Rules] = field(default_factory=WeakSet)
 
     def __post_init__(self) -> None:
         self.jobs.register("trim", Job, self._trim)
         self.jobs.register("expire", Job, self._expire)
+        self.jobs.register("expire marks", Job, self._expire_marks)
 
     @asynccontextmanager
     async def changing_limits(self, books: Sequence[Rulebook], by: str) -> AsyncIterator[None]:
@@ -45,26 +46,34 @@ class Retention:
         async with self.jobs.taking_on(*jobs):
             yield
             await self.jobs.plan(*jobs)  # Another process may have found nothing to do, and finished them.
-            for job, book in zip(jobs, books, strict=True):
-                if count := await self._trim(job):
-                    log_erasure(by, count, "by a setting", book.channel)
-                    await book.connection.saved()
+            counts = [await self._trim(job) for job in jobs]
+        for book, count in zip(books, counts, strict=True):
+            if count:
+                log_erasure(by, count, "by a setting", book.channel)
+        if any(counts):
+            await self.directory.connection.synced()
 
     async def surplus(self, chain: Chain, settings: Settings) -> int:
         """How many messages these settings would not keep."""
         return max(len(await self._expired(chain, settings)), await chain.size() - settings.keep)
 
-    async def roll_off(self, book: Rulebook) -> int:
-        """Unlearn what is past a room's `expire` and `keep`, and count it."""
-        gone = 0
-        async for some in book.chain.stream(await self._expired(book.chain, book.rules.settings)):
+    async def roll_off(self, book: Rulebook, reason: Reason = UNNEEDED) -> None:
+        """Unlearn what is past a room's `expire` and `keep`."""
+        chain = book.chain
+        async for some in chain.stream(await self._expired(chain, book.rules.settings)):
             # Meanwhile `expire` may have been raised, or a wipe may have reused the numbers.
             expiry = self._expiry((await book.read()).settings)
-            gone += await unlearn(book.chain, [stored for stored in some if stored.record.time <= expiry])
-        while numbers := await timeline.oldest(book.chain, min(await _past_keep(book), ROLL_OFF_COUNT)):
+            await self.remover.remove(chain, reason, [one for one in some if one.record.time <= expiry])
+        while numbers := await timeline.oldest(chain, min(await _past_keep(book), ROLL_OFF_COUNT)):
             del numbers[await _past_keep(book) :]  # Another process may be rolling off too.
-            gone += await unlearn(book.chain, await book.chain.fetch(sorted(numbers)))
-        return gone
+            await self.remover.remove(chain, reason, await chain.fetch(sorted(numbers)))
+
+    async def take_over(self, book: Rulebook) -> None:
+        """Apply a restored room's limits, and plan all that is to go from it later."""
+        await self.roll_off(book)
+        await self.watch(book)
+        if book.rules.lost is not None:
+            await self.jobs.postpone(Job(kind="purge", room=book.id), book.rules.lost + PURGE_AFTER_LOSS)
 
     async def watch(self, book: Rulebook) -> None:
         """Have the next message to expire roll off on time."""
@@ -73,6 +82,7 @@ class Retention:
             earliest = min((await timeline.earliest_time(book.chain) or inf) / 1000, now)
             due = min(earliest + expire.total_seconds(), now + CHECK_EXPIRY_WITHIN)
             await self.jobs.plan(Job(kind="expire", room=book.id), due=due)
+            await self.jobs.plan(Job(kind="expire marks", room=book.id), due=now + CHECK_EXPIRY_WITHIN)
 
     async def watch_once(self, book: Rulebook) -> None:
         """For live messages: they are never the next to expire, but a new room can inherit a limit."""
@@ -98,9 +108,9 @@ class Retention:
         count = 0
         if book := await self.directory.by_id(job.room):
             count = await self.surplus(book.chain, book.rules.settings)
-            await self.roll_off(book)
+            async with self.remover.dropping(TRIMMED):  # An earlier attempt may have died before its scrub.
+                await self.roll_off(book, TRIMMED)
             await self.watch(book)
-            await self.scrubber.soon()
         await self.jobs.finish(job)
         return count
 
@@ -109,10 +119,15 @@ class Retention:
         if not (book and book.rules.settings.expire):
             await self.jobs.finish(job)
             return
-        if await self.roll_off(book):
-            await self.scrubber.routinely()
+        await self.roll_off(book)
         await self.jobs.postpone(job, self.clock.time() + CHECK_EXPIRY_WITHIN)
         await self.watch(book)
+
+    async def _expire_marks(self, job: Job) -> None:
+        book = await self.directory.by_id(job.room)
+        if book and book.rules.settings.expire:
+            await expire_marks(book, self._expiry(book.rules.settings) / 1000)
+        await self.jobs.finish(job)
 
     async def _expired(self, chain: Chain, settings: Settings) -> Sequence[int]:
         return await timeline.between(chain, until=self._expiry(settings)) if settings.expire else []

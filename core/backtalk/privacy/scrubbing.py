@@ -23,11 +23,10 @@ class Scrubber:
         for job in (SCRUB, REWRITE):
             jobs.register(job.kind, Job, lambda _: self.scrub())
 
-    async def soon(self) -> None:
-        await self._within(AFTER_ERASURE)
-
-    async def routinely(self) -> None:
-        await self._within(AFTER_DELETION)
+    async def within(self, seconds: float) -> None:
+        """Plan a scrub. `Remover` does that for everything that is removed."""
+        if self.enabled:
+            await self._jobs.plan(SCRUB, due=self._clock.time() + seconds)
 
     async def scrub(self) -> None:
         """If anything was erased, have the server rewrite its files without it."""
@@ -36,7 +35,3 @@ class Scrubber:
             await self._jobs.finish(SCRUB)
             await rewrite_files(self._connection)
             await self._jobs.finish(REWRITE)
-
-    async def _within(self, seconds: float) -> None:
-        if self.enabled:
-            await self._jobs.plan(SCRUB, due=self._clock.time() + seconds)

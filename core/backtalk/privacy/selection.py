@@ -1,7 +1,10 @@
 """Which of a chain's messages an erasure takes."""
 
-from collections.abc import AsyncIterator, Container, Sequence
+from collections.abc import AsyncIterator, Collection, Container, Sequence
 from functools import cached_property
+from typing import Any
+
+from pydantic import model_validator
 
 from backtalk.chain import searching, timeline
 from backtalk.chain.chain import Chain
@@ -12,7 +15,10 @@ from backtalk.text.wordlist import WordList
 
 
 class Selection(Frozen):
-    """The messages of an author, of a thread, with a word (in its listed form), since a time, or by id."""
+    """The messages for which all the given fields hold. If one is given empty, or none is, there are none.
+
+    A `word` is in its listed form, and `since` is in seconds.
+    """
 
     author: str = ""
     thread: str = ""
@@ -20,16 +26,33 @@ class Selection(Frozen):
     since: float | None = None
     ids: tuple[str, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_if_one_is_empty(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """An unknown author or an empty list must not widen an erasure."""
+        return {} if any(value in ("", (), []) for value in fields.values()) else fields
+
+    @property
+    def criteria(self) -> list[str]:
+        """The names of the fields that are given."""
+        return list(self.model_dump(exclude_defaults=True))
+
     def __str__(self) -> str:
         """Its kind alone, never the word: this is logged."""
-        kinds = {"author": self.author, "thread": self.thread, "word": self.word, "id": self.ids}
-        return f"by {next((kind for kind, given in kinds.items() if given), 'time')}"
+        return "by " + " and ".join(
+            {"since": "time", "ids": "id"}.get(name, name) for name in self.criteria or ["ids"]
+        )
+
+    def takes(self, author: str, thread: str, time: float, text: str) -> bool:
+        """Whether it takes something that is not a message, and so has no id."""
+        is_in_scope = bool(self.criteria) and not self.ids and self._is_from(author, thread, time * 1000)
+        return is_in_scope and (not self.word or self._words.found_in(text))
 
     async def count(self, chain: Chain, spared: Container[int] = ()) -> int:
         suspects = await self._suspects(chain)
-        if not (self.word or spared):
-            return len(suspects)
-        sure = set() if spared else set(await chain.every_number("words", [self._as_stored]))
+        sure: Collection[int] = ()
+        if len(self.criteria) == 1 and not spared:  # Then an index vouches for most of them, or for all.
+            sure = set(await chain.every_number("words", [self._as_stored]) if self.word else suspects)
         doubtful = [number for number in suspects if number not in sure]
         return len(sure) + sum([len(some) async for some in self._among(chain, doubtful, spared)])
 
@@ -53,15 +76,16 @@ class Selection(Frozen):
             ]
 
     async def _suspects(self, chain: Chain) -> Sequence[int]:
+        """The numbers of messages among which all that it takes are, by the narrowest index."""
+        if self.ids:
+            return sorted({number for number, _ in (await chain.find(self.ids)).values()})
         if self.author:
             return await chain.every_number("authors", [self.author.encode(errors="replace")])
         if self.thread:
             return await chain.every_number("threads", [self.thread.encode()])
         if self.since is not None:
             return await timeline.between(chain, since=self.since * 1000)
-        if self.word:
-            return await self._with_traces_of_word(chain)
-        return sorted({number for number, _ in (await chain.find(self.ids)).values()})
+        return await self._with_traces_of_word(chain) if self.word else []
 
     async def _with_traces_of_word(self, chain: Chain) -> Sequence[int]:
         if self._words.needs_every_message:
@@ -73,14 +97,19 @@ class Selection(Frozen):
         return sorted({*await chain.every_number("words", list(words)), *await chain.leaving()})
 
     def _matches(self, record: Record) -> bool:
-        """A wipe may have given the suspects' numbers to other messages."""
-        if self.author or self.thread:
-            return record.author == self.author if self.author else record.thread == self.thread
-        if self.since is not None:
-            return record.time >= self.since * 1000
-        if self.word:
-            return spaced([self._as_stored]) in record.words or self._words.found_in(record.text)
-        return record.id in self.ids
+        if (self.ids and record.id not in self._ids) or not self._is_from(
+            record.author, record.thread, record.time
+        ):
+            return False
+        return not self.word or spaced([self._as_stored]) in record.words or self._words.found_in(record.text)
+
+    def _is_from(self, author: str, thread: str, milliseconds: float) -> bool:
+        is_recent = self.since is None or milliseconds >= self.since * 1000
+        return is_recent and self.author in ("", author) and self.thread in ("", thread)
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        return frozenset(self.ids)
 
     @cached_property
     def _as_stored(self) -> bytes:
@@ -89,3 +118,8 @@ class Selection(Frozen):
     @cached_property
     def _words(self) -> WordList:
         return WordList([self.word])
+
+
+def between(earlier: float, later: float) -> range:
+    """The milliseconds after one time, up to and including another. An erasure can spare them."""
+    return range(round(min(earlier, later) * 1000) + 1, round(later * 1000) + 1)

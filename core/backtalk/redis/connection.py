@@ -31,6 +31,7 @@ PROBE = Script("return 1", flags="allow-oom")
 DISK_FULL = re.compile("No space left|quota exceeded|File too large")
 NOT_ALLOWED = re.compile("unknown command|ACL failure in script|The user executing the script")
 SAVE_CHECK_SECONDS = 0.002
+SYNC_SECONDS = 1.05
 
 
 class NotAllowedError(BacktalkError):
@@ -112,6 +113,17 @@ class Connection:
                 await self._flushed(server)
         await self.check_writable()
 
+    async def synced(self) -> None:
+        """Wait until every write so far would outlast a power cut. Call it before confirming an erasure.
+
+        That takes a second or two on a server of the operator's own, unless it has `appendfsync always`.
+        """
+        await self.saved()
+        if self.embedded:
+            await self.embedded.sync()
+        else:
+            await asyncio.gather(*map(self._await_sync, self.servers(replicas=False)))
+
     def not_allowed(self, what: str) -> NotAllowedError:
         return NotAllowedError(
             f"{self._subject} does not allow {what}: its user needs `~backtalk:* +@all -@dangerous`."
@@ -125,6 +137,24 @@ class Connection:
                 return
             await asyncio.sleep(SAVE_CHECK_SECONDS)
             info = await self.call("INFO", "persistence", **server)
+
+    async def _await_sync(self, server: dict[str, Any]) -> None:
+        """A server begins to sync within a second of its last sync, unless that one is still under way."""
+        with suppress(NotAllowedError):
+            if list((await self.call("CONFIG GET", "appendfsync", **server)).values()) != ["everysec"]:
+                return
+        if await self._syncs_ended(server):
+            await asyncio.sleep(SYNC_SECONDS)
+            await self.call("PING", **server)  # Even if it was held up, it has now had its turn to begin.
+            await self._syncs_ended(server)
+
+    async def _syncs_ended(self, server: dict[str, Any]) -> bool:
+        """Wait until no sync is under way, if the server will say. False if it has no file to sync."""
+        with suppress(NotAllowedError):
+            while (info := await self.call("INFO", "persistence", **server)).get("aof_pending_bio_fsync"):
+                await asyncio.sleep(SAVE_CHECK_SECONDS)
+            return bool(info.get("aof_enabled"))
+        return True
 
     async def _guarded(self, send: Callable[[], Awaitable[Any]]) -> Any:
         try:

@@ -22,7 +22,7 @@ class RoomKeys(NamedTuple):
     room: str
     """Hash: its description, settings, lists, revision and next message number."""
     erased: str
-    """Hash: message id -> the time before which no version of that message may be learned."""
+    """Hash: the id of a message or a thread -> its mark against relearning. A wipe drops the keys below."""
     messages: str
     """Hash: message number -> record."""
     names: str

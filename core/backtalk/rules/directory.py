@@ -11,6 +11,7 @@ from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.scripts import Script
 from backtalk.rules.rulebook import Changes, Rulebook
+from backtalk.rules.rules import Defaults
 from backtalk.rules.setting import Setting
 from backtalk.rules.settings import CORE_SETTINGS, Settings
 
@@ -33,17 +34,16 @@ class Directory:
         self.declared: dict[str, Setting[Any]] = {setting.name: setting for setting in CORE_SETTINGS}
         """The settings that this process knows. An engine adds its plugins'."""
         self.declared["prefix"].parse(config.prefix)
-        defaults = {"prefix": config.prefix, **({"mimic": "all"} if terminal else {})}
-        self._blank = Settings(self.declared, defaults, {}, {})
-        self._connection = connection
-        self._terminal = terminal
+        values = {"prefix": config.prefix, **({"mimic": "all"} if terminal else {})}
+        self.defaults = Defaults(Settings(self.declared, values, {}, {}), config.max_messages, terminal)
+        self.connection = connection
         self._books: dict[str, Rulebook] = {}
 
     def last_seen(self, channel: Channel) -> Rulebook:
         """A channel's rulebook, without asking the store."""
         book = self._books.get(channel.key)
         if book is None:
-            book = self._books[channel.key] = Rulebook(self._connection, channel, self._blank, self._terminal)
+            book = self._books[channel.key] = Rulebook(self.connection, channel, self.defaults)
             if len(self._books) > CACHED:
                 del self._books[next(iter(self._books))]
         return book
@@ -57,7 +57,7 @@ class Directory:
         return book
 
     async def by_id(self, room_id: str) -> Rulebook | None:
-        described = await self._connection.call("HGET", keys.room_fields(room_id), "channel")
+        described = await self.connection.call("HGET", keys.room_fields(room_id), "channel")
         if described is None:
             return None
         book = await self.open(Channel(key=Channel.model_validate_json(described).key))
@@ -74,17 +74,17 @@ class Directory:
 
     async def channel_keys(self, platform: str = "") -> list[str]:
         """The keys of the stored channels, of one platform or of all."""
-        found = (key.decode() for key in await self._connection.call("HKEYS", keys.CHANNELS))
+        found = (key.decode() for key in await self.connection.call("HKEYS", keys.CHANNELS))
         return sorted(key for key in found if not platform or key.startswith(f"{platform}:"))
 
     async def listings(self) -> list[Listing]:
         """Every stored channel and its size, without reading its rules."""
-        rooms = [keys.RoomKeys.of(id.decode()) for id in await self._connection.call("HVALS", keys.CHANNELS)]
+        rooms = [keys.RoomKeys.of(id.decode()) for id in await self.connection.call("HVALS", keys.CHANNELS)]
         listings = []
         for start in range(0, len(rooms), AT_ONCE):
             some = rooms[start : start + AT_ONCE]
-            described = await self._connection.call_all([("HGET", room.room, "channel") for room in some])
-            sizes = await self._connection.call_all([("HLEN", room.messages) for room in some])
+            described = await self.connection.call_all([("HGET", room.room, "channel") for room in some])
+            sizes = await self.connection.call_all([("HLEN", room.messages) for room in some])
             listings += [
                 Listing(Channel.model_validate_json(channel), size)
                 for channel, size in zip(described, sizes, strict=True)
@@ -96,41 +96,41 @@ class Directory:
         """Make every process read some rooms' rules again before it next relies on them."""
         revision = token_hex(8)
         rooms = [keys.room_fields(room_id) for room_id in room_ids]
-        await asyncio.gather(*(self._connection.run(TOUCH, [room], revision) for room in rooms))
+        await asyncio.gather(*(self.connection.run(TOUCH, [room], revision) for room in rooms))
 
     async def amend_server(self, book: Rulebook, changes: Changes) -> None:
         """Change the fields that all the channels of a server share."""
         await book.amend()  # They go with the server's last room, so it must have one.
         if kept := [part for field, value in changes.items() if value is not None for part in (field, value)]:
-            await self._connection.force("HSET", book.server_key, *kept)
+            await self.connection.force("HSET", book.server_key, *kept)
         if dropped := [field for field, value in changes.items() if value is None]:
-            await self._connection.force("HDEL", book.server_key, *dropped)
+            await self.connection.force("HDEL", book.server_key, *dropped)
         channel = book.channel
         await self.touch(*await self._members(keys.server_rooms(channel.platform, channel.server)))
         for other in self._books.values():
             other.outdated |= other.channel.server == channel.server
         await book.read()
-        await self._connection.saved()
+        await self.connection.saved()
 
     async def rename(self, old: Rulebook, channel: Channel) -> None:
         """Have another channel's key lead to a room, in place of its own."""
         room_id, old_key = old.id, old.channel.key
-        await self._connection.force("HSET", keys.CHANNELS, channel.key, room_id)
+        await self.connection.force("HSET", keys.CHANNELS, channel.key, room_id)
         new = self.last_seen(channel)
         await new.amend({"lost": None})
         await new.describe(channel, whole=True)
-        await self._connection.call("HDEL", keys.CHANNELS, old_key)
+        await self.connection.call("HDEL", keys.CHANNELS, old_key)
         await self.touch(room_id)
         await old.read()
 
     async def unlist(self, room_id: str, channel: Channel) -> None:
         """Take a room that is about to go off the lists of its server and of plugins."""
-        await self._connection.call("SREM", keys.server_rooms(channel.platform, channel.server), room_id)
-        await self._connection.call("SREM", keys.plugin_rooms(channel.platform), room_id)
+        await self.connection.call("SREM", keys.server_rooms(channel.platform, channel.server), room_id)
+        await self.connection.call("SREM", keys.plugin_rooms(channel.platform), room_id)
 
     async def drop(self, book: Rulebook) -> None:
         """Delete a room's keys, and its server's if it was the last there."""
-        channel, call = book.channel, self._connection.call
+        channel, call = book.channel, self.connection.call
         await self.unlist(book.id, channel)
         await book.leave_server()
         await call("UNLINK", *keys.all_of_room(book.id))
@@ -138,4 +138,4 @@ class Directory:
         await book.read()
 
     async def _members(self, key: str) -> list[str]:
-        return sorted(id.decode() for id in await self._connection.call("SMEMBERS", key))
+        return sorted(id.decode() for id in await self.connection.call("SMEMBERS", key))

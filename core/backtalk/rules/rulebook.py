@@ -11,8 +11,7 @@ from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.notes import Notes
 from backtalk.rules import servers
-from backtalk.rules.rules import Fields, Rules
-from backtalk.rules.settings import Settings
+from backtalk.rules.rules import Defaults, Fields, Rules
 
 Changes = Mapping[str, str | float | None]
 """Field -> its new value, or None to delete it."""
@@ -21,13 +20,12 @@ Changes = Mapping[str, str | float | None]
 class Rulebook:
     """A channel that nobody has configured or taught has one too, with no id and nothing stored."""
 
-    def __init__(self, connection: Connection, channel: Channel, blank: Settings, terminal: bool) -> None:
+    def __init__(self, connection: Connection, channel: Channel, defaults: Defaults) -> None:
         self.connection = connection
         self.channel = channel.model_copy(update={"thread": ""})
-        self._blank = blank
-        self._terminal = terminal
+        self._defaults = defaults
         self._stored_channel: Channel | None = None
-        self._description: tuple[str, str, bool, bool | None] | None = None
+        self._description: tuple[object, ...] | None = None
         self._seen_live = False
         self._adopt("", {}, {})
         self.outdated = True
@@ -67,7 +65,7 @@ class Rulebook:
         if channel.server:
             await connection.force("SADD", keys.server_rooms(channel.platform, channel.server), room_id)
         fields = {"channel": channel.model_dump_json(exclude_defaults=True), **(changes or {})}
-        if self._terminal and not self.id:
+        if self._defaults.terminal and not self.id:
             fields["unvisited"] = ""
         await self._write(fields, room_id, wipe)
 
@@ -91,7 +89,13 @@ class Rulebook:
 
         Only a `whole` description can take it out of its server. Others may just not know the server.
         """
-        description = (channel.name, channel.server, channel.encrypted, channel.age_restricted)
+        description = (
+            channel.name,
+            channel.server,
+            channel.direct,
+            channel.encrypted,
+            channel.age_restricted,
+        )
         if description == self._description and not whole:
             return
         described = _updated(self.channel, channel, whole)
@@ -139,7 +143,7 @@ class Rulebook:
         return self._seen_live or not self.rules.unvisited
 
     async def visit(self) -> None:
-        if not self._terminal:
+        if not self._defaults.terminal:
             self._seen_live = True
             if self.rules.unvisited:
                 await self.amend({"unvisited": None})
@@ -172,13 +176,11 @@ class Rulebook:
     def _adopt(self, room_id: str, fields: Fields, server_fields: Fields) -> None:
         self.id = room_id
         self.chain = Chain(self.connection, room_id or "none", int(float(fields.get(b"next", 0))))
-        # The terminal's own channels have no members to be told, so they need no switch.
-        learns = self._terminal and self.channel.platform == "console"
-        self.rules = Rules(self._blank, learns, fields, server_fields)
+        self.rules = Rules(self._defaults, self.channel.platform, fields, server_fields)
         self._description = None
 
 
 def _updated(channel: Channel, news: Channel, whole: bool) -> Channel:
     """A channel with whatever another description of it knows."""
-    known = news.model_dump(include={"name", "server", "encrypted", "age_restricted"}, exclude_defaults=True)
+    known = news.model_dump(exclude={"key", "thread"}, exclude_defaults=True)
     return channel.model_copy(update=known | ({"server": news.server} if whole else {}))

@@ -43,12 +43,6 @@ class WordList:
         """The text, unless it holds a listed word."""
         return MASK if self.found_in(text) else text
 
-    def entry_for(self, listed: str) -> str:
-        """How the list spells an entry. The first release kept `f*ck` as `f ck`, and `子猫` as `子 猫`."""
-        if listed in self.words:
-            return listed
-        return min(filter(None, map(self._spellings.get, (listed, plain_form(listed)))), default=listed)
-
     def traces_among(self, words: Sequence[str]) -> set[str]:
         """Of some stored words, one of each message that holds an entry, unless `needs_every_message`."""
         # ASCII is far quicker to search by itself.
@@ -58,10 +52,6 @@ class WordList:
     @property
     def needs_every_message(self) -> bool:
         return None in self._traces
-
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        return {listed_form(entry): entry for entry in sorted(self.words, reverse=True)}
 
     @cached_property
     def _entries(self) -> list[Entry]:

@@ -64,6 +64,7 @@ async def _channel(store: Store, key: bytes, room_id: str) -> AsyncIterator[Fram
         "plugins": (keys.plugin_data(room_id), "HSCAN"),
     }
     while True:
+        began = store.clock.time()
         horizon, wiped = await counter(chain)
         yield ["channel", key, room_id]
         async for records in _records(chain, horizon):
@@ -78,7 +79,7 @@ async def _channel(store: Store, key: bytes, room_id: str) -> AsyncIterator[Fram
         if not fields:  # It was purged meanwhile.
             return
         if fields.get(b"wiped") == wiped:
-            yield ["room", fields]
+            yield ["room", fields, began]
             return
 
 

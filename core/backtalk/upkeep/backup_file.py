@@ -6,7 +6,7 @@ names, erased, plugins  fields of the room's hashes
 replies   the sources of the bot's sentences -> when each was said
 former    the digests of former names -> their ranks
 chores    unfinished jobs -> when each is due
-room      the room's own fields
+room      the room's own fields, and from format 3 on the time at which its copying began
 hash      key, fields: servers' rules and adapters' notes
 consent   key, a person's digest -> time
 """
@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from gzip import BadGzipFile, GzipFile
+from itertools import chain
 from typing import Any, BinaryIO
 
 import msgpack
@@ -44,14 +45,17 @@ def writing(file: BinaryIO) -> Iterator[Callable[[Frame], object]]:
 
 
 def read(file: BinaryIO) -> Iterator[Frame]:
-    """The frames. The checksum comes last, so trust none of them until all have been read."""
+    """The frames, after one that gives the `format`.
+
+    The checksum comes last, so trust none of them until all have been read.
+    """
     zipped = GzipFile("", "rb", fileobj=file)
     header = _header(zipped)
     if not header.startswith(SIGNATURE):
         raise BacktalkError("That is not a Backtalk backup. For a chat export, use `backtalk import`.")
     if header not in [SIGNATURE + b"%d\n" % version for version in READABLE]:
         raise BacktalkError("That backup has a newer format than this release reads: upgrade Backtalk.")
-    return _frames(zipped)
+    return chain([["format", int(header.removeprefix(SIGNATURE))]], _frames(zipped))
 
 
 def is_backup(file: BinaryIO) -> bool:

@@ -1,10 +1,10 @@
 """Finding people in plugins' data with no plugin at hand, so that a restore brings no forgotten one back."""
 
 import json
-import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
 from backtalk.privacy.consent import digest
+from backtalk.privacy.personal import parts_about
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.scanning import scan
@@ -31,24 +31,6 @@ async def leave_out(connection: Connection, people: Container[bytes], room_id: s
                 await connection.call("HDEL", restored, field)
 
 
-async def mentions(connection: Connection, room_id: str, user_id: str) -> bool:
-    """Whether a room's plugin data seems to hold something of a person's."""
-    async for entries in scan(connection, keys.plugin_data(room_id)):
-        if any(_names_any(field, value, {digest(user_id)}) for field, value in entries.items()):
-            return True
-    return False
-
-
 def _names_any(field: bytes, value: bytes, people: Container[bytes]) -> bool:
     name = field.decode().partition("\0")[2]
-    return any(digest(id) in people for id in _possible_ids([name, json.loads(value)]))
-
-
-def _possible_ids(value: object) -> Iterator[str]:
-    match value:
-        case dict() | list():
-            for item in [*value, *value.values()] if isinstance(value, dict) else value:
-                yield from _possible_ids(item)
-        case str() | int():
-            text = str(value).encode(errors="replace").decode()
-            yield from {text, re.split("[:/ ]", text, maxsplit=1)[-1]}  # As in `motto:ID`.
+    return bool(list(parts_about(lambda id: digest(id) in people, {name: json.loads(value)})))

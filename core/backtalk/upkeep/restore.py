@@ -1,6 +1,7 @@
 """Bringing a backup back. Channels are built out of sight, and appear once the file has proved whole."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from secrets import token_hex
@@ -12,26 +13,33 @@ import msgpack
 from backtalk.chain.writing import StaleError, UnwantedError
 from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.jobs import Job
-from backtalk.privacy.drafts import CalledOffError
+from backtalk.migration import migrate_room, migrate_shared
+from backtalk.privacy.removal import REQUESTED, UNNEEDED
+from backtalk.privacy.staging import CalledOffError
 from backtalk.redis import keys
+from backtalk.redis.format import FORMAT_VERSION
 from backtalk.redis.scanning import matching_keys
 from backtalk.store import Store
 from backtalk.upkeep import backup_file, plugin_data
 from backtalk.upkeep.backup import SHARED_HASHES, Totals
 from backtalk.upkeep.backup_file import DamagedError, Frame
-from backtalk.upkeep.draft import Draft, flat
+from backtalk.upkeep.merging import merged_rules
+from backtalk.upkeep.staged_room import StagedRoom, change_fields, flat, read_fields, scored
 
 
 async def restore(store: Store, file: BinaryIO, *, replace: bool = False) -> Totals:
-    """With `replace`, what the backup holds takes the place of its namesakes. Other channels stay."""
+    """With `replace`, what the backup holds takes the place of its namesakes. Other channels stay.
+
+    It undoes no erasure but a wipe, and loosens no rule.
+    """
     frames = backup_file.read(file)
     if not replace and await _holds_data(store):
         raise BacktalkError(
             f"There is already data in {store.name}. Add --replace to overwrite the channels that the "
-            "backup holds; opt-outs and deletions are kept."
+            "backup holds; opt-outs, erasures and stricter rules are kept."
         )
     try:
-        async with store.drafts.lease() as renew:
+        async with store.staging.lease() as renew:
             with TemporaryFile() as held:
                 restoration = _Restoration(store, held)
                 await restoration.load(frames)
@@ -40,7 +48,7 @@ async def restore(store: Store, file: BinaryIO, *, replace: bool = False) -> Tot
         raise BacktalkError("The backup does not fit in the store's memory: raise its limit.") from None
     except StaleError:
         raise CalledOffError from None
-    await store.connection.saved()
+    await store.connection.synced()
     return totals
 
 
@@ -55,22 +63,25 @@ class _Restoration:
         self._call = store.connection.call
         self._held = held
         """Frames that change what others see wait in this file. They hold no message."""
-        self._drafts: dict[str, Draft] = {}
+        self._rooms: dict[str, StagedRoom] = {}
         """By the id that the room had."""
+        self._format = FORMAT_VERSION
 
     async def load(self, frames: Iterator[Frame]) -> None:
-        draft = None
+        room = None
         try:
             # In a thread, so that the lease is renewed while a slow pipe keeps it waiting.
             while (frame := await asyncio.to_thread(next, frames, None)) is not None:
                 match frame:
+                    case ["format", int(version)]:
+                        self._format = version
                     case ["channel", bytes(key), str(room_id)]:
-                        draft = self._drafts[room_id] = Draft(self._store, key.decode(), token_hex(6))
-                        await draft.begin()
+                        room = self._rooms[room_id] = StagedRoom(self._store, key.decode(), token_hex(6))
+                        await room.begin()
                     case _ if _is_shared(frame):
                         self._held.write(msgpack.packb(frame))
-                    case _ if draft:
-                        await draft.take(frame)
+                    case _ if room:
+                        await room.take(frame)
                     case _:
                         raise DamagedError
         except (ValueError, TypeError, AttributeError, UnwantedError):
@@ -78,52 +89,70 @@ class _Restoration:
 
     async def publish(self, renew_lease: Callable[[], Awaitable[None]]) -> Totals:
         await renew_lease()
-        drafts = [draft for draft in self._drafts.values() if draft.complete]
+        rooms = [room for room in self._rooms.values() if room.complete]
         connection = self._store.connection
         # Before the backup's consent is added: its plugins had already erased those people.
         forgotten = {
             platform: await plugin_data.forgotten_people(connection, platform)
-            for platform in {draft.platform for draft in drafts}
+            for platform in {room.platform for room in rooms}
         }
         for key, times in self._frames("consent"):
-            await self._call(
-                "ZADD", key, "GT", *(x for person, time in times.items() for x in (time, person))
-            )
-        for draft in drafts:
-            if replaced := await self._call("HGET", keys.CHANNELS, draft.key):
-                await self._call("HSET", keys.RESTORING, replaced, draft.key)
-                draft.replaces = replaced.decode()
-            await draft.honour_erasures()
-            if people := forgotten[draft.platform]:
-                await plugin_data.leave_out(connection, people, draft.id, draft.replaces)
+            await self._call("ZADD", key, "GT", *scored(times))
+        for room in rooms:
+            if self._format < FORMAT_VERSION:
+                await migrate_room(connection, room.id)
+            if replaced := await self._call("HGET", keys.CHANNELS, room.key):
+                await self._call("HSET", keys.RESTORING, replaced, room.key)
+                room.replaces = replaced.decode()
+            await room.tighten()
+            await room.honour_erasures()
+            if people := forgotten[room.platform]:
+                await plugin_data.leave_out(connection, people, room.id, room.replaces)
         await renew_lease()
-        for key, _ in self._frames("hash"):
-            await self._call("UNLINK", key)
-        for key, fields in self._frames("hash"):
-            await self._call("HSET", key, *flat(fields))
-        if drafts:
-            await self._call("HSET", keys.CHANNELS, *flat({draft.key: draft.id for draft in drafts}))
+        async with self._store.remover.dropping(UNNEEDED):
+            await self._restore_shared_hashes()
+        if rooms:
+            await self._call("HSET", keys.CHANNELS, *flat({room.key: room.id for room in rooms}))
         await self._resume_jobs()
-        return Totals(len(drafts), sum([await self._settle(draft) for draft in drafts]))
+        for room_id in await self._call("HVALS", keys.CHANNELS):  # Their servers' rules may have changed.
+            await self._store.directory.touch(room_id.decode())
+        return Totals(len(rooms), sum([await self._settle(room) for room in rooms]))
+
+    async def _restore_shared_hashes(self) -> None:
+        connection, hashes = self._store.connection, defaultdict[str, dict[str, str]](dict)
+        for key, fields in self._frames("hash"):
+            hashes[key] |= {field.decode(): value.decode() for field, value in fields.items()}
+        for key, restored in hashes.items():
+            present = await read_fields(connection, key)
+            are_rules = fnmatchcase(key, keys.server_rules("*", "*"))
+            await change_fields(
+                connection, key, present, merged_rules(restored, present, {}) if are_rules else restored
+            )
+            if self._format < FORMAT_VERSION:
+                await migrate_shared(connection, key, self._store.clock.time())
 
     async def _resume_jobs(self) -> None:
         for (jobs,) in self._frames("chores"):
             for entry, due in jobs.items():
                 job = Job.model_validate_json(entry)
-                if draft := self._drafts.get(job.room):
-                    job = job.model_copy(update={"room": draft.id})
+                if room := self._rooms.get(job.room):
+                    job = job.model_copy(update={"room": room.id})
                 await self._store.jobs.plan(job, due=due)
-        await self._store.scrubber.routinely()
-        for room_id in await self._call("HVALS", keys.CHANNELS):  # Their servers' lists may have changed.
-            await self._store.directory.touch(room_id.decode())
 
-    async def _settle(self, draft: Draft) -> int:
-        if draft.replaces:
-            await self._store.directory.touch(draft.replaces)
-        await draft.honour_erasures()  # Again, since until now a running bot could not see this room.
-        if book := await self._store.directory.by_id(draft.id):
-            await self._store.retention.roll_off(book)
-        return await draft.chain.size()
+    async def _settle(self, room: StagedRoom) -> int:
+        """Catch up once more, since until now a running bot could not see this room."""
+        store = self._store
+        await room.tighten()
+        await store.directory.touch(room.id, *filter(None, [room.replaces]))
+        marks = await room.honour_erasures()
+        if book := await store.directory.by_id(room.id):
+            alarms = store.room_of(book).alarms
+            for name in await alarms.where(
+                lambda one: bool(one.person.id) and marks.cover(one.person.id, one.started)
+            ):
+                await alarms.discard(name, REQUESTED)
+            await store.retention.take_over(book)
+        return await room.chain.size()
 
     def _frames(self, kind: str) -> Iterable[Frame]:
         self._held.seek(0)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 
 from backtalk.chain.indexes import INDEXES, NUMBER, PAGE
+from backtalk.privacy.removal import UNNEEDED
 from backtalk.room import Room
 from backtalk.store import Store
 from backtalk.upkeep import scripts
@@ -40,8 +41,8 @@ async def repair(store: Store, room: Room) -> list[str]:
     """
     for _ in range(PASSES):
         await room.refresh()
-        await _mend(room, await ExpectedIndexes.of(room.chain))
-        await store.scrubber.routinely()
+        async with store.remover.dropping(UNNEEDED):
+            await _mend(room, await ExpectedIndexes.of(room.chain))
         if not (problems := await verify(room)):
             break
     await store.connection.saved()

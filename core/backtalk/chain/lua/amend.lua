@@ -3,9 +3,9 @@
 -- revision  the new one
 -- set       field -> value
 -- unset     fields to delete
--- wipe      whether to drop the chain too, and the record of what was erased from it
+-- wipe      whether to drop the chain too, which is all but the first two keys
 
-if request.wipe then redis.call("UNLINK", unpack(KEYS, 2)) end
+if request.wipe then redis.call("UNLINK", unpack(KEYS, 3)) end
 for _, field in ipairs(request.unset) do redis.call("HDEL", key.room, field) end
 for field, value in pairs(request.set) do redis.call("HSET", key.room, field, value) end
 redis.call("HSET", key.room, "revision", request.revision)

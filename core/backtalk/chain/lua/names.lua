@@ -3,7 +3,9 @@
 local ERASED_FIRST = 2 ^ 40 -- Added to a rank, so that names which only rolled off are the first to make room.
 
 -- The ids and names that a write would take out: those of authors with no other message, and replaced names.
+-- A public feed has no end of authors, and nobody there is called by their id, so it keeps none.
 local function departing_labels(old, new)
+  if call("HEXISTS", key.room, "followed") == 1 then return {} end
   local labels, authors, names = {}, old and old.entries.authors, new and new.names or {}
   for i, id in ipairs(authors and authors[1] or {}) do
     if size_of(open_bag(indexes.authors, id)) * indexes.authors.width <= #authors[2][i] then

@@ -2,11 +2,11 @@
 --
 -- old    numbers and records to unlearn, and their entries in each index;
 --        `stays`, if the records stay for now, and only leave these bags
--- new    records to learn, with their ids, times, versions, authors' names and entries;
+-- new    records to learn, with their ids, threads, times, versions, authors' names and entries;
 --        `first`, the number that the entries take the first of them to have;
 --        `revision`, that of the settings they were admitted under; `limit`, the most messages allowed;
 --        `stamp`, if their words and pairs are left to the backlog, a random number for a new one
--- marks  message id -> the time before which no version of it may be learned
+-- marks  message id -> the time before which no version of it may be learned; `now` dates them
 -- digests  id or name -> its digests. If some that it needs are missing, the script asks for them.
 
 local ATTENDED_SECONDS = 3 -- After its last write, a bulk writer is trusted to catch up for this long.
@@ -29,14 +29,9 @@ end
 if new then
   if revision ~= new.revision then return { "stale" } end
   if waiting and not (waiting.attended or new.stamp) then return { "behind" } end
-  local known, erased = {}, {}
+  local known, erased = {}, barred_among(new)
   for _, found in ipairs(find_ids(new.ids, new.entries.ids, new.first)) do
     if not going[found[2]] or new.ids[found[1] + 1] ~= new.replaces then known[#known + 1] = found end
-  end
-  if call("EXISTS", key.erased) == 1 then
-    for i, mark in ipairs(get_many(key.erased, new.ids)) do
-      if mark and tonumber(mark) > new.versions[i] then erased[#erased + 1] = i - 1 end
-    end
   end
   if #known + #erased > 0 then return { "refused", known, erased } end
   local growth = #new.ids - (old and #old.numbers or 0)
@@ -68,10 +63,7 @@ local function by_block(numbers, times)
   return pairs(blocks)
 end
 
-for id, time in pairs(request.marks or {}) do
-  if time > (tonumber(call("HGET", key.erased, id)) or -math.huge) then call("HSET", key.erased, id, time) end
-end
-
+if request.marks then leave_marks(request.marks, request.now) end
 keep_former_names(labels, request.digests, request.marks)
 
 for name, bags in pairs(old and old.entries or {}) do remove(indexes[name], bags) end

@@ -1,5 +1,6 @@
 """`forget`, in all its forms. A moderator is first told how much would go."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from backtalk.commands.builtin import rights, tracing
@@ -11,6 +12,7 @@ from backtalk.events import User
 from backtalk.grammar.parameters import Rest
 from backtalk.grammar.parsing import read_list
 from backtalk.privacy.selection import Selection
+from backtalk.room import Room
 from backtalk.text.counting import counted
 from backtalk.text.wordlist import listed_form
 
@@ -64,26 +66,51 @@ async def last(ctx: Context, span: timedelta, scope: Scope = None) -> str:
 
 
 async def _erase(ctx: Context, scope: Scope, which: str, *selections: Selection, spoiler: str = "") -> str:
+    """If nothing is held, there is nothing to confirm. It is still erased, to keep it from being learned."""
     rooms = await rooms_in(ctx, scope)
     if not ctx.asked:
-        counts = {room.channel: sum([await one.count(room.chain) for one in selections]) for room in rooms}
-        if not any(counts.values()):
-            place = "on this server." if scope else f"here.{_source_hint(ctx)}"
-            return f"I hold no messages {which} {place}"
-        where = f"across the server: {await tally(ctx, counts)}" if scope else f"in {_here(ctx)}"
-        await ctx.confirm(
-            f"This erases {counted(sum(counts.values()), 'message')} {which} {where}.", spoiler=spoiler
-        )
-    messages, channels = await ctx.bot.store.erasure.erase(
-        [room.channel for room in rooms], *selections, at=ctx.time, by=ctx.author.id
+        await _confirm_any(ctx, scope, rooms, which, selections, spoiler)
+    messages, channels = await ctx.runtime.store.erasure.erase(
+        [room.channel for room in rooms],
+        *selections,
+        at=ctx.time,
+        by=ctx.author.id,
+        across=ctx.channel if scope else None,
     )
-    erased = f"Erased {counted(messages, 'message')}"
-    return f"{erased} from {counted(channels, 'channel')}." if scope else f"{erased}.{_source_hint(ctx)}"
+    hint = "" if scope else _source_hint(ctx)
+    if ctx.asked or messages:
+        where = f" from {counted(channels, 'channel')}" if scope else ""
+        return f"Erased {counted(messages, 'message')}{where}.{hint}"
+    barred = "" if selections[0].word else ", and will learn none from before now"
+    return f"I hold no messages {which} {'on this server' if scope else 'here'}{barred}.{hint}"
+
+
+async def _confirm_any(
+    ctx: Context,
+    scope: Scope,
+    rooms: Sequence[Room],
+    which: str,
+    selections: Sequence[Selection],
+    spoiler: str,
+) -> None:
+    """Ask first, if any message or timer would go."""
+    counts = {room.channel: sum([await one.count(room.chain) for one in selections]) for room in rooms}
+    timers = sum(
+        [len(await room.alarms.where(lambda one: any(map(one.is_in, selections)))) for room in rooms]
+    )
+    if messages := sum(counts.values()):
+        where = f"across the server: {await tally(ctx, counts)}" if scope else f"in {_here(ctx)}"
+    elif timers:
+        where = "across the server" if scope else f"in {_here(ctx)}"
+    else:
+        return
+    held = counted(messages, "message") + (f" and {counted(timers, 'timer')}" if timers else "")
+    await ctx.confirm(f"This erases {held} {which} {where}.", spoiler=spoiler)
 
 
 async def _replies_to_bot(ctx: Context) -> bool:
     is_addressed = ctx.message is not None and ctx.message.addressed
-    return is_addressed or bool(await ctx.bot.store.tracer.trace(ctx.room.book, "", ctx.reply_to))
+    return is_addressed or bool(await ctx.runtime.store.tracer.trace(ctx.room.book, "", ctx.reply_to))
 
 
 def _source_hint(ctx: Context) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
-from backtalk.commands import timers
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command, listen
 from backtalk.events import Forgotten, Invoked
+from backtalk.privacy.removal import REQUESTED
 from backtalk.privacy.requests import Kind, Requests
 from backtalk.text.counting import counted
 
@@ -61,7 +61,7 @@ async def optin(ctx: Context) -> str | None:
             return "You have opted out again since, so nothing changes."
         if not await ctx.room.consent.has_opted_out(ctx.author.id):
             return "You have not opted out, so nothing changes."
-        await ctx.bot.store.erasure.opt_in(ctx.channel.platform, ctx.author.id, ctx.time)
+        await ctx.runtime.store.erasure.opt_in(ctx.channel.platform, ctx.author.id, ctx.time)
         return "I will learn from what you say from now on, where learning is on."
 
     return await _once(ctx, "optin", obey)
@@ -69,15 +69,14 @@ async def optin(ctx: Context) -> str | None:
 
 @listen
 async def drop_timers(ctx: Context, forgotten: Forgotten) -> None:
-    for name, alarm in (await timers.all_alarms(ctx.room)).items():
-        if alarm.person.id == forgotten.user.id:
-            await timers.discard(ctx, name)
+    for name in await ctx.room.alarms.where(lambda alarm: alarm.person.id == forgotten.user.id):
+        await ctx.room.alarms.discard(name, REQUESTED)
 
 
 async def _once(ctx: Context, kind: Kind, obey: Callable[[Latest], Awaitable[str]]) -> str | None:
     """Obey a request, unless it is an old one that has been obeyed, or overtaken by its like."""
     assert isinstance(ctx.event, Invoked)
-    requests = Requests(ctx.bot.store.connection, ctx.channel.platform, ctx.author.id)
+    requests = Requests(ctx.runtime.store.connection, ctx.channel.platform, ctx.author.id)
     asked, id = ctx.time.timestamp(), f"{ctx.channel.key} {ctx.event.id}"
     latest = await requests.latest(ctx.now.timestamp())
     if _is_late(ctx) and (asked <= latest[kind] or await requests.has_obeyed(id)):
@@ -88,7 +87,7 @@ async def _once(ctx: Context, kind: Kind, obey: Callable[[Latest], Awaitable[str
 
 
 async def _erase(ctx: Context, until: datetime, *, opt_out: bool = False) -> str:
-    messages, channels = await ctx.bot.store.erasure.forget(
+    messages, channels = await ctx.runtime.store.erasure.forget(
         ctx.channel.platform, ctx.author.id, until, opt_out=opt_out, late=_is_late(ctx)
     )
     if not messages:

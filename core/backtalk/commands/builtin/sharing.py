@@ -17,7 +17,7 @@ from backtalk.text.counting import counted
 
 
 async def set_source(ctx: Context, typed: str) -> str:
-    directory = ctx.bot.store.directory
+    directory = ctx.runtime.store.directory
     source = ctx.room if typed.lower() in (DEFAULT, *NOTHING, "this channel") else await _found(ctx, typed)
     if source.book is ctx.room.book:
         await sharing.end(directory, ctx.room.book)
@@ -53,7 +53,7 @@ async def set_source(ctx: Context, typed: str) -> str:
 async def unshare(ctx: Context) -> str:
     """Stop other channels from talking from this one."""
     others = ctx.room.book.rules.shared_with
-    await sharing.end_all(ctx.bot.store.directory, ctx.room.book)
+    await sharing.end_all(ctx.runtime.store.directory, ctx.room.book)
     for key in others:
         notice = "A moderator of this channel's source has ended the sharing, so I talk from this one again."
         with suppress(BacktalkError):

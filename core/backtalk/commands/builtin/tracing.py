@@ -78,13 +78,13 @@ async def _meant(ctx: Context, numbered: bool) -> str:
 
 
 async def _latest(ctx: Context) -> str:
-    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, "")
+    trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, "")
     return trace.post_id if trace else ""
 
 
 def _last_shown(ctx: Context) -> Expiring:
     asker = f"{ctx.channel.key} {ctx.channel.thread} {ctx.author.id}"
-    return Expiring(ctx.bot.store.connection, keys.shown(digest(asker).hex()))
+    return Expiring(ctx.runtime.store.connection, keys.shown(digest(asker).hex()))
 
 
 def _elsewhere(ctx: Context, trace: Trace) -> str:
@@ -92,7 +92,7 @@ def _elsewhere(ctx: Context, trace: Trace) -> str:
 
 
 async def _traced(ctx: Context, post_id: str) -> Trace:
-    trace = await ctx.bot.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
+    trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
     if trace is None:
         raise BacktalkError(
             "That is not a sentence that I made in the last week."

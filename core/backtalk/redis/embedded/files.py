@@ -3,6 +3,7 @@
 They are a base, which never changes once written, the increments that follow it, and a manifest of both.
 """
 
+import os
 import re
 import shlex
 import zlib
@@ -54,6 +55,12 @@ class DataFiles:
                 if base.name not in self._recorded():
                     self._checksum.touch(0o600)
                     self._checksum.write_text(f"{base.name} {self._crc(base.name)}\n")
+
+    def sync(self) -> None:
+        for part in self._present():
+            # A rewrite deletes an increment only once all that it held is on the disk in a base.
+            with suppress(FileNotFoundError), (self.path / part.name).open("rb") as file:
+                os.fsync(file.fileno())
 
     def lost_only_the_last_write(self, log: str) -> bool:
         """Whether a server's log shows what a power cut leaves, and nothing worse."""

@@ -52,6 +52,13 @@ class EmbeddedServer:
             if membership:
                 await asyncio.to_thread(self._leave, membership)
 
+    async def sync(self) -> None:
+        """Put all that the server has written on the disk now. Left to itself, it may take a second."""
+        try:
+            await asyncio.to_thread(self._folder.data.sync)
+        except OSError as failure:
+            raise StoreUnavailableError(f"The embedded store cannot save: {failure.strerror}.") from None
+
     async def _attach(self) -> None:
         try:
             await self._join()

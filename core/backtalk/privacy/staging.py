@@ -1,4 +1,4 @@
-"""The rooms that a restore builds out of sight. No erasure reaches them, so they must not outlast it."""
+"""Staged rooms, which a restore builds out of sight. No erasure reaches them, so they must not outlast it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,7 +11,7 @@ from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
 from backtalk.jobs import Job, Jobs
 from backtalk.privacy.consent import Consent
-from backtalk.privacy.scrubbing import Scrubber
+from backtalk.privacy.removal import REQUESTED, Remover
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.scripts import Script
@@ -32,28 +32,23 @@ class CalledOffError(BacktalkError):
 
 
 @dataclass
-class Drafts:
+class Staging:
     connection: Connection
     directory: Directory
     jobs: Jobs
-    scrubber: Scrubber
+    remover: Remover
 
     def __post_init__(self) -> None:
         self.jobs.register(SWEEP.kind, Job, lambda _: self._drop_abandoned())
 
-    async def notice(self) -> None:
-        """Plan to drop drafts that have no job, as release 0.1 left them."""
-        if await self.connection.call("EXISTS", keys.RESTORING):
-            await self.jobs.plan(SWEEP)
-
     async def drop_all(self) -> None:
-        """Drop every draft, and call off a restore that is running."""
+        """Drop every staged room, and call off a restore that is running."""
         await self.connection.call("DEL", keys.RESTORE_LEASE)
         await self._drop_abandoned()
 
     @asynccontextmanager
     async def lease(self) -> AsyncIterator[Callable[[], Awaitable[None]]]:
-        """Keep drafts for as long as this process lives. What it gives raises if they may be gone."""
+        """Keep staged rooms for as long as this process lives. What it gives raises if they may be gone."""
         await self.drop_all()
         holder = token_hex(8)
         await self.connection.force("SET", keys.RESTORE_LEASE, holder, "PX", round(LEASE_SECONDS * 1000))
@@ -88,9 +83,9 @@ class Drafts:
             channel = Channel.model_validate_json(described)
         await Consent(self.connection, channel.platform).drop_room(room_id)
         await self.directory.unlist(room_id, channel)
-        await self.connection.call("UNLINK", *keys.all_of_room(room_id))
-        await self.jobs.drop_room(room_id)
-        await self.scrubber.soon()
+        async with self.remover.dropping(REQUESTED):
+            await self.connection.call("UNLINK", *keys.all_of_room(room_id))
+            await self.jobs.drop_room(room_id)
 
 
 async def _keep_calling(renew: Callable[[], Awaitable[None]]) -> None:

@@ -1,0 +1,60 @@
+"""Taking people off the list of those whom a room has heard, once it holds nothing of theirs."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from backtalk.clock import Clock
+from backtalk.events import Channel
+from backtalk.jobs import Job, Jobs
+from backtalk.privacy.consent import ANYONE, Consent, digest
+from backtalk.redis.scanning import scan
+from backtalk.rules.directory import Directory
+from backtalk.rules.rulebook import Rulebook
+
+PRUNE = Job(kind="whereabouts")
+# In seconds.
+PRUNE_WITHIN = 12 * 60 * 60
+CLAIM = 60 * 60
+
+
+@dataclass
+class Whereabouts:
+    directory: Directory
+    jobs: Jobs
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self.jobs.register(PRUNE.kind, Job, lambda _: self._prune())
+
+    async def prune_later(self) -> None:
+        await self.jobs.plan(PRUNE, due=self.clock.time() + PRUNE_WITHIN)
+
+    async def _prune(self) -> None:
+        if not await self.jobs.claim(PRUNE, CLAIM):
+            return
+        for platform in {Channel(key=key).platform for key in await self.directory.channel_keys()}:
+            consent = Consent(self.directory.connection, platform)
+            async for room_id, listed in consent.listed():
+                if book := await self.directory.by_id(room_id):
+                    await self._prune_room(consent, book, listed)
+        await self.jobs.finish(PRUNE)
+
+    async def _prune_room(self, consent: Consent, book: Rulebook, listed: set[bytes]) -> None:
+        """A learner may be about to write for someone who is unlisted, so meanwhile the room hears anyone."""
+        absent = listed - {ANYONE} if book.rules.followed else set(listed)
+        async for authors in _authors(book):
+            absent.difference_update(authors)
+        if not absent:
+            return
+        await consent.enlist([ANYONE], book.id)
+        await consent.unlist(list(absent - {ANYONE}), book.id)
+        await self.directory.touch(book.id)  # From here on, every learner lists its authors again.
+        if not book.rules.followed:
+            async for authors in _authors(book):
+                await consent.enlist(authors, book.id)
+            await consent.unlist([ANYONE], book.id)
+
+
+async def _authors(book: Rulebook) -> AsyncIterator[list[bytes]]:
+    async for found in scan(book.connection, book.chain.keys.authors):
+        yield [digest(author.decode()) for author in found]
