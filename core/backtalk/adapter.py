@@ -69,7 +69,7 @@ class Host(Protocol):
 
     @property
     def notes(self) -> Notes:
-        """A small store for the adapter's own state."""
+        """A small store for the adapter's own state, such as sync tokens."""
 
     def listens_for(self, kind: type[Event]) -> bool:
         """Whether a loaded plugin has a listener for this very kind of event."""
@@ -120,7 +120,10 @@ class Adapter(ABC):
 
     @abstractmethod
     async def send(self, reply: Reply) -> str:
-        """Post a reply and return its id. Raise `BacktalkError` if the channel does not allow it."""
+        """Post a reply and return its id, or "" if it waited so long that it was dropped.
+
+        Raise `BacktalkError` if the channel does not allow it.
+        """
 
     @abstractmethod
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
@@ -142,7 +145,7 @@ class Adapter(ABC):
         await self.send(reply)
 
     def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
-        """Read a channel or thread backwards, from `cursor` or else from now."""
+        """Read a channel or thread backwards, from `cursor` or else from now. `!backfill` needs it."""
         raise BacktalkError("I cannot read history on this platform.")
 
     async def fetch(self, channel: Channel, message_id: str) -> Message | None:
@@ -150,7 +153,7 @@ class Adapter(ABC):
         return None
 
     async def delete_post(self, channel: Channel, message_id: str) -> None:
-        """Delete a message that the bot sent."""
+        """Delete a message that the bot sent, as `!forget that` does."""
         raise BacktalkError("I cannot delete my messages on this platform.")
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
@@ -179,11 +182,11 @@ class Adapter(ABC):
         return []
 
     def link_to(self, channel: Channel, message_id: str) -> str:
-        """An address at which people can open a message, if it has one. A reply shows it as a link."""
+        """An address at which people can open a message, if it has one, for `!why`."""
         return ""
 
     async def find_channel(self, channel: Channel, text: str) -> Channel | None:
-        """The channel that a typed id, name or link stands for, among those that the bot is in."""
+        """The channel that a typed id, name or link stands for, among the bot's. For `!set source`."""
         return None
 
     def serves(self, channel: Channel) -> bool:
@@ -191,11 +194,11 @@ class Adapter(ABC):
         return True
 
     async def find_user(self, channel: Channel, text: str) -> User | None:
-        """The person whom a typed id or name stands for."""
+        """The person whom a typed id or name stands for, when the chain does not know them."""
         return None
 
     async def public_channels(self, server: str) -> list[Channel]:
-        """The channels of a server that all its members can read."""
+        """The channels of a server that all its members can read, for `!learn on server`."""
         return []
 
     async def channels_as_open_as(self, channel: Channel) -> list[Channel]:

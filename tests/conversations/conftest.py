@@ -12,5 +12,8 @@ def bot_plugins():
 
 @pytest.fixture
 async def chat(request, store):
-    async with import_module(f"tests.adapters.{request.param}.stage").open_stage(store, request) as stage:
+    """The parameter is a platform, or a kind of stage on one, such as `encrypted_matrix`."""
+    *kind, platform = request.param.split("_")
+    opener = getattr(import_module(f"tests.adapters.{platform}.stage"), "_".join(["open", *kind, "stage"]))
+    async with opener(store, request) as stage:
         yield Chat(stage, store)

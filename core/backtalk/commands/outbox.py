@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from secrets import token_hex
 from weakref import WeakValueDictionary
 
 from backtalk.adapter import Adapter, Reply
@@ -50,8 +49,9 @@ class Outbox:
         if reply.generated and not room.settings.talk:
             return ""
         post_id = await self._adapter.send(fitted(reply, self._adapter))
+        if not post_id:
+            return ""
         if reply.choices and not reply.confirm:
-            post_id = post_id or token_hex(8)  # Typed numbers work on a platform without ids too.
             await self._offer(room, post_id, reply, plugin)
         await self._trace(room, post_id, reply, sources)
         return post_id
