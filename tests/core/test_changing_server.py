@@ -1,5 +1,7 @@
 """A channel can join, leave or change its server after it has learned."""
 
+import pytest
+
 from backtalk import Channel, Joined, Moved, Store
 from backtalk.testing import CHANNEL
 from tests.chatting import ABROAD, OTHER, confirmed, known, mod, teach
@@ -28,6 +30,14 @@ async def test_a_description_that_lacks_the_server_does_not_leave_it(bot, store)
     await teach(bot, "we bake rye bread")
     await store.room(ALONE)
     assert await rooms_of(store, CHANNEL) == {CHANNEL.key}
+
+
+@pytest.mark.parametrize("present", [ALONE, EMIGRATED], ids=["left", "changed"])
+async def test_an_old_description_does_not_take_it_back(bot, store, present):
+    await teach(bot, "we bake rye bread")
+    await bot.deliver(Joined(channel=present))
+    assert (await store.room(CHANNEL)).channel.server == present.server
+    assert await rooms_of(store, CHANNEL) == set()
 
 
 async def test_a_room_that_joins_a_server_loses_no_message_to_its_limits(bot, store):

@@ -45,7 +45,7 @@ class Rulebook:
             fields = await call("HGETALL", keys.room_fields(room_id)) if room_id else {}
             if b"channel" in fields:
                 self._stored_channel = Channel.model_validate_json(fields[b"channel"])
-                self.channel = _updated(self.channel, self._stored_channel, whole=True)
+                self.channel = _updated(self.channel, self._stored_channel, self._stored_channel.server)
             else:  # If there is an id, the room is being made or purged.
                 room_id, fields = "", {}
             self._adopt(
@@ -87,7 +87,7 @@ class Rulebook:
     async def describe(self, channel: Channel, *, whole: bool = False) -> None:
         """Keep the channel's name, server and flags up to date.
 
-        Only a `whole` description can take it out of its server. Others may just not know the server.
+        Only a `whole` description moves a room out of its server or back. Others may be partial, or old.
         """
         description = (
             channel.name,
@@ -98,26 +98,30 @@ class Rulebook:
         )
         if description == self._description and not whole:
             return
-        described = _updated(self.channel, channel, whole)
-        if self.id and described != self._stored_channel:
+        if self.id and self._as_described(channel, whole) != self._stored_channel:
             await self.read()  # Another process may have changed it, or purged the room.
-            described = _updated(self.channel, channel, whole)
+        described, server = self._as_described(channel, whole), self.channel.server
         if self.id and described != self._stored_channel:
             await self._store_description(described)
             return
-        server, self.channel = self.channel.server, described
+        self.channel = described
         if described.server != server:
             await self.read()
         self._description = description
 
+    def _as_described(self, news: Channel, whole: bool) -> Channel:
+        is_placed = self.id and (self.channel.server or self.rules.left_server)
+        server = news.server if whole or (news.server and not is_placed) else self.channel.server
+        return _updated(self.channel, news, server)
+
     async def _store_description(self, described: Channel) -> None:
         if described.server != self.channel.server:
-            await self.amend(await self._rules_kept_in(described.server))
+            left = {"left-server": ""} if self.channel.server else {}
+            await self.amend(await self._rules_kept_in(described.server) | left)
             await self.leave_server()
         if described.server:
-            await self.connection.force(
-                "SADD", keys.server_rooms(described.platform, described.server), self.id
-            )
+            rooms = keys.server_rooms(described.platform, described.server)
+            await self.connection.force("SADD", rooms, self.id)
         await self._write({"channel": described.model_dump_json(exclude_defaults=True)}, self.id)
 
     async def _rules_kept_in(self, server: str) -> dict[str, str]:
@@ -180,7 +184,7 @@ class Rulebook:
         self._description = None
 
 
-def _updated(channel: Channel, news: Channel, whole: bool) -> Channel:
+def _updated(channel: Channel, news: Channel, server: str) -> Channel:
     """A channel with whatever another description of it knows."""
     known = news.model_dump(exclude={"key", "thread"}, exclude_defaults=True)
-    return channel.model_copy(update=known | ({"server": news.server} if whole else {}))
+    return channel.model_copy(update=known | {"server": server})

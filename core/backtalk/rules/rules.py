@@ -42,6 +42,7 @@ class Rules:
         self.lost = float(facts["lost"]) if "lost" in facts else None
         self.unvisited = "unvisited" in facts
         """The operator made the room, and the bot has never been in its channel."""
+        self.left_server = "left-server" in facts
         self.followed = "followed" in facts
         """It is a public feed's, with no end of authors."""
         self.blocked = word_list(frozenset(own["block"].keys() | server["block"].keys()))

@@ -54,7 +54,7 @@ def merged_room(backed_up: Fields, present: Fields, inherited: Fields, taken: fl
         merged[FLOOR] = present[FLOOR]
     if "unvisited" not in present:  # What the bot has seen of the channel is newer than the backup.
         merged.pop("lost", None)
-        merged |= {field: present[field] for field in ("channel", "lost") if field in present}
+        merged |= {field: present[field] for field in ("channel", "left-server", "lost") if field in present}
     return merged
 
 
