@@ -3,21 +3,29 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import aclosing
 
 from aiohttp import ClientSession, ClientTimeout
 
-from backtalk import Adapter, BacktalkError, Channel, Host, Reply, User, retry
+from backtalk import Adapter, BacktalkError, Channel, Host, Reply, User
 from backtalk.retrying import pauses
-from backtalk_adapters.bluesky.appview import AppView, NotShownError, announce
-from backtalk_adapters.bluesky.feed import Bookmark, Feed, LanguageFeed
-from backtalk_adapters.bluesky.jetstream import DisconnectedError, Jetstream
+from backtalk_adapters.bluesky.appview import AppView
+from backtalk_adapters.bluesky.feed import Feed
+from backtalk_adapters.bluesky.jetstream import Jetstream, Position
+from backtalk_adapters.bluesky.language import LanguageFeed
+from backtalk_adapters.bluesky.people import channels_of
 from backtalk_adapters.bluesky.person import PersonFeed
+from backtalk_adapters.bluesky.repository import Repositories
 from backtalk_adapters.bluesky.settings import BlueskySettings, read_actor, read_language
+from backtalk_adapters.bluesky.web import UnavailableError, Web, announce
 
 log = logging.getLogger(__name__)
 
 MOST_PEOPLE = 100
 TIMEOUT = ClientTimeout(total=20)
+# The seconds without a change after which a stream counts as dead: everyone's, and a few people's.
+SILENCE_OF_ALL = 30
+SILENCE_OF_FEW = 6 * 3_600
 
 
 class BlueskyAdapter(Adapter):
@@ -33,49 +41,58 @@ class BlueskyAdapter(Adapter):
 
     async def run(self, host: Host) -> None:
         async with ClientSession(timeout=TIMEOUT) as session:
-            people = await self._people(host, AppView(session, self._settings.api))
-            feeds: list[Feed] = [*people]
-            if self._language:
-                feeds.append(everyone := LanguageFeed(host, self._language))
-                await everyone.open()
-            elif not any(person.user for person in people):
+            web = Web(session)
+            appview, repositories = (
+                AppView(web, self._settings.api),
+                Repositories(web, self._settings.directory),
+            )
+            channels = await channels_of(host, appview, self._actors)
+            people = [PersonFeed(host, appview, repositories, name, did) for name, did in channels.items()]
+            feeds = [*people, LanguageFeed(host, appview, self._language)] if self._language else people
+            for feed in feeds:
+                await feed.open()
+            if not self._language and all(person.refusal for person in people):
                 raise BacktalkError("There is nobody left to read.")
-            await self._follow(Jetstream(session, self._settings.stream), feeds)
+            dids = [] if self._language else list(channels.values())
+            await self._follow(Jetstream(session, self._settings.streams), feeds, dids)
 
-    async def _people(self, host: Host, appview: AppView) -> list[PersonFeed]:
-        """Those who may be read, now or once they are back."""
-        handles = [await _handle(host, appview, actor) for actor in self._actors]
-        people = [PersonFeed(host, appview, handle) for handle in dict.fromkeys(handles)]
-        for person in people:
-            await person.open()
-        return [person for person in people if person.bookmark.did]
-
-    async def _follow(self, jetstream: Jetstream, feeds: Sequence[Feed]) -> None:
-        dids = [] if self._language else [feed.bookmark.did for feed in feeds]
+    async def _follow(self, jetstream: Jetstream, feeds: Sequence[Feed], dids: Sequence[str]) -> None:
         waits = pauses(0.5, 30)
         while True:
+            before = _earliest(feeds)
             try:
-                since = min(filter(None, [await feed.resume() for feed in feeds]), default=None)
-                async with jetstream.subscribe(since, dids, profiles=bool(self._actors)) as subscription:
-                    log.info("Reading into %s.", ", ".join(feed.channel.key for feed in feeds))
-                    self.connected = True
-                    while True:
-                        changes = await subscription.receive()
-                        for feed in feeds:
-                            await feed.take(changes)
-                        if changes and (since is None or changes[-1].time > since):  # Not just a repeat.
-                            waits = pauses(0.5, 30)
-            except DisconnectedError as failure:
+                await self._read(jetstream, feeds, dids)
+            except UnavailableError as failure:
                 self.connected = False
+                if _earliest(feeds) != before:
+                    waits = pauses(0.5, 30)
+                jetstream.switch()
                 await asyncio.sleep(announce(failure, 0, next(waits)))
+
+    async def _read(self, jetstream: Jetstream, feeds: Sequence[Feed], dids: Sequence[str]) -> None:
+        """Hand the feeds all that one connection brings."""
+        for feed in feeds:
+            await feed.refresh()
+        async with (
+            jetstream.subscribe(_earliest(feeds), dids) as subscription,
+            aclosing(subscription.batches(SILENCE_OF_FEW if dids else SILENCE_OF_ALL)) as batches,
+        ):
+            if not self.connected:
+                log.info("Reading into %s.", ", ".join(feed.channel.key for feed in feeds))
+            self.connected = True
+            for feed in feeds:
+                feed.resume(subscription)
+            async for changes in batches:
+                for feed in feeds:
+                    await feed.take(changes)
 
     async def check(self) -> str:
         """With no account to tell whether Bluesky is wanted, only a stream that was named is tried."""
-        if "stream" not in self._settings.model_fields_set:
+        if not self._settings.stream:
             return "It needs no account."
         async with (
             ClientSession(timeout=TIMEOUT) as session,
-            Jetstream(session, self._settings.stream).subscribe(),
+            Jetstream(session, self._settings.streams).subscribe(),
         ):
             return "The stream answers."
 
@@ -89,15 +106,6 @@ class BlueskyAdapter(Adapter):
         return ()
 
 
-async def _handle(host: Host, appview: AppView, actor: str) -> str:
-    """The name of someone's channel. One that they already have must be found even if they have gone."""
-    if not actor.startswith("did:"):
-        return actor
-    for key, note in (await retry(host.notes.all)).items():
-        if Bookmark(**note).did == actor:
-            return Channel(key=key).id
-    try:
-        handle = (await appview.profile(actor)).handle
-    except NotShownError as why:
-        raise BacktalkError(f"Cannot read {actor}: {why}.") from None
-    return actor if handle == "handle.invalid" else handle
+def _earliest(feeds: Sequence[Feed]) -> Position | None:
+    positions = filter(None, (feed.bookmark.position for feed in feeds))
+    return min(positions, key=lambda position: position.time, default=None)

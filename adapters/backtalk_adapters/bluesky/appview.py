@@ -1,35 +1,18 @@
 """The AppView, which says who a handle is and what they have posted. It needs no account."""
 
-import logging
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from aiohttp import ClientError, ClientSession
-from pydantic import AwareDatetime, Field, ValidationError
+from pydantic import AwareDatetime, Field
 
-from backtalk import BacktalkError, retry
-from backtalk.retrying import pauses
-from backtalk_adapters.bluesky.records import ADULT, DID, HIDDEN, Label, Post, Wire, applied
-
-log = logging.getLogger(__name__)
+from backtalk_adapters.bluesky.records import ADULT, BOT, DID, HIDDEN, Label, Post, Wire, applied
+from backtalk_adapters.bluesky.web import Web
 
 PAGE = 100
-
-Answer = TypeVar("Answer", bound=Wire)
-
-
-class UnavailableError(BacktalkError):
-    """Asking again may help."""
-
-
-class NotShownError(BacktalkError):
-    """Someone's posts may not be read. The message says why."""
-
-
-class NotFoundError(NotShownError):
-    pass
+MOST_PROFILES = 25
+MOST_AT_ONCE = 4
 
 
 class Profile(Wire):
@@ -38,8 +21,16 @@ class Profile(Wire):
     labels: tuple[Label, ...] = ()
 
     @property
-    def is_hidden(self) -> bool:
-        return not HIDDEN.isdisjoint(applied(self.labels))
+    def refusal(self) -> str:
+        """Why their labels keep them from being learned, if they do."""
+        labels = applied(self.labels)
+        if labels & HIDDEN:
+            return "they have asked not to be shown to logged-out readers"
+        return "it is labelled as a bot" if BOT in labels else ""
+
+
+class Profiles(Wire):
+    profiles: list[Any]
 
 
 class PostView(Wire):
@@ -64,10 +55,6 @@ class Feed(Wire):
     cursor: str | None = None
 
 
-class Refusal(Wire):
-    error: str
-
-
 class PastPost(NamedTuple):
     uri: str
     text: str
@@ -75,53 +62,35 @@ class PastPost(NamedTuple):
 
 
 class AppView:
-    def __init__(self, session: ClientSession, address: str) -> None:
-        self._session = session
-        self._address = address
+    def __init__(self, web: Web, address: str) -> None:
+        self._web = web
+        self._methods = f"{address}/xrpc/app.bsky"
 
     async def profile(self, actor: str) -> Profile:
-        profile = await self._ask("app.bsky.actor.getProfile", Profile, actor=actor)
-        if profile.is_hidden:
-            raise NotShownError("they have asked not to be shown to logged-out readers")
-        return profile
+        """It raises `NotShownError` for an account that has gone."""
+        return await self._web.get(f"{self._methods}.actor.getProfile", Profile, actor=actor)
+
+    async def readable(self, dids: Sequence[str]) -> dict[str, bool]:
+        """Whether each person's profile lets them be learned. Accounts that have gone are left out."""
+        method, found = f"{self._methods}.actor.getProfiles", []
+        groups = [dids[start : start + MOST_PROFILES] for start in range(0, len(dids), MOST_PROFILES)]
+        for start in range(0, len(groups), MOST_AT_ONCE):
+            asked = (
+                self._web.get(method, Profiles, actors=one) for one in groups[start : start + MOST_AT_ONCE]
+            )
+            found += [profile for answer in await asyncio.gather(*asked) for profile in answer.profiles]
+        return {profile.did: not profile.refusal for profile in filter(None, map(Profile.read, found))}
 
     async def posts(self, did: str) -> AsyncIterator[PastPost]:
         """Someone's own posts and replies, newest first. A repost shows as another author's post."""
         place: dict[str, str] = {}
         while True:
-            page = await self._ask("app.bsky.feed.getAuthorFeed", Feed, actor=did, limit=str(PAGE), **place)
+            page = await self._web.get(
+                f"{self._methods}.feed.getAuthorFeed", Feed, actor=did, limit=str(PAGE), **place
+            )
             for item in filter(None, map(FeedItem.read, page.feed)):
                 if item.post.author.did == did and item.post.is_fit:
                     yield PastPost(item.post.uri, item.post.record.plain_text, item.post.indexed_at)
             if not page.cursor or page.cursor == place.get("cursor"):
                 return
             place = {"cursor": page.cursor}
-
-    async def _ask(self, method: str, model: type[Answer], **query: str) -> Answer:
-        get = partial(self._get, method, model, query)
-        return await retry(get, UnavailableError, pauses(0.5, 60), announce)
-
-    async def _get(self, method: str, model: type[Answer], query: dict[str, str]) -> Answer:
-        try:
-            async with self._session.get(f"{self._address}/xrpc/{method}", params=query) as response:
-                status, body = response.status, await response.read()
-        except (ClientError, OSError):
-            raise UnavailableError("The AppView cannot be reached.") from None
-        if status == 429 or status >= 500:
-            raise UnavailableError(f"The AppView answered with HTTP {status}.")
-        try:
-            if status != 400:
-                return model.model_validate_json(body)
-            refusal = Refusal.model_validate_json(body)
-        except ValidationError:
-            raise BacktalkError(
-                f"The answer (HTTP {status}) was not an AppView's: check BACKTALK_BLUESKY_API."
-            ) from None
-        if refusal.error in ("AccountDeactivated", "AccountTakedown"):
-            raise NotShownError("the account is deactivated or was taken down")
-        raise NotFoundError("there is no such account")
-
-
-def announce(failure: BacktalkError, _tries: int, pause: float) -> float:
-    log.warning("%s Trying again in %g s.", failure, pause)
-    return pause

@@ -5,28 +5,45 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import Self
 
 from pydantic import AwareDatetime, BaseModel
 
 from backtalk import Channel, Edited, Event, Followed, Host, Message, Passed, User, Withdrawn, retry
 from backtalk.errors import StoreFullError
-from backtalk_adapters.bluesky.jetstream import Change, DisconnectedError
+from backtalk_adapters.bluesky.changes import Change
+from backtalk_adapters.bluesky.jetstream import Position, Subscription
 from backtalk_adapters.bluesky.records import POST, Post
+from backtalk_adapters.bluesky.web import UnavailableError
 
-WINDOW = 100_000
-"""How many posts a language's channel keeps, until the operator says otherwise."""
 TIDY_EVERY = timedelta(seconds=30)
+MOST_SYNCS = 20
 
 
 class Bookmark(BaseModel):
     cursor: AwareDatetime | None = None
     """The time of the last change that was dealt with."""
+    seq: int | None = None
+    stream: str = ""
+    """That change's number, and the address that it came from."""
     since: AwareDatetime | None = None
     """Where to start, until there is a cursor."""
     saved: AwareDatetime | None = None
     did: str = ""
     """Whose channel it is. A handle can pass to someone else."""
     has_history: bool = False
+    syncs: list[tuple[str, str]] = []
+    """The DID and revision of the latest repositories that were sent anew. Their posts are not new."""
+
+    @classmethod
+    async def load(cls, host: Host, name: str) -> Self:
+        return cls(**await retry(partial(host.notes.get, f"bluesky:{name}", {})))
+
+    @property
+    def position(self) -> Position | None:
+        if self.cursor:
+            return Position(self.cursor, self.seq, self.stream)
+        return Position(self.since) if self.since else None
 
 
 class Feed(ABC):
@@ -36,7 +53,8 @@ class Feed(ABC):
         self.channel = Channel(key=f"bluesky:{name}")
         self.bookmark = Bookmark()
         self._host = host
-        self._resumed: datetime | None = None
+        self._resumed: Position | None = None
+        self._stream = ""
         self._tidied = now()
         self._events: list[Event] = []
         self._deleted: set[str] = set()
@@ -49,40 +67,53 @@ class Feed(ABC):
     def wants(self, post: Post) -> bool:
         return post.is_fit
 
-    async def open(self) -> None:
-        self.bookmark = Bookmark(**await retry(partial(self._host.notes.get, self.channel.key, {})))
+    @abstractmethod
+    async def _note_all(self, changes: Sequence[Change]) -> None:
+        """Queue the events that some changes amount to."""
 
-    async def resume(self) -> datetime | None:
-        """Get ready for a new connection, and say where it must start."""
-        await self._deliver(Followed(channel=self.channel, keep=self.keep))
-        self._resumed = self.bookmark.cursor
-        return self.bookmark.cursor or self.bookmark.since
+    async def open(self) -> None:
+        self.bookmark = await Bookmark.load(self._host, self.channel.id)
+
+    @abstractmethod
+    async def refresh(self) -> None:
+        """Get ready for a new connection."""
+
+    def resume(self, subscription: Subscription) -> None:
+        """A subscription serves all the feeds, so it may begin before this one's place."""
+        position, start = self.bookmark.position, subscription.start
+        self._resumed = position and position.on(subscription.stream, numbered=bool(start and start.seq))
+        self._stream = subscription.stream
 
     async def take(self, changes: Sequence[Change]) -> None:
         """Deal with some changes, and only then move the cursor past them."""
-        fresh = [change for change in changes if not self._resumed or change.time >= self._resumed]
-        for change in fresh:
-            await self._note(change)
+        fresh = [change for change in changes if not self._resumed or self._resumed.precedes(change)]
+        if fresh and not self.bookmark.position:
+            self.bookmark.since = fresh[0].time
+        await self._note_all([change for change in fresh if not self._is_repeat(change)])
         await self._flush()
         if fresh:
-            self.bookmark.cursor = min(fresh[-1].time, now())
+            bookmark, last = self.bookmark, fresh[-1]
+            bookmark.cursor, bookmark.seq, bookmark.stream = min(last.time, now()), last.seq, self._stream
         is_due = now() - self._tidied >= TIDY_EVERY
         if (fresh or is_due) and await self._save() and is_due and (cursor := self.bookmark.cursor):
             await self._deliver(Passed(channel=self.channel, time=cursor - TIDY_EVERY))
         if is_due:
             self._tidied = now()
 
-    async def _note(self, change: Change) -> None:
-        if not (author := self.author(change.did)):
-            return
-        if change.account and change.account.is_gone:
+    def _is_repeat(self, change: Change) -> bool:
+        """Whether it is an old post that follows its repository's sync. A sync is noted here for that."""
+        syncs = self.bookmark.syncs
+        if change.sync:
+            syncs[:] = [*syncs, (change.did, change.sync.rev)][-MOST_SYNCS:]
+        return change.collection == POST and (change.did, change.rev) in syncs
+
+    def _note(self, change: Change) -> None:
+        if change.sync:
             self._departed.add(change.did)
-        elif change.collection == POST:
-            post = Post.read(change.record) if change.record else None
-            if post and self.wants(post):
-                self._note_post(change, author, post)
-            elif change.operation != "create":  # An edit may have made it unfit.
-                self._deleted.add(change.uri)
+        elif change.post and self.wants(change.post) and (author := self.author(change.did)):
+            self._note_post(change, author, change.post)
+        elif change.collection == POST and change.operation != "create":  # An edit may have made it unfit.
+            self._deleted.add(change.uri)
 
     def _note_post(self, change: Change, author: User, post: Post) -> None:
         if change.uri in self._deleted or change.did in self._departed:  # It is back.
@@ -105,12 +136,15 @@ class Feed(ABC):
         events, self._events = self._events, []
         await self._deliver(*events)
 
+    async def _follow(self) -> None:
+        await self._deliver(Followed(channel=self.channel, keep=self.keep))
+
     async def _deliver(self, *events: Event) -> None:
         deliver = self._host.deliver
         if not await deliver(events):
             for event in events:
                 if not (await deliver([event]) or await deliver([_last_resort(event)])):
-                    raise DisconnectedError("Some changes could not be stored.")
+                    raise UnavailableError("Some changes could not be stored.")
 
     async def _save(self) -> bool:
         """A full store refuses, and then the next run repeats more."""
@@ -120,16 +154,6 @@ class Feed(ABC):
             await retry(partial(self._host.notes.set, self.channel.key, note))
             return True
         return False
-
-
-class LanguageFeed(Feed):
-    keep = WINDOW
-
-    def author(self, did: str) -> User:
-        return User(id=did)  # The stream has no names.
-
-    def wants(self, post: Post) -> bool:
-        return post.is_in(self.channel.id) and post.is_fit
 
 
 def _last_resort(event: Event) -> Event:

@@ -1,4 +1,4 @@
-"""Posts and profiles, as AT Protocol's lexicons define them. Anyone can publish one that does not fit."""
+"""Posts, profiles and preferences, as AT Protocol's lexicons define them. Anyone can publish a misfit."""
 
 import re
 from collections.abc import Iterable
@@ -11,13 +11,16 @@ from backtalk_adapters.markup.names import plain_name
 
 POST = "app.bsky.feed.post"
 PROFILE = "app.bsky.actor.profile"
+AI_PREFERENCE = "community.lexicon.preference.ai"
 
-DID = r"did:[a-z]{1,20}:[A-Za-z0-9._:%-]{1,300}"
+DID = r"did:[a-z]{1,20}:[A-Za-z0-9._:%-]{0,300}[A-Za-z0-9._-]"
 HANDLE = r"(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z][A-Za-z0-9-]{0,62}"
 
 ADULT = frozenset({"porn", "sexual", "sexual-figurative", "nudity", "graphic-media", "gore"})
 HIDDEN = frozenset({"!no-unauthenticated", "!hide", "!takedown", "!suspend"})
 """Not to be shown to a reader who is logged out."""
+BOT = "bot"
+UNWANTED_AUTHOR = HIDDEN | {BOT}
 
 MENTION = re.compile(rf"(?<![\w/.@-])@({HANDLE})", re.ASCII)
 SHORTENED_LINK = re.compile(r"\S+\.\S+")
@@ -55,6 +58,18 @@ class Labelled(Wire):
 
     def has_label(self, among: frozenset[str]) -> bool:
         return self.labels is not None and not among.isdisjoint(applied(self.labels.values))
+
+
+def is_objection(preference: object) -> bool:
+    """Whether an AI preference denies training on its author's posts, or making new text from them."""
+    match preference:
+        case {"scope": {"entity": _}}:  # It is about somebody else's service.
+            return False
+        case {"scope": {"collection": collection}} if collection != POST:
+            return False
+        case {"preferences": {"training": {"allow": False}} | {"syntheticContent": {"allow": False}}}:
+            return True
+    return False
 
 
 class ByteSlice(Wire):

@@ -10,6 +10,11 @@ from yarl import URL
 from backtalk import BacktalkError, EnvSettings
 from backtalk_adapters.bluesky.records import DID, HANDLE
 
+STREAMS = [
+    f"wss://jetstream{number}.{region}.bsky.network/subscribe"
+    for region in ("us-east", "us-west")
+    for number in (1, 2)
+]
 LANGUAGE = r"[a-z]{2,3}(?:-[a-z0-9]{1,8}){0,4}"
 ACTOR = re.compile(rf"(?:(?:https://)?bsky\.app/profile/|at://|@)?({DID}|{HANDLE})/?")
 
@@ -33,8 +38,14 @@ def _api(text: str) -> str:
 class BlueskySettings(EnvSettings):
     model_config = SettingsConfigDict(env_prefix="BACKTALK_BLUESKY_")
 
-    stream: Annotated[str, AfterValidator(_stream)] = "wss://jetstream1.us-east.bsky.network/subscribe"
+    stream: Annotated[str, AfterValidator(_stream)] | None = None
     api: Annotated[str, AfterValidator(_api)] = "https://public.api.bsky.app"
+    directory: Annotated[str, AfterValidator(_api)] = "https://plc.directory"
+
+    @property
+    def streams(self) -> list[str]:
+        """The one that was set, or else Bluesky's own."""
+        return [self.stream] if self.stream else STREAMS
 
 
 def read_language(typed: str) -> str:

@@ -5,18 +5,19 @@ import pytest
 from backtalk import Channel, Engine
 from backtalk.chain import timeline
 from backtalk.testing import running
-from backtalk_adapters.bluesky import BlueskyAdapter
+from backtalk_adapters.bluesky import BlueskyAdapter, jetstream
 from tests.adapters.bluesky.network import NEW, OLD, LocalBluesky, iso
 from tests.waiting import until
 
 
 @pytest.fixture(autouse=True)
 async def network(_own_settings, monkeypatch, request):
-    """Every test here has both addresses set to it."""
+    """Every test here has all its addresses set to it."""
     async with LocalBluesky() as network:
         network.endpoint = getattr(request, "param", OLD)
         for name, value in network.variables.items():
             monkeypatch.setenv(name, value)
+        monkeypatch.setattr(jetstream, "BATCH_SECONDS", 0.05)
         yield network
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from backtalk import BacktalkError
 from backtalk_adapters.bluesky import BlueskyAdapter, person
-from tests.adapters.bluesky.network import did, labelled
+from tests.adapters.bluesky.network import NEW, did, labelled
 from tests.waiting import until
 
 ANN = "ann.test"
@@ -109,8 +109,10 @@ async def test_someone_hidden_is_left_out_and_the_others_are_read(reader, networ
     network.post("public", "bob")
     async with reader.running(people=[ANN, "bob.test"]):
         assert await reader.texts("bob.test") == ["public"]
-    assert await reader.store.channel_keys() == ["bluesky:bob.test"]
-    assert "Leaving out ann.test: they have asked not to be shown" in caplog.text
+        assert await reader.store.channel_keys() == ["bluesky:bob.test"]
+        assert "Leaving out ann.test: they have asked not to be shown" in caplog.text
+        network.label_profile("ann")
+        assert await reader.texts(ANN) == ["private"]
 
 
 async def test_a_channel_stays_with_its_person_when_the_handle_passes_on(reader, network):
@@ -122,6 +124,44 @@ async def test_a_channel_stays_with_its_person_when_the_handle_passes_on(reader,
         network.post("an impostor", "cat")
         network.post("second")
         assert await reader.texts(ANN) == ["first", "second"]
+
+
+async def test_a_new_handle_leads_to_the_same_channel(reader, network, caplog):
+    caplog.set_level("INFO")
+    first = network.post("first")
+    async with reader.running(people=[ANN]):
+        network.rename("ann", "renamed.test")
+        await reader.texts(ANN)
+        assert "The person in bluesky:ann.test is now renamed.test." in caplog.text
+    network.delete(first)
+    network.post("second")
+    async with reader.running(people=["renamed.test"]):
+        assert await reader.store.channel_keys() == ["bluesky:ann.test"]
+        assert await reader.texts(ANN) == ["second"]
+
+
+async def test_the_next_holder_of_a_handle_gets_a_channel_of_their_own(reader, network):
+    network.post("by ann")
+    async with reader.running(people=[ANN]):
+        await reader.texts(ANN)
+    network.post("by cat", "cat")
+    network.rename("ann", "renamed.test")
+    network.rename("cat", ANN)
+    async with reader.running(people=[did("cat")]):
+        assert [record.text for record in await reader.records(did("cat"))] == ["by cat"]
+    assert [record.text for record in await reader.records(ANN)] == ["by ann"]
+
+
+@pytest.mark.parametrize("network", [NEW], indirect=True)
+async def test_a_replaced_repository_keeps_only_what_it_still_holds(reader, network):
+    network.post("kept")
+    gone = network.post("deleted meanwhile")
+    async with reader.running(people=[ANN]):
+        await reader.texts(ANN)
+        [kept, _] = await reader.records(ANN)
+        network.resync("ann", without=gone)
+        await reader.texts(ANN)
+        assert [(one.text, one.time) for one in await reader.records(ANN)] == [("kept", kept.time)]
 
 
 def test_too_many_people_are_refused(monkeypatch):

@@ -12,8 +12,8 @@ from backtalk.privacy.scrubbing import AFTER_ERASURE, SCRUB
 from backtalk.redis import keys
 from backtalk.redis.scanning import matching_keys
 from backtalk.upkeep.verify import verify
-from backtalk_adapters.bluesky import feed
-from tests.adapters.bluesky.network import POST, did, labelled
+from backtalk_adapters.bluesky import feed, language
+from tests.adapters.bluesky.network import NEW, POST, did, labelled
 from tests.waiting import until
 
 
@@ -43,6 +43,7 @@ async def test_an_account_that_goes_is_unlearned_on_both_endpoints(reader, netwo
         for status in gone + troubled:
             network.post(f"soon {status}", status)
             network.set_status(status, status)
+        await reader.texts()
         network.set_status("deactivated")
         network.post("back again", "deactivated")
         assert await reader.texts() == ["back again", "soon desynchronized", "soon throttled"]
@@ -81,9 +82,9 @@ async def test_what_does_not_fit_the_lexicon_is_passed_over_on_both_endpoints(re
 
 
 async def test_a_post_that_breaks_learning_does_not_stop_the_feed(reader, network, monkeypatch):
-    async def learn(intake, messages, report, learn=learner.learn):
+    async def learn(book, messages, *rest, learn=learner.learn):
         assert all(message.text != "poison" for message in messages)
-        await learn(intake, messages, report)
+        await learn(book, messages, *rest)
 
     monkeypatch.setattr(learner, "learn", learn)
     async with reader.running():
@@ -117,7 +118,7 @@ async def test_the_operators_settings_outlive_a_restart(reader):
 
 
 async def test_the_first_window_erases_nothing_that_was_imported(reader, monkeypatch):
-    monkeypatch.setattr(feed.LanguageFeed, "keep", 2)
+    monkeypatch.setattr(language.LanguageFeed, "keep", 2)
     room = await reader.room()
     old = [Message(channel=room.channel, id=f"m{n}", author=User(id="ann"), text="old") for n in range(3)]
     await room.learn(old, archive=True)
@@ -126,8 +127,8 @@ async def test_the_first_window_erases_nothing_that_was_imported(reader, monkeyp
 
 
 @pytest.mark.parametrize("replays_everything", [False, True])
-async def test_it_resumes_on_both_endpoints(reader, network, replays_everything):
-    network.replays_everything = replays_everything
+async def test_it_resumes_by_time_where_there_are_no_numbers(reader, network, replays_everything):
+    network.has_sequence, network.replays_everything = False, replays_everything
     await (await reader.room()).set("keep", "3")
     async with reader.running():
         for text in ["rolled", "off", "one"]:
@@ -210,3 +211,18 @@ async def test_an_address_that_is_no_stream_is_refused(reader, network):
     with pytest.raises(BacktalkError, match="HTTP 404: check BACKTALK_BLUESKY_STREAM"):
         async with reader.running():
             pass
+
+
+@pytest.mark.parametrize("network", [NEW], indirect=True)
+async def test_a_replaced_repository_is_unlearned_and_crowds_nobody_out(reader, network):
+    old = [network.post(f"old {n}") for n in range(200)]
+    await (await reader.room()).set("keep", "5")
+    async with reader.running():
+        network.post("live", "bob")
+        network.resync("ann", without=network.post("deleted meanwhile"))
+        rest = [network.log.pop() for _ in old[:100]]
+        assert await reader.texts() == ["live"]
+    network.log += reversed(rest)
+    network.post("new")
+    async with reader.running():
+        assert await reader.texts() == ["live", "new"]
