@@ -14,7 +14,7 @@ from backtalk_adapters.markup.matrix_links import message_link
 from backtalk_adapters.matrix.account import Account, Device, homeserver_address
 from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.cross_signing import CrossSigning, published_keys
-from backtalk_adapters.matrix.directory import find_room
+from backtalk_adapters.matrix.directory import chat_rooms, find_room
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import ApiError, Homeserver, retry_outages
@@ -24,7 +24,8 @@ from backtalk_adapters.matrix.outbox import Outbox, in_time
 from backtalk_adapters.matrix.reactions import Reactions
 from backtalk_adapters.matrix.rooms import Rooms
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
-from backtalk_adapters.matrix.state import localpart
+from backtalk_adapters.matrix.spaces import manages
+from backtalk_adapters.matrix.state import RoomState, localpart
 from backtalk_adapters.matrix.sync import Sync
 from backtalk_adapters.matrix.timeline import Timeline
 from backtalk_adapters.matrix.wire import USER_ID
@@ -126,18 +127,29 @@ class MatrixAdapter(Adapter):
         return message_link(channel.id, message_id, via=server_of(timeline.room.own_id))
 
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
-        return not server and await (await self._timeline(channel.id)).may_redact(user.id)
+        """A Space's managers moderate those of its rooms that they are in."""
+        timeline = await self._timeline(channel.id)
+        if not server and await timeline.may_redact(user.id):
+            return True
+        # What was asked for under one Space must not be allowed by the managers of another.
+        space = self._timelines.get(timeline.room.space) if timeline.room.space == channel.server else None
+        return bool(space and await manages(space, user.id) and await timeline.has_member(user.id))
 
     def names(self, channel: Channel) -> Sequence[str]:
         timeline = self._timelines.get(channel.id)
         return timeline.room.own_names() if timeline else ()
 
     async def joined_channels(self) -> list[Channel]:
+        return [room.channel() for room in await self._chat_rooms()]
+
+    async def public_channels(self, server: str) -> list[Channel]:
+        rooms = await self._chat_rooms() if server else []
+        return [room.channel() for room in rooms if room.space == server and room.is_open_to_its_space]
+
+    async def _chat_rooms(self) -> list[RoomState]:
         async with in_time():
             await self._synced.wait()
-            timelines = list(self._timelines.values())
-            await asyncio.gather(*(timeline.load_state() for timeline in timelines))
-        return [one.room.channel() for one in timelines if one.room.successor not in self._timelines]
+            return await chat_rooms(self._timelines)
 
     async def history(self, channel: Channel, cursor: str = "") -> AsyncIterator[Page]:
         async for page in (await self._timeline(channel.id)).history(channel.thread, cursor):
@@ -149,7 +161,7 @@ class MatrixAdapter(Adapter):
     async def find_channel(self, channel: Channel, text: str) -> Channel | None:
         async with in_time():
             await self._synced.wait()
-            if not (room_id := await find_room(self._server, self._timelines, text)):
+            if not (room_id := await find_room(self._server, self._timelines, text, channel.server)):
                 return None
             timeline = await self._timeline(room_id)
             await timeline.check_encryption()

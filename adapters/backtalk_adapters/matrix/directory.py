@@ -11,8 +11,15 @@ from backtalk_adapters.matrix.state import RoomState, localpart
 from backtalk_adapters.matrix.timeline import Timeline
 
 
-async def find_room(server: Homeserver, joined: Mapping[str, Timeline], text: str) -> str:
-    """The id of one of the joined rooms, or nothing."""
+async def chat_rooms(joined: Mapping[str, Timeline]) -> list[RoomState]:
+    """The joined rooms, apart from Spaces and rooms that have been upgraded."""
+    timelines = list(joined.values())
+    await asyncio.gather(*(timeline.load_state() for timeline in timelines))
+    return [one.room for one in timelines if not (one.room.is_space or one.room.successor in joined)]
+
+
+async def find_room(server: Homeserver, joined: Mapping[str, Timeline], text: str, space: str) -> str:
+    """The id of one of the joined rooms, or nothing. A name is first looked for in the given Space."""
     text = text.strip()
     text = target(text.strip("<>"))[0] or text.removeprefix("matrix:")
     if text.startswith("#") and ":" in text and " " not in text:
@@ -20,11 +27,8 @@ async def find_room(server: Homeserver, joined: Mapping[str, Timeline], text: st
         return text if text in joined else ""
     if text.startswith("!"):  # Never by name, or a room could pose as another.
         return text if text in joined else ""
-    timelines = list(joined.values())
-    await asyncio.gather(*(timeline.load_state() for timeline in timelines))
-    # An upgraded room has the name of its successor.
-    rooms = [one.room for one in timelines if not (one.room.direct or one.room.successor in joined)]
-    named = [room.id for room in rooms if _plain(text) in _names(room)]
+    rooms = [room for room in await chat_rooms(joined) if not room.direct and _plain(text) in _names(room)]
+    named = [room.id for room in rooms if space and room.space == space] or [room.id for room in rooms]
     if len(named) > 1:
         raise UsageError("Several rooms go by that name: give the address, id or link of the one you mean.")
     return named[0] if named else ""

@@ -101,6 +101,10 @@ class Homeserver:
     async def joined_rooms(self) -> set[str]:
         return set((await self.request("GET", "v3/joined_rooms"))["joined_rooms"])
 
+    async def is_member(self, room_id: str, user_id: str) -> bool:
+        member = await self.find(endpoint("v3/rooms/{}/state/m.room.member/{}", room_id, user_id)) or {}
+        return member.get("membership") == "join"
+
     async def log_in(self, body: Json) -> Json:
         return await self._exchange("POST", "v3/login", body, {}, token="")
 

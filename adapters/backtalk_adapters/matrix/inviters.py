@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from backtalk_adapters.matrix.folder import Folder
 from backtalk_adapters.matrix.homeserver import Homeserver, endpoint
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
-from backtalk_adapters.matrix.wire import ENCRYPTED, MEMBER, MESSAGE
+from backtalk_adapters.matrix.wire import ENCRYPTED, MESSAGE
 
 INVITERS_FILE = "inviters.json"
 
@@ -74,7 +74,6 @@ class Inviters:
 
     async def _is_in_any(self, user_id: str, rooms: Iterable[str]) -> bool:
         for room_id in rooms:
-            member = await self._server.find(endpoint("v3/rooms/{}/state/{}/{}", room_id, MEMBER, user_id))
-            if member and member.get("membership") == "join":
+            if await self._server.is_member(room_id, user_id):
                 return True
         return False

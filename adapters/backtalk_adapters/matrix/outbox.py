@@ -29,8 +29,6 @@ class Outbox:
         self._server = server
         self._room_keys = room_keys
         self._line = WaitingLine()
-        self._edits: dict[str, Attempt] = {}
-        """The newest unsent edit of each post."""
 
     async def post(self, timeline: Timeline, reply: Reply) -> str:
         """Post a reply's text and then its files. Give the first one's id, or nothing if it went stale."""
@@ -44,24 +42,8 @@ class Outbox:
         return post_id
 
     async def edit(self, timeline: Timeline, event_id: str, reply: Reply) -> None:
-        """Edits of one post that wait together are sent as one, so a live tally costs little."""
-
-        async def send_newest() -> str:
-            if newest := self._edits.get(event_id):
-                await newest()
-                forget(newest)
-            return event_id
-
-        def forget(attempt: Attempt) -> None:
-            if self._edits.get(event_id) is attempt:
-                del self._edits[event_id]
-
         content = to_content(reply, event_id, bridged=timeline.room.is_bridged)
-        self._edits[event_id] = own = self._attempt(timeline, MESSAGE, content)
-        try:
-            await self._send(timeline.room, _priority(reply), send_newest)
-        finally:
-            forget(own)
+        await self._send(timeline.room, _priority(reply), self._attempt(timeline, MESSAGE, content))
 
     async def react(self, timeline: Timeline, event_id: str, emoji: str) -> None:
         content = {"m.relates_to": {"rel_type": "m.annotation", "event_id": event_id, "key": emoji}}

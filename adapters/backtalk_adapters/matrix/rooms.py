@@ -14,6 +14,7 @@ from backtalk_adapters.matrix.bookmark import Bookmark
 from backtalk_adapters.matrix.feed import Feed, tolerated
 from backtalk_adapters.matrix.homeserver import Json
 from backtalk_adapters.matrix.membership import Membership
+from backtalk_adapters.matrix.spaces import space_of
 from backtalk_adapters.matrix.state import RoomState, channel_key
 from backtalk_adapters.matrix.timeline import Timeline
 from backtalk_adapters.matrix.translation import to_member_events
@@ -97,12 +98,33 @@ class Rooms:
             self.timelines[room_id] = timeline
         gap_end = recent.get("prev_batch", "") if recent.get("limited") else ""
         news = _News(self.bookmark.latest.token, gap_end, events, first, not (known or left), left)
-        self._feed(timeline).add(self._read_news(timeline, news))
+        self._feed(timeline).add(self._take_in(timeline, news))
+        if timeline.room.is_space or not timeline.room.known:
+            for child in self.timelines.values():
+                if room_id in child.room.parents:
+                    self._feed(child).add(self._check_space(child.room))
+
+    async def _take_in(self, timeline: Timeline, news: _News) -> AsyncIterator[Event]:
+        """A Space is joined, upgraded and left like any room, but it is no channel."""
+        room = timeline.room
+        if not news.left:  # Else it may be closed to the bot. While unknown, it counts as encrypted.
+            await timeline.load_state()
+        if news.arrived:
+            room.space = await space_of(room, self.timelines)
+        for events in (self._check_space(room), self._read_news(timeline, news)):
+            async for event in events:
+                if not room.is_space:
+                    yield event
+
+    async def _check_space(self, room: RoomState) -> AsyncIterator[Event]:
+        """Tell the engine if a room has entered or left a Space."""
+        if room.id in self.timelines and (space := await space_of(room, self.timelines)) != room.space:
+            room.space = space
+            if not room.is_space:
+                yield Joined(channel=room.channel())
 
     async def _read_news(self, timeline: Timeline, news: _News) -> AsyncIterator[Event]:
         room, gap_start = timeline.room, news.since
-        if not news.left:  # Else it may be closed to the bot. While unknown, it counts as encrypted.
-            await timeline.load_state()
         # After a join, the sync repeats what was said earlier, even to a bot that was there to hear it.
         joins = [place for place, event in enumerate(news.events) if event.is_join_of(self.own_id)]
         just_joined = news.arrived and (bool(joins) or not news.first)

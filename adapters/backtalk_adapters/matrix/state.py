@@ -2,11 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from backtalk.events import Channel, User
 from backtalk_adapters.markup.names import plain_name
-from backtalk_adapters.matrix.wire import BRIDGES, ENCRYPTION, MEMBER, TOMBSTONE, RoomEvent
+from backtalk_adapters.matrix.wire import (
+    BRIDGES,
+    ENCRYPTION,
+    MEMBER,
+    SPACE_CHILD,
+    SPACE_PARENT,
+    TOMBSTONE,
+    RoomEvent,
+)
 
 LONGEST_NAME = 255
 
@@ -29,30 +38,63 @@ class RoomState:
     joined_at: int = 0
     bridges: dict[tuple[str, str], str] = field(default_factory=dict)
     """Each bridge's bot, if it names one, by the type and key of the event that tells of it."""
+    is_space: bool = False
+    children: set[str] = field(default_factory=set)
+    """The rooms that it lists, if it is a Space."""
+    parents: dict[str, bool] = field(default_factory=dict)
+    """The Spaces that it claims to be in, and whether each is canonical."""
+    space: str = ""
+    """The parent that counts as its server."""
+    join_rules: Mapping[str, Any] = field(default_factory=dict)
     departures: int = 0
     """How often the bot has seen someone leave, or lose an invitation."""
     display_names: dict[str, str] = field(default_factory=dict)
     """Of the members who have been heard from."""
 
     def apply(self, event: RoomEvent) -> None:
-        match event.type, event.state_key:
-            case "m.room.create", "":
+        if event.state_key == "":
+            self._described(event)
+        if event.state_key is None:
+            return
+        if event.type == MEMBER:
+            self._member_changed(event.state_key, event)
+        elif event.type in BRIDGES:
+            self._bridge_changed((event.type, event.state_key), event)
+        elif event.type in (SPACE_CHILD, SPACE_PARENT):
+            self._link_changed(event.state_key, event)
+
+    def _described(self, event: RoomEvent) -> None:
+        match event.type:
+            case "m.room.create":
                 self._created(event)
-            case "m.room.name", "":
+            case "m.room.name":
                 self.name = event.string("name")
-            case "m.room.canonical_alias", "":
+            case "m.room.canonical_alias":
                 self.alias = event.string("alias")
-            case kind, "" if kind == ENCRYPTION:
+            case "m.room.join_rules":
+                self.join_rules = event.content
+            case kind if kind == ENCRYPTION:
                 self.encryption = event.content
-            case kind, "" if kind == TOMBSTONE:
+            case kind if kind == TOMBSTONE:
                 successor = event.string("replacement_room")
                 self.successor = successor if successor.startswith("!") else ""  # Never an alias.
-            case kind, str(key) if kind in BRIDGES:
-                self.bridges[kind, key] = event.string("bridgebot")
-                if not event.content:
-                    del self.bridges[kind, key]
-            case kind, str(user_id) if kind == MEMBER:
-                self._member_changed(user_id, event)
+
+    def _bridge_changed(self, key: tuple[str, str], event: RoomEvent) -> None:
+        if event.content:
+            self.bridges[key] = event.string("bridgebot")
+        else:
+            self.bridges.pop(key, None)
+
+    def _link_changed(self, other_id: str, event: RoomEvent) -> None:
+        """A link between a Space and a room is withdrawn by leaving out its servers."""
+        via = event.content.get("via")
+        holds = isinstance(via, list) and bool(via)
+        if event.type == SPACE_CHILD:
+            (self.children.add if holds else self.children.discard)(other_id)
+        elif holds:
+            self.parents[other_id] = event.content.get("canonical") is True
+        else:
+            self.parents.pop(other_id, None)
 
     def _member_changed(self, user_id: str, event: RoomEvent) -> None:
         self.display_names.pop(user_id, None)
@@ -69,12 +111,21 @@ class RoomState:
     def bridge_bots(self) -> set[str]:
         return set(self.bridges.values()) - {"", self.own_id}
 
+    @property
+    def is_open_to_its_space(self) -> bool:
+        """Whether every member of its Space can join it."""
+        match self.join_rules:
+            case {"join_rule": "restricted" | "knock_restricted", "allow": list(allowed)}:
+                return {"type": "m.room_membership", "room_id": self.space} in allowed
+        return self.join_rules.get("join_rule") == "public"
+
     def note_name(self, member: RoomEvent) -> None:
         if member.state_key and member.string("membership") == "join" and member.string("displayname"):
             self.display_names.setdefault(member.state_key, member.string("displayname"))
 
     def _created(self, event: RoomEvent) -> None:
         self.known = True
+        self.is_space = event.string("type") == "m.space"
         version = event.string("room_version")
         self.version = int(version) if version.isdecimal() else 1
         others = event.content.get("additional_creators") if self.version >= 12 else None
@@ -87,6 +138,7 @@ class RoomState:
         return Channel(
             key=channel_key(self.id),
             name=(self.name or self.alias)[:LONGEST_NAME],
+            server=self.space,
             thread=thread,
             direct=self.direct,
             encrypted=self.encryption is not None or not self.known,
@@ -115,11 +167,20 @@ class RoomState:
         return target if isinstance(target, str) else ""
 
     def may_redact(self, user_id: str, power_levels: Mapping[str, Any] | None) -> bool:
-        if user_id in self.creators and (self.version >= 12 or power_levels is None):
-            return True
+        return self._level_of(user_id, power_levels) >= int((power_levels or {}).get("redact", 50))
+
+    def may_manage(self, user_id: str, power_levels: Mapping[str, Any] | None) -> bool:
+        """Whether someone's level lets them add rooms to this Space, and ban from it."""
         levels = power_levels or {}
-        level = levels.get("users", {}).get(user_id, levels.get("users_default", 0))
-        return int(level) >= int(levels.get("redact", 50))  # Old rooms allow numbers in strings.
+        to_add = levels.get("events", {}).get(SPACE_CHILD, levels.get("state_default", 50))
+        return self._level_of(user_id, power_levels) >= max(int(to_add), int(levels.get("ban", 50)))
+
+    def _level_of(self, user_id: str, power_levels: Mapping[str, Any] | None) -> float:
+        if user_id in self.creators and (self.version >= 12 or power_levels is None):
+            return inf
+        levels = power_levels or {}
+        # Old rooms allow numbers in strings.
+        return int(levels.get("users", {}).get(user_id, levels.get("users_default", 0)))
 
 
 def channel_key(room_id: str) -> str:

@@ -102,9 +102,14 @@ class Timeline:
             invited = [invitation["state_key"] for invitation in invitations]
         return Readers(list(await self.members()), invited, visibility not in ("joined", "invited"))
 
+    async def has_member(self, user_id: str) -> bool:
+        return await self._server.is_member(self.room.id, user_id)
+
+    async def power_levels(self) -> Json | None:
+        return await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", self.room.id))
+
     async def may_redact(self, user_id: str) -> bool:
-        levels = await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", self.room.id))
-        return self.room.may_redact(user_id, levels)
+        return self.room.may_redact(user_id, await self.power_levels())
 
     async def removed_with(self, ban: RoomEvent) -> list[Event]:
         """The messages that a kick or ban takes with it, if its sender may redact them."""

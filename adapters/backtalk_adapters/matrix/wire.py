@@ -19,6 +19,8 @@ REDACTION = "m.room.redaction"
 TOMBSTONE = "m.room.tombstone"
 ENCRYPTION = "m.room.encryption"
 MEMBER = "m.room.member"
+SPACE_CHILD = "m.space.child"
+SPACE_PARENT = "m.space.parent"
 BRIDGES = ("m.bridge", "uk.half-shot.bridge")
 REDACT_EVENTS = ("redact_events", "org.matrix.msc4293.redact_events")
 

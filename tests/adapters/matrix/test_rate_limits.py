@@ -68,15 +68,6 @@ async def test_stale_posts_are_dropped_without_a_word_but_never_an_erasures(room
     assert posted(rooms) == ["erased"]
 
 
-async def test_edits_that_queue_up_are_sent_as_one(rooms, stage, proxy):
-    bot, bakery = stage.engine.adapter, rooms[0]
-    tally = await bot.send(reply(bakery, "0 votes"))
-    edits = await queue(proxy, *(bot.edit(tally, reply(bakery, f"{votes} votes")) for votes in (1, 2, 3)))
-    proxy.answers.clear()
-    await edits
-    assert posted(rooms) == ["0 votes", "* 3 votes"]
-
-
 async def test_a_room_that_fails_does_not_hold_up_the_others(rooms, stage, proxy):
     bot, (bakery, brewery) = stage.engine.adapter, rooms
     notice = await queue(proxy, bot.announce(reply(bakery, "notice")))
