@@ -101,16 +101,19 @@ class MatrixAdapter(Adapter):
         await self._resources.aclose()
 
     async def send(self, reply: Reply) -> str:
-        return await self._outbox.post(await self._timeline(reply.channel.id), reply)
+        timeline = await self._timeline(reply.channel.id)
+        return await self._outbox.post(timeline, reply)
 
     async def announce(self, reply: Reply) -> None:
         await self.send(reply.model_copy(update={"important": True}))
 
     async def edit(self, message_id: str, reply: Reply) -> None:
-        await self._outbox.edit(await self._timeline(reply.channel.id), message_id, reply)
+        timeline = await self._timeline(reply.channel.id)
+        await self._outbox.edit(timeline, message_id, reply)
 
     async def signal_typing(self, channel: Channel, typing: bool) -> None:
-        await self._outbox.signal_typing((await self._timeline(channel.id)).room, typing)
+        timeline = await self._timeline(channel.id)
+        await self._outbox.signal_typing(timeline.room, typing)
 
     async def react(self, channel: Channel, message_id: str, emoji: str) -> None:
         timeline = await self._timeline(channel.id)
