@@ -7,7 +7,7 @@ import pytest
 from backtalk import Channel
 from tests.conversations import showcase
 
-RICH = ["discord", "matrix", "encrypted_matrix"]
+RICH = ["discord", "matrix", "encrypted_matrix", "xmpp"]
 
 everywhere = pytest.mark.parametrize("chat", ["console", *RICH], indirect=True)
 on_networks = pytest.mark.parametrize("chat", RICH, indirect=True) if RICH else lambda test: None

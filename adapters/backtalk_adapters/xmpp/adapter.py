@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 RESOURCE = "backtalk"
 """It never changes, so that logging in ends a dead session and frees the messages that are stuck there."""
+HANDOVER_SECONDS = 1
+"""ejabberd ends that session in the background. Until it has, its messages are not ready to be delivered."""
 
 
 class XmppAdapter(Adapter):
@@ -56,7 +58,9 @@ class XmppAdapter(Adapter):
             try:
                 self._connection = Connection(self._settings, RESOURCE)
                 await self._connection.open()
-                if not has_worked:
+                if has_worked:
+                    await asyncio.sleep(HANDOVER_SECONDS)
+                else:
                     await retry(session.load)
                 has_worked = True
                 await retry(partial(lose_unlisted, host, self._settings))

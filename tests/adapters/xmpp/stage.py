@@ -84,6 +84,9 @@ class Person:
             if one.name == "message" and one["type"] == kind and one["from"] in senders
         ]
 
+    def presences(self, room):
+        return [one for one in self.inbox if one.name == "presence" and one["from"].bare == room]
+
     def take(self, kind, *senders):
         """The texts of one kind that have come from some senders since the last call."""
         new = [one for one in self.messages(kind, *senders) if id(one) not in self._taken]
@@ -315,7 +318,9 @@ class XmppStage:
         room, mod = room or self.room, self.people["mod"]
         await mod.send()
         texts = mod.take("groupchat", f"{room}/{self.bot_nick}")
-        highlighted = set(re.findall(rf"\b({'|'.join(self.people)})\b", "\n".join(texts).lower()))
+        present = {one["from"].resource: one["type"] != "unavailable" for one in mod.presences(room)}
+        nicks = [name for name in self.people if present.get(name)]
+        highlighted = set(re.findall(rf"\b({'|'.join(nicks)})\b", "\n".join(texts).lower()))
         assert highlighted == ({notifying} if notifying else set())
         return [text.replace("\u2060", "") for text in texts]
 
