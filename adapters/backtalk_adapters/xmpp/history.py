@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import AsyncIterator
+from functools import partial
+from math import inf
 from xml.etree.ElementTree import Element
 
-from backtalk import BacktalkError, Deleted, Edited, Event, Host, Message, Page
+from backtalk import BacktalkError, Deleted, Edited, Event, Host, Message, Page, retry
 from backtalk_adapters.xmpp import archive, stanzas
 from backtalk_adapters.xmpp.archive import Entry, NoArchiveError
 from backtalk_adapters.xmpp.connection import Connection
@@ -39,15 +41,20 @@ async def _pages(
     before, *changed = json.loads(cursor) if cursor else [""]
     # A cursor holds no text, so after a restart a corrected message is left out like a retracted one.
     changes: Changes = dict.fromkeys(changed)
-    async for entries in archive.walk(connection, address, "before", before):
+    # A migration sets this where older messages were stored under other ids, and would be learned twice.
+    floor = await retry(partial(host.notes.get, f"{address} floor", -inf))
+    async for page in archive.walk(connection, address, "before", before):
+        entries = [entry for entry in page if entry.time.timestamp() >= floor]
         if not await host.deliver(identifications(reader.room, entries, "archive")):
             raise BacktalkError("I could not check who in the room's archive has opted out.")
         strangers = sum(_is_by_stranger(reader.room, entry.stanza) for entry in entries)
         yield Page(
             messages=tuple(one for one in _as_they_read_now(reader, entries, changes) if not one.author.bot),
-            cursor=json.dumps([entries[0].id, *list(changes)[-CARRIED:]]),
+            cursor=json.dumps([page[0].id, *list(changes)[-CARRIED:]]),
             skipped={"by someone I cannot identify": strangers} if strangers else {},
         )
+        if len(entries) < len(page):
+            return
 
 
 async def fetch(connection: Connection, reader: Reader, message_id: str) -> Message | None:

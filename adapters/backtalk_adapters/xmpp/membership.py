@@ -65,7 +65,6 @@ class Membership:
         self._new_catch_up = partial(RoomCatchUp, reader, connection, session)
         self.catch_up = self._new_catch_up()
         self.members = Members(self.room, session, lambda event: self.catch_up.hear_live("", [event]))
-        self._reader = reader
         self.inside = False
         self.has_knocked = asyncio.Event()
         """Set once the first try at entering is over, whatever came of it."""
@@ -160,7 +159,6 @@ class Membership:
         await describe(self._connection, room)
         room.scheme = room.scheme or await retry(partial(self._host.notes.get, room.address))
         room.switched |= await retry(partial(self._host.notes.get, f"{room.address} switched", False))
-        await retry(partial(self._reader.recall, self._host.notes))
         self.catch_up = self._new_catch_up()
         for spare in range(SPARE_NICKS):
             self._news = asyncio.Queue()

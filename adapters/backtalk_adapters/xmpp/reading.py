@@ -5,13 +5,12 @@ retractions name it by an *alias*: an id mixed with the sender's, so that it can
 """
 
 from datetime import datetime
-from time import time
 from xml.etree.ElementTree import Element
 
-from backtalk import Deleted, Edited, Event, Message, Notes, User
+from backtalk import Deleted, Edited, Event, Message, User
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.memory import Latest, digest
-from backtalk_adapters.xmpp.muc import Muc, Scheme, Source
+from backtalk_adapters.xmpp.muc import Muc, Source
 from backtalk_adapters.xmpp.stanzas import attribute, attributes
 
 
@@ -35,15 +34,6 @@ class Reader:
         """Aliases, and the ids of corrections -> message ids."""
         self._retracted: Latest[str, None] = Latest()
         self._heard: Latest[str, None] = Latest()
-        self._upgraded = 0.0
-        self._scheme_before: Scheme | None = None
-
-    async def recall(self, notes: Notes) -> None:
-        """Release 0.1 stored and erased messages under an alias, so those of its time must keep that id."""
-        name = f"{self.room.address} upgraded"
-        if not (upgrade := await notes.get(name)):
-            await notes.set(name, upgrade := [int(time()), self.room.scheme])
-        self._upgraded, self._scheme_before = upgrade
 
     def follow(self, stanza: Element, at: datetime, source: Source = "live") -> list[Event]:
         """What the room's next stanza does, given those before it. The bot's own do nothing."""
@@ -77,7 +67,7 @@ class Reader:
         """What a stanza amounts to by itself. A correction or retraction names its message by an alias."""
         room, retracted = self.room, stanzas.retracted_id(stanza)
         if not stanzas.sender(stanza)[1]:  # The room speaks for a moderator (XEP-0425).
-            ids = (retracted, alias(room.address, retracted))
+            ids = (retracted, alias(room.address, retracted))  # Format 1 stored only the second.
             return Deleted(channel=room.channel, ids=ids) if retracted else None
         if not (author := room.author(stanza, source)):
             return None
@@ -89,12 +79,7 @@ class Reader:
         if not (text or attachments or corrected):
             return None
         given = room.stanza_id(stanza)
-        id = given or fingerprint(author.id, stanza)
-        if corrected:
-            id = alias(author.id, corrected)
-        elif source == "archive" and self._scheme_before and at.timestamp() < self._upgraded:
-            owner = room.id_of(room.sender(stanza, source), self._scheme_before)
-            id = alias(owner, stanza.get("id", given)) if owner else id
+        id = alias(author.id, corrected) if corrected else given or fingerprint(author.id, stanza)
         # A retraction may name a message by any of its ids.
         names = filter(None, (stanza.get("id"), *attributes(stanza, "sid:origin-id", "id")[:1], given))
         others = dict.fromkeys([*(alias(author.id, name) for name in names), given])

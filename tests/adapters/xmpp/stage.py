@@ -115,7 +115,7 @@ def room_id(message):
 class XmppStage:
     def __init__(self, store, request, prosody, stack):
         self.people, self.rooms, self.bot_nick = {}, [], "backtalk"
-        self._downloaded = set()
+        self._downloaded, self._banned = set(), {}
         self._store, self._request, self.prosody, self._stack = store, request, prosody, stack
 
     @property
@@ -208,6 +208,7 @@ class XmppStage:
         await self.settle()
 
     async def ban(self, person):
+        self._banned[person] = person in self.people and self.user_id(person)
         await self.people["mod"].administer(self.room, f"jid='{person}@localhost' affiliation='outcast'")
         await self.settle()
 
@@ -325,7 +326,8 @@ class XmppStage:
         return [text.replace("\u2060", "") for text in texts]
 
     def user_id(self, person):
-        return self.adapter._memberships[self.room].room.user(person).id
+        user = self.adapter._memberships[self.room].room.user(person)
+        return user.id if user else self._banned[person]
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 """A bot that went by occupant ids comes to see addresses, and nobody loses anything by it."""
 
-from datetime import UTC, datetime
+from time import time
 from types import ModuleType
 from xml.etree.ElementTree import fromstring
 
@@ -11,6 +11,7 @@ from backtalk.upkeep.verify import verify
 from backtalk_adapters.xmpp import archive
 from backtalk_adapters.xmpp.reading import alias
 from tests.adapters.xmpp.stage import MUC, make_bot_moderator
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ async def test_an_archive_that_gives_a_moderator_addresses(empty, learned, monke
 
 
 async def test_messages_from_the_first_release_are_neither_doubled_nor_brought_back(empty, learned, stored):
-    """It stored them under a hash of their author's id and the client's, and noted how it knew people."""
+    """It stored them under a hash of their author's id and the client's."""
     room = await empty.add_room()
     await empty.start_bot()
     ann, notes, kept = User(id=empty.user_id("ann")), empty.engine.notes, await stored(room)
@@ -126,10 +127,12 @@ async def test_messages_from_the_first_release_are_neither_doubled_nor_brought_b
         old = Message(channel=kept.channel, id=alias(ann.id, text), author=ann, text=text)
         await kept.learn([old], archive=True)
     await kept.delete([old.id])
-    await notes.set(f"{room} upgraded", [datetime.now(UTC).timestamp(), await notes.get(room)])
+    await notes.set(f"{room} floor", floor := int(time()) + 1)  # As the migration does.
+    await until(lambda: time() > floor + 0.1)  # Prosody's stamps come from a coarse clock.
+    await empty.post("ann", "newer")
     await promote(empty)
     for text in ("!learn on", "!backfill"):
         await empty.post("mod", text)
     await empty.finish_background_work()
     assert "finished" in (await empty.heard())[-1]
-    assert await learned(room) == ["kept"]
+    assert await learned(room) == ["kept", "newer"]
