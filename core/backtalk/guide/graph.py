@@ -1,6 +1,7 @@
 """Writes an ONNX graph whose large matrix products run on 8-bit integers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -30,14 +31,14 @@ class Graph:
         self._inputs.append(helper.make_tensor_value_info(name, element, None))
         return name
 
-    def node(self, operator: str, operands: list[Operand], outputs: list[str], **attributes: Any) -> None:
+    def node(self, operator: str, operands: Sequence[Operand], outputs: list[str], **attributes: Any) -> None:
         inputs = [one if isinstance(one, str) else self._constant(np.asarray(one)) for one in operands]
         self._nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
 
     def apply(self, operator: str, *operands: Operand, **attributes: Any) -> str:
         """Add a node with one output, and return that output's name."""
         output = f"value{len(self._nodes)}"
-        self.node(operator, list(operands), [output], **attributes)
+        self.node(operator, operands, [output], **attributes)
         return output
 
     def linear(self, x: str, weight: Floats, bias: Floats | None = None) -> str:

@@ -40,8 +40,8 @@ class Llama:
                 x = graph.apply("Gather", x, "wanted", axis=1)
             normed = self._norm(f"{layer}.post_attention_layernorm", x)
             x = graph.apply("Add", x, self._feed_forward(layer, normed))
-        graph.node("LogSoftmax", [self._logits(self._norm("model.norm", x))], ["log_probabilities"])
-        return ["log_probabilities", *(f"new_{name}" for name in caches)]
+        graph.node("Concat", self._logits(self._norm("model.norm", x)), ["logits"], axis=-1)
+        return ["logits", *(f"new_{name}" for name in caches)]
 
     def _attend(self, layer: str, x: str, cache: list[str]) -> str:
         config = self.config
@@ -70,14 +70,15 @@ class Llama:
         silu = graph.apply("QuickGelu", gate, alpha=1.0, domain=FUSED)
         return self._project(f"{layer}.mlp", graph.apply("Mul", silu, up), inner, down_proj=outer)
 
-    def _logits(self, x: str) -> str:
+    def _logits(self, x: str) -> list[str]:
+        """The logits of each part of the vocabulary."""
         config, parts = self.config, vocabulary_parts(self.checkpoint)
         name = EMBEDDINGS if config.tie_word_embeddings else "lm_head.weight"
         shape = config.vocab_size, config.hidden_size
         # What all rows share changes no probability, so no bits are spent on it.
         mean = sum(self.checkpoint.tensor(name, *shape, rows=part).sum(axis=0) for part in parts) / shape[0]
         weights = (self.checkpoint.tensor(name, *shape, rows=part) - mean for part in parts)
-        return self.graph.apply("Concat", *(self.graph.linear(x, weight) for weight in weights), axis=-1)
+        return [self.graph.linear(x, weight) for weight in weights]
 
     def _norm(self, name: str, x: str) -> str:
         gain = self.checkpoint.tensor(f"{name}.weight", self.config.hidden_size)

@@ -62,8 +62,8 @@ class Network:
             "slots": np.array([slots], np.int32),
             "wanted": np.array(wanted, np.int64),
         }
-        result = np.empty((1, len(wanted), self.config.vocab_size), np.float32)
-        outputs = {"log_probabilities": result}
+        result = np.empty((len(wanted), self.config.vocab_size), np.float32)
+        outputs = {"logits": result[None]}
         for number, part in enumerate(cache):
             inputs[f"cache{number}"] = outputs[f"new_cache{number}"] = part
         binding = self._session.io_binding()
@@ -72,7 +72,10 @@ class Network:
         for name, array in outputs.items():
             binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
         self._session.run_with_iobinding(binding)
-        return result.reshape(len(wanted), self.config.vocab_size)
+        for row in result:  # In place, since a copy would be a pass's largest use of memory.
+            row -= row.max()
+            row -= np.log(np.exp(row).sum())
+        return result
 
     def _embed(self, tokens: Sequence[int]) -> NDArray[np.float32]:
         rows = np.empty((len(tokens), self.config.hidden_size), np.float16)
