@@ -10,9 +10,12 @@ x-confined: &confined
 
 x-backtalk: &backtalk
   <<: *confined
-  build: .
+  build:
+    context: .
+    args: {GUIDE: "${BACKTALK_GUIDE:-off}"}
   init: true
   tmpfs: [/tmp]
+  volumes: ["models:/models"]
   networks: [default, store]
   depends_on:
     store: {condition: service_healthy}
@@ -23,6 +26,7 @@ x-settings: &settings
   BACKTALK_REDIS_URL: redis://store:6379
   BACKTALK_REDIS_SCRUB: "true"
   BACKTALK_CONTACT:
+  BACKTALK_GUIDE:
   BACKTALK_MAX_MESSAGES:
   BACKTALK_PLUGINS:
   BACKTALK_PREFIX:
@@ -61,7 +65,7 @@ services:
     profiles: [matrix]
     command: [matrix]
     healthcheck: *health
-    volumes: ["matrix:/data"]
+    volumes: ["models:/models", "matrix:/data"]
     environment:
       <<: *bot-settings
       BACKTALK_MATRIX_HOMESERVER:
@@ -143,3 +147,4 @@ networks:
 volumes:
   store:
   matrix:
+  models:

@@ -84,10 +84,22 @@ def test_only_the_dashboard_is_published_and_only_on_loopback(compose, services)
     assert compose()["networks"]["store"]["internal"]
 
 
-def test_the_store_and_the_matrix_keys_have_volumes(services):
-    volumes = {name: each["volumes"] for name, each in services.items() if "volumes" in each}
-    mounts = {name: (mount["source"], mount["target"]) for name, (mount,) in volumes.items()}
-    assert mounts == {"store": ("store", "/data"), "matrix": ("matrix", "/data")}
+def test_the_store_the_matrix_keys_and_the_models_have_volumes(services):
+    mounts = {
+        name: {mount["source"]: mount["target"] for mount in each["volumes"]}
+        for name, each in services.items()
+    }
+    assert mounts.pop("store") == {"store": "/data"}
+    assert mounts["matrix"].pop("matrix") == "/data"
+    assert all(others == {"models": "/models"} for others in mounts.values())
+    assert "XDG_CACHE_HOME=/models" in (ROOT / "Dockerfile").read_text()
+
+
+@pytest.mark.parametrize(("setting", "argument"), [("", "off"), ("off", "off"), ("on", "on")])
+def test_the_guides_setting_reaches_the_build(compose, setting, argument):
+    assert compose("discord", BACKTALK_GUIDE=setting)["services"]["discord"]["build"]["args"] == {
+        "GUIDE": argument
+    }
 
 
 def test_erased_and_exported_text_is_not_kept(services):

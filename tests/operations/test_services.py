@@ -28,17 +28,15 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    """The folder of programs that the Dockerfile's first stage installs."""
-    folder = tmp_path_factory.mktemp("image")
+def build(folder, extras, **arguments):
+    """Run the Dockerfile's first stage, and return the folder of programs that it installs."""
     inherited = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
 
     def run(*command):
         subprocess.run(command, cwd=folder, env=inherited | {"UV_PYTHON": sys.executable}, check=True)
 
     allowed = (ROOT / ".dockerignore").read_text().splitlines()
-    for step in (ROOT / "Dockerfile").read_text().split("\nFROM ")[0].splitlines():
+    for step in (ROOT / "Dockerfile").read_text().replace("\\\n", "").split("\nFROM ")[0].splitlines():
         if step.startswith("COPY "):
             for source in step.split()[1:-1]:
                 assert f"!{source}" in allowed
@@ -46,15 +44,29 @@ def image(tmp_path_factory):
                 run("cp", "-R", ROOT / source, source)
         elif step.startswith("RUN uv "):
             run("sh", "-c", step.removeprefix("RUN "))
-        elif step.startswith("ENV "):
-            inherited.update(setting.split("=") for setting in step.split()[1:])
+        elif step.startswith(("ARG ", "ENV ")):
+            inherited |= dict(setting.split("=") for setting in step.split()[1:]) | arguments
 
     # Nothing is missing from the pins, and none is outside what pyproject.toml allows.
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["xmpp"]]
+    wanted = [
+        *project["dependencies"],
+        *(one for name in extras for one in project["optional-dependencies"][name]),
+    ]
     needed = [requirement for requirement in wanted if not requirement.startswith("py-rattler")]
     run("uv", "pip", "install", "--python", "venv", "--no-index", *needed)
     return folder / "venv/bin"
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("image"), ["xmpp"])
+
+
+def test_only_an_image_that_asks_for_the_guide_has_it(image, tmp_path):
+    guided = build(tmp_path, ["xmpp", "guide"], GUIDE="on")
+    subprocess.run([guided / "python", "-c", "import backtalk.guide.convert, onnxruntime"], check=True)
+    assert not list(image.parent.glob("lib/*/site-packages/onnxruntime"))
 
 
 @pytest.fixture
