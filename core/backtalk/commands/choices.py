@@ -98,8 +98,10 @@ class Choices:
     async def pick_in(self, room: Room, event: Event, text: str) -> Pick | None:
         """The pick that an event makes, if any. `text` is a message's own words."""
         match event:
-            case Message(replayed=False, edited=None) if (number := TYPED.get(text.strip())) is not None:
-                post = event.reply_to or None
+            case Message():
+                if event.replayed or event.edited or text.strip() not in TYPED:
+                    return None
+                post, number = event.reply_to or None, TYPED[text.strip()]
             case Reacted(emoji=emoji) | Unreacted(emoji=emoji) if emoji in REACTED:
                 post, number = event.message_id, REACTED[emoji]
             case Pressed():

@@ -19,6 +19,7 @@ from backtalk.engine.worker import Worker
 from backtalk.events import Channel, Event, Message
 from backtalk.faults import contained
 from backtalk.grammar.command import Command
+from backtalk.markdown.tree import load_parser
 from backtalk.redis import keys
 from backtalk.redis.notes import Notes
 from backtalk.store import Store
@@ -46,6 +47,8 @@ class Engine:
     async def run(self) -> None:
         """Serve until the adapter ends or this is cancelled, then finish what is queued."""
         runtime = self.runtime
+        if not self.adapter.local:
+            load_parser()  # Now, while no channel has to wait for it.
         tracked(self._starting, self._start())
         duties = set(map(asyncio.create_task, (self.worker.watch_store(self._overtake_all), self._do_jobs())))
         try:

@@ -5,7 +5,7 @@ The parser sees only a numbered slot where a value goes, so no value can become 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import quote
@@ -54,8 +54,6 @@ BARS = Node("spoiler")
 
 
 def parse(parts: Iterable[Part]) -> tuple[Node, ...]:
-    from markdown_it.tree import SyntaxTreeNode
-
     source: list[str] = []
     values: list[str] = []
     for text, is_markup in parts:
@@ -64,11 +62,20 @@ def parse(parts: Iterable[Part]) -> tuple[Node, ...]:
         else:
             source.append(f"\ufdd0{len(values)}\ufdd1")
             values.append(text)
-    return _Builder(values).children(SyntaxTreeNode(_parser().parse("".join(source))))
+    return _Builder(values).children(_syntax("".join(source)))
+
+
+@lru_cache(maxsize=64)
+def _syntax(source: str) -> "SyntaxTreeNode":
+    """The source holds no values, so a command's is much the same every time."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(load_parser().parse(source))
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def load_parser() -> "MarkdownIt":
+    """The parser. Importing it takes a moment, which most short commands need not spend."""
     from markdown_it import MarkdownIt
 
     class Parser(MarkdownIt):
