@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.adapters.bluesky.network import did
 from tests.programs import BACKTALK
 from tests.servers import RedisServer
 from tests.waiting import until
@@ -58,6 +59,22 @@ async def test_nothing_is_lost_or_doubled_by_an_outage_or_a_crash(command, netwo
             assert "20 messages" in (await command("stats", "--channel", "bluesky:de")).stdout
             process.send_signal(signal.SIGTERM)
             assert await asyncio.to_thread(process.wait) == 0
+
+
+async def test_the_operator_can_keep_someone_out_for_good(command, network):
+    async def learned(last):
+        lines = (await command("export", "--channel", "bluesky:en", check=False)).stdout.splitlines()
+        texts = [json.loads(line)["text"] for line in lines]
+        return last in texts and texts
+
+    async with reading(network):
+        network.post("before")
+        await until(lambda: learned("before"))
+        await command("forget", "--all", "--user", did("ann"), "--optout", "--yes")
+        network.now += 60_000_000
+        network.post("after")
+        network.post("the end", "bob")
+        assert await until(lambda: learned("the end")) == ["the end"]
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,12 @@ async def test_learning_cannot_start_where_the_bot_sees_nothing(stage, in_thread
     assert await stage.store.channel_keys() == []
 
 
+async def test_a_slash_command_starts_learning_where_the_bot_may_not_post(stage):
+    stage.overwrite(stage.general, stage.backend.bot_user.id, send_messages=False)
+    await stage.slash(stage.mod, "learn", state="on")
+    assert (told(stage), await learning_in(stage, stage.general)) == ([stage.general.id], [True])
+
+
 async def test_without_its_bot_user_it_gives_the_invitation_and_still_forgets(learning):
     stage = learning
     await stage.say(stage.ann, "we bake rye bread")
