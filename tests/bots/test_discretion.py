@@ -8,6 +8,7 @@ from backtalk.text.wordlist import plain_form
 from tests.chatting import confirmed, known, mod, teach
 
 PRIVATE = "mail ada@example.org or +1 555 010 0199 about discord.gg/abc123 today"
+SILENCE = "I found no sentence of up to 30 words that I may say here."
 
 
 @pytest.fixture
@@ -25,16 +26,17 @@ def stored_earlier(bot, monkeypatch):
 
 async def test_the_rest_of_a_message_is_learned(bot):
     await teach(bot, PRIVATE, "m!play lofi", "$wa", "$5 is fine", "# big news")
-    assert await known(bot.engine.store) == ["mail or about today", "$5 is fine", "big news"]
+    assert await known(bot.engine.store) == ["mail […] or […] about […] today", "$5 is fine", "big news"]
 
 
 async def test_what_was_stored_earlier_is_not_said_or_shown(bot, stored_earlier):
-    await stored_earlier(PRIVATE, "m!play lofi")
+    await stored_earlier(PRIVATE, "m!play lofi", "we bake rye bread")
     room = await bot.engine.store.room(CHANNEL)
-    for asked in ("!say", "!seed mail", "!seed 0199", "!mimic me"):
-        assert (await bot.say(asked, "ann"))[0].removeprefix("Imitating Ann: ") == "mail or about today"
-    assert set(await room.speaker.raw(count=20)) == {"mail or about today"}
-    assert await bot.say("!seed lofi") == ["I found no sentence of up to 30 words that I may say here."]
+    for asked in ("!say", "!mimic me"):
+        assert (await bot.say(asked, "ann"))[0].removeprefix("Imitating Ann: ") == "we bake rye bread"
+    assert set(await room.speaker.raw(count=20)) == {"we bake rye bread"}
+    for seed in ("mail", "0199", "lofi"):
+        assert await bot.say(f"!seed {seed}") == [SILENCE]
     shown = " ".join(word for word, _ in await room.top_words(20))
     assert "mail" in shown
     assert not any(part in shown for part in ("example", "discord", "555", "0199"))
@@ -42,10 +44,19 @@ async def test_what_was_stored_earlier_is_not_said_or_shown(bot, stored_earlier)
 
 async def test_links_are_learned_and_said_only_while_they_are_on(bot):
     await mod(bot, "!set links on")
-    await teach(bot, PRIVATE)
-    assert await bot.say("!say") == ["mail or about discord.gg/abc123 today"]
+    await teach(bot, PRIVATE, "join discord.gg/abc123 today")
+    assert await bot.say("!say") == ["join discord.gg/abc123 today"]
     await mod(bot, "!set links off")
-    assert await bot.say("!say") == ["mail or about today"]
+    assert await bot.say("!say") == [SILENCE]
+
+
+async def test_no_stump_is_said(bot):
+    await teach(
+        bot, "I use socket.io and X.org daily", "backtalk is a silly goose", "backtalk pizza or tacos?"
+    )
+    assert {(await bot.say("!say", by))[0] for by in ("ann", "bob", "cyd")} == {"backtalk is a silly goose"}
+    assert await bot.say("!seed daily") == [SILENCE]
+    assert await bot.say("!seed pizza") == ["I don't know the word “pizza” here."]
 
 
 @pytest.mark.parametrize("seed", ["discord.gg/abc123", "discord.gg(/abc123", "ada@example.org"])

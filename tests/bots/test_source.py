@@ -166,7 +166,7 @@ async def test_a_link_is_said_only_if_both_allow_it(bot, channel):
     await teach(bot, "owls live at https://example.org/owls")
     assert await played(bot, "!seed owls") == "owls live at https://example.org/owls"
     await mod(bot, "!set links off", channel=channel)
-    assert await played(bot, "!seed owls") == "owls live at"
+    assert await played(bot, "!seed owls") == "I found no sentence of up to 30 words that I may say here."
 
 
 async def test_the_playgrounds_stats_count_the_source(bot):

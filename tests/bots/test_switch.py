@@ -131,9 +131,9 @@ async def test_the_greeting_says_how_to_start(bot):
         ("```\n!say\n```", []),
         ("word " * 801, []),
         ("> old words\nmy words", ["my words"]),
-        ("look ```secret()``` here", ["look\nhere"]),
-        ("it ends ||in tears|| soon", ["it ends soon"]),
-        ("see https://example.org/x?key=abc now", ["see now"]),
+        ("look ```secret()``` here", ["look […] here"]),
+        ("it ends ||in tears|| soon", ["it ends […] soon"]),
+        ("see https://example.org/x?key=abc now", ["see […] now"]),
     ],
     ids=range(8),
 )

@@ -90,7 +90,7 @@ async def test_a_public_thread_shares_its_parents_chain_and_is_answered_in_place
     [
         ("backtalk, any owls", False),
         ("any owls, Backtalk", False),
-        ("any backtalk owls", True),
+        ("@backtalk any owls", True),
         ("any owls", True),
     ],
 )

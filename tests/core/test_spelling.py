@@ -55,7 +55,7 @@ def test_a_mark_goes_when_it_is_parted_from_its_partner(pair):
         ("call f(x or y)", "this or that", "or", "call f x or that"),
         ("「猫が好き」", "犬が来る", "が", "猫が来る"),
         ("we like (tea)", "(they like)!", "like", "we like!"),
-        ("ring +1 555 010 0199", "room 010 is free", "010", "ring is free"),
+        ("ring +1 555 010 0199", "room 010 is free", "010", ""),
         ("I like to play chess", ".play lofi", "play", ""),
         ("join discord(.gg/abc123 or not)", "this or that", "or", ""),
     ],
@@ -67,8 +67,10 @@ def test_seams(first, second, seam, sentence):
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ("mail ada@example.org or +1 555 010 0199 today", "mail or today"),
-        ("see (example.org) now", "see now"),
+        ("mail ada@example.org or +1 555 010 0199 today", ""),
+        ("see (example.org) now", ""),
+        ("I use […] daily", ""),
+        ("電話は[…]です", ""),
         ("m!play lofi", ""),
         ("join discord**.gg**/abc123", ""),
         ("# big news", "big news"),
@@ -81,4 +83,5 @@ def test_what_was_stored_under_older_rules_is_held_to_todays(text, sentence):
 
 
 def test_links_are_said_where_they_are_allowed():
-    assert said("see example.org or ada@example.org", links=True) == "see example.org or"
+    assert said("see example.org", links=True) == "see example.org"
+    assert said("see example.org or ada@example.org", links=True) == ""

@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.record import Record, wording_of
+from backtalk.learning.sieve import Sieve, Skip
 from backtalk.speech.spelling import postable
 from backtalk.text import cleaning, tokens
 from backtalk.text.durations import format_duration, parse_duration
-from backtalk.text.naming import without_name
+from backtalk.text.naming import without_address, without_name
+from backtalk.text.withholding import HOLE
+from backtalk.text.wordlist import WordList
 from tests.core.teaching import message
 
 PIECES = [
@@ -90,6 +93,9 @@ def test_a_record_gives_its_text_back_and_each_sentence_is_a_walk(text):
     ends = [position for position, word in enumerate(excerpt.words) if word == b"\n"]
     trails = [list(range(start + 1, end + 1)) for start, end in pairwise(ends)]
     spelled = [postable(excerpt, trail, prefix="!", links=False) for trail in trails]
+    if HOLE in text:
+        assert not any(HOLE in line for line in spelled)
+        return
     assert "\n" in text or spelled == [text]
     assert [re.findall(r"[^\W_]", line) for line in spelled] == [
         re.findall(r"[^\W_]", line) for line in text.split("\n")
@@ -106,27 +112,31 @@ def test_what_is_exported_is_learned_unchanged(text):
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
-        ("see https://example.org/x?key=abc now", "see now"),
-        ("see <https://example.org> or (www.example.org), or discord.gg/abc.", "see or, or."),
+        ("see https://example.org/x?key=abc now", "see […] now"),
+        ("see <https://example.org> or (www.example.org), or discord.gg/abc.", "see […] or, or […]."),
         ("[the docs](https://example.org/a) say so", "the docs say so"),
         ("HTTP://EXAMPLE.ORG/A_(b)", ""),
-        ("これhttps://example.org/a。です", "これ。です"),
+        ("これhttps://example.org/a。です", "これ[…]。です"),
         ("edit /etc/apt/sources.list and node.js", "edit /etc/apt/sources.list and node.js"),
         ("> old words\n\nnew words", "new words"),
         ("mine\n>>> all\nof this", "mine"),
         (">.< oh no", ">.< oh no"),
         ("try\n```sh\nrm x\n```\nthen `ls`", "try\nthen `ls`"),
-        ("it was ||the butler|| after all", "it was after all"),
+        ("it was ||the butler|| after all", "it was […] after all"),
+        ("type ```ls``` and wait", "type […] and wait"),
+        ("I use socket.io and X.org daily", "I use […] and […] daily"),
+        ("Great talk! https://example.org/a", "Great talk!"),
+        ("look\nhttps://example.org/a https://example.org/b\nnice", "look\nnice"),
         ("hello\n!play song", "hello"),
         ("!!! wow", "!!! wow"),
         (">_< that stings", ">_< that stings"),
         (">w< so cute", ">w< so cute"),
         (">implying\nno", "no"),
-        ("https://x/y > text", "text"),
+        ("https://x/y > text", "[…] > text"),
         ("# big\n-# small\n### ## both\n#general is fine", "big\nsmall\nboth\n#general is fine"),
         ("# !play song", ""),
-        ("example.<https://x/y>com now", "now"),
-        ("|<https://x/y>|the butler|| did", "did"),
+        ("example.<https://x/y>com now", "example.[…]com now"),
+        ("|<https://x/y>|the butler|| did", "|[…]|the butler|| did"),
         ("a\x1cb\x00c\ud800d\r\ne\u2028f\x1b[31m", "a b cd\ne\nf"),
     ],
 )
@@ -178,6 +188,52 @@ def test_a_long_line_is_split_at_sentence_ends():
 )
 def test_the_bots_name_counts_at_either_end(text, rest):
     assert without_name(text, ["backtalk"], anywhere=False) == rest
+
+
+@pytest.mark.parametrize(
+    ("text", "learned"),
+    [
+        ("backtalk, you goose", "you goose"),
+        ("@backtalk my llama sings", "my llama sings"),
+        ("backtalk tell me a story", "tell me a story"),
+        ("backtalk thanks a lot", "thanks a lot"),
+        ("thanks backtalk!", "thanks!"),
+        ("good night, @backtalk", "good night"),
+        ("well done. @backtalk", "well done."),
+        ("I think @backtalk is drunk", "I think backtalk is drunk"),
+        ("@backtalk stole my hat", "backtalk stole my hat"),
+        *[
+            (same, same)
+            for same in (
+                *(
+                    "backtalk is a silly goose",
+                    "backtalk loves soup",
+                    "backtalk doesn't care",
+                    "I love backtalk",
+                ),
+                *("backtalk ist eine Gans", "so backtalk was right", "backtalk never sleeps"),
+            )
+        ],
+    ],
+)
+def test_the_bots_name_is_learned_where_the_sentence_needs_it(text, learned):
+    assert without_address(text, ["backtalk"]) == learned
+
+
+@pytest.mark.parametrize(
+    ("text", "addressed"),
+    [
+        ("backtalk pizza or tacos?", False),
+        ("pizza or tacos? be honest", True),
+        ("hey backtalk how are you", False),
+        ("backtalk do you like pizza", False),
+        ("backtalk 元気？", False),
+    ],
+)
+def test_a_question_is_not_learned_if_it_is_put_to_the_bot(text, addressed):
+    sieve = Sieve("!", False, ["backtalk"], WordList())
+    assert sieve.learnable(text, addressed) == Skip.QUESTION
+    assert sieve.learnable(among_people := text.replace("backtalk", "ann"), False) == among_people
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,15 @@ from backtalk.text.wordlist import plain_form
 
 LINKS = """
     example.com Example.COM example.info/win example.org:8080/admin 192.0.2.44/admin 192.0.2.44:8080
-    _discord.gg/abc123_ **example.xyz** (example.de) <example.co.uk> free-gift.click my_site.shop?ref=a1
+    _discord.gg/abc123_ **example.xyz** <example.co.uk> free-gift.click my_site.shop?ref=a1
     example.sh/install пример.рф münchen.de www.example.py #room:example.org ftp://example/x
 """.split()
 MAIL = ["ada@example.org", "<Ada.L+chat@mail.example.it>", "mailto:ada@example.org", "zoë@example.test"]
 NUMBERS = [
     *("+1 555 010 0199", "+15550100199", "(555) 010-0199", "555.010.0199", "1-800-555-0199", "555-0199"),
-    *("+44 (0)20 7946 0958", "(+44) 20 7946 0958", "(+44 20 7946 0958)", "020 7946 0958", "07700900123"),
+    *("+44 (0)20 7946 0958", "(+44) 20 7946 0958", "020 7946 0958", "07700900123"),
     *("06 39 98 12 34", "０９０－１２３４－５６７８", "8 (912) 555-01-99", "138 0013 8000"),
+    *("203.0.113.7", "8.8.8.8", "2001:db8::1", "2001:DB8:85a3:0:0:8a2e:370:7334", "2a02:db8:1::"),
     *("4111 1111 1111 1111", "4111-1111-1111-1111", "5555555555554444", "3782 822463 10005"),
 ]
 KEYS = [
@@ -40,6 +41,7 @@ TALK = [
     "version 1.2.3.4, 10.0.19041.1234, linux-image-2.6.32-21-generic and react@18.2.0",
     "we have 1234567890 rows, 500-1000 a day, in 2019-2024, sized 1024 2048 4096 8193",
     "the net is 192.168.0.0/24 and pi is 3.141592653589793",
+    "ping 127.0.0.1, 10.0.0.7, ::1 or fe80::1 with the mask 255.255.255.0 at 2024:01:15 or 20:30:15",
     "nice <:Cat:4111111111111111> and <a:Spin:123456789012345678>",
     "call getElementsByClassName in /usr/lib/x86_64-linux-gnu on icon@2x.png as ada@laptop",
 ]
@@ -51,12 +53,12 @@ def kept(text, links=False):
 
 @pytest.mark.parametrize("part", LINKS + MAIL + NUMBERS + KEYS)
 def test_it_goes_and_the_rest_stays(part):
-    assert kept(f"try {part} today, or {part}.") == "try today, or."
+    assert kept(f"try {part} today, or {part}.") == "try […] today, or […]."
 
 
 @pytest.mark.parametrize("part", LINKS + MAIL + NUMBERS + KEYS)
 def test_allowing_links_allows_nothing_else(part):
-    assert kept(f"try {part} today", links=True) == f"try {part + ' ' if part in LINKS else ''}today"
+    assert kept(f"try {part} today", links=True) == f"try {part if part in LINKS else '[…]'} today"
 
 
 @pytest.mark.parametrize("text", TALK)
@@ -68,11 +70,13 @@ def test_files_dates_prices_versions_and_counts_stay(text):
     ("text", "rest"),
     [
         ("join us...discord.gg/abc123", "join us..."),
-        ("見てexample.com。電話は090-1234-5678です", "見て。電話はです"),
-        ("call me on 5550100199 tonight", "call me on tonight"),
-        ("my token: abcdefgh12345678 broke", "my token: broke"),
-        ("ask 555-010-0199/555-010-0198x12 or 030/901820", "ask / or"),
-        ("order 2024 4111 1111 1111 1111", "order 2024"),
+        ("見てexample.com。電話は090-1234-5678です", "見て[…]。電話は[…]です"),
+        ("call me on 5550100199 tonight", "call me on […] tonight"),
+        ("my token: abcdefgh12345678 broke", "my token: […] broke"),
+        ("ask 555-010-0199/555-010-0198x12 or 030/901820", "ask […]/[…] or […]"),
+        ("order 2024 4111 1111 1111 1111", "order 2024 […]"),
+        ("my number (+44 20 7946 0958) is new", "my number is new"),
+        ("a site (example.de) for you", "a site for you"),
     ],
 )
 def test_it_is_found_among_its_neighbours(text, rest):
@@ -92,7 +96,19 @@ def test_an_allowed_link_stays_whole_unless_it_holds_a_secret(link, allowed):
     assert kept(link, links=True) == (link if allowed else "")
 
 
-@pytest.mark.parametrize("part", ["discord.gg/abc123", "+1 555 010 0199", "555-010-0199", *MAIL[:1], *KEYS])
+@pytest.mark.parametrize(
+    "part",
+    [
+        "[…]",
+        "203.0.113.7",
+        "2001:db8::1",
+        "discord.gg/abc123",
+        "+1 555 010 0199",
+        "555-010-0199",
+        *MAIL[:1],
+        *KEYS,
+    ],
+)
 def test_no_telling_piece_is_shown_as_a_word(part):
     shown = [word for word in plain_form(part).split() if may_show(word)]
     assert shown in ([], ["1"])

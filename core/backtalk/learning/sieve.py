@@ -1,5 +1,6 @@
 """What a room learns of a message's text. That depends on a few of its rules, and on nothing in the store."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,12 +8,18 @@ from typing import NamedTuple
 from backtalk.chain.record import Wording, wording_of
 from backtalk.grammar.parsing import spoken_command
 from backtalk.text import cleaning
-from backtalk.text.naming import without_name
+from backtalk.text.naming import without_address, without_name
 from backtalk.text.prefixes import is_command
 from backtalk.text.wordlist import WordList
 
 MOST_FOLDED_BYTES = 24_000
 """More than any script needs for the longest message. But one ligature can fold into 18 letters."""
+QUESTION = re.compile(
+    r"[?؟](?!\w)|？|^(?:\w+,? )?(?:what|who|how|why|where)(?:'?s| (?:is|are|do|does|did|r|u|you))\b"
+    r"|^(?:are|r|do|did|can|could|will|would) (?:you|u)\b",
+    re.IGNORECASE,
+)
+"""Its mark or, since people often leave that out, one of its usual openings in English."""
 
 
 class Skip(StrEnum):
@@ -24,6 +31,7 @@ class Skip(StrEnum):
     LIGATURES = "too long with its ligatures spelled out"
     BAD_ID = "unusable id"
     COMMAND = "command"
+    QUESTION = "question to the bot"
     EMPTY = "no text to learn"
     BLOCKED = "blocked word"
     IGNORED = "ignored author"
@@ -59,10 +67,12 @@ class Sieve(NamedTuple):
         if cleaning.is_paste(said):
             return Skip.PASTE
         text = cleaning.own_words(said)
-        if names:
-            said, text = text, cleaning.own_words(without_name(text, names, anywhere=addressed))
-            if (addressed or text != said) and spoken_command(text):
+        if names and ((told := without_name(text, names, anywhere=addressed)) != text or addressed):
+            if spoken_command(told) or is_command(told, prefix):
                 return Skip.COMMAND
+            if QUESTION.search(told):  # It would come back as the bot's own remark.
+                return Skip.QUESTION
+            text = cleaning.own_words(without_address(text, names))
         kept = cleaning.learnable(text, prefix=prefix, links=links)
         if kept != text and is_command(text, prefix):  # Cleaning leaves no command as it was.
             return Skip.COMMAND

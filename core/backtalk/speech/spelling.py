@@ -9,7 +9,7 @@ from backtalk.text import marks
 from backtalk.text.cleaning import talk
 from backtalk.text.prefixes import is_command
 from backtalk.text.tokens import LINE
-from backtalk.text.withholding import PLAIN_WORDS, Span, shows_withheld, withheld, without
+from backtalk.text.withholding import HOLE, PLAIN_WORDS, shows_withheld, withheld, without
 
 CONTEXT = 400
 """How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
@@ -31,29 +31,29 @@ class Stretch(NamedTuple):
 
 
 def postable(excerpt: Excerpt, trail: Trail, *, prefix: str, links: bool) -> str:
-    """The sentence as it may be posted, or "" if none of it may be.
+    """The sentence as it may be posted, or "" if it holds a command, something withheld or a hole.
 
     Each part is judged in its own message, which may have been learned under other rules. Only there
     can half of a phone number be told from a count, or half of a pair of brackets from a face.
     """
     text = ""
-    cuts: list[Span] = []
     said_marks: list[marks.Mark] = []
     for before, said, after in _stretches(excerpt, trail):
         if is_command(before.rpartition(LINE)[2] + said + after, prefix):
             return ""
         if not PLAIN_WORDS.fullmatch(said + after[:1]):
             stretch = Stretch.between(before, said, after)
-            shift = len(text) - stretch.start
-            for start, end in withheld(stretch.message, links=links):
-                if start < stretch.end and end > stretch.start:
-                    cuts.append((max(start, stretch.start) + shift, min(end, stretch.end) + shift))
+            spans = withheld(stretch.message, links=links)
+            if any(start < stretch.end and end > stretch.start for start, end in spans):
+                return ""
             if marks.ANY_MARK.search(said):
-                said_marks += [mark.moved(shift) for mark in _marks_in(stretch)]
+                said_marks += [mark.moved(len(text) - stretch.start) for mark in _marks_in(stretch)]
         text += said
-    cuts += [(mark.start, mark.end) for mark in marks.parted(said_marks)]
-    text = talk(without(text, sorted(cuts)), prefix)
-    # A seam or a cut can make a link that nobody wrote, and so can markdown once it is displayed.
+    if HOLE in text:
+        return ""
+    parted = sorted([(mark.start, mark.end) for mark in marks.parted(said_marks)])
+    text = talk(without(text, parted, hole=""), prefix)
+    # A seam can make a link that nobody wrote, and so can markdown once it is displayed.
     return "" if shows_withheld(text, links=links) else text
 
 

@@ -16,7 +16,7 @@ COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 CONTROL = re.compile(r"[\x00-\x09\x0e-\x1f\x7f-\x9f]")
 INVISIBLE = re.compile(r"[\ud800-\udfff\ufeff\u202a-\u202e\u2066-\u2069]")  # Lone surrogates; reordering.
 CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-SPOILER = re.compile(r" ?\|\|.+?\|\|", re.DOTALL)
+SPOILER = re.compile(r"\|\|.+?\|\|", re.DOTALL)
 _QUOTING = r">+(?!\w{1,3}[<>](?!\w))(?=[ \w\"“@]|$)"  # But >_< and >w< are faces.
 QUOTE = re.compile(rf"^ *>>>\s(?s:.*)|^ *{_QUOTING}.*", re.MULTILINE)
 LINE_MARKS = re.compile(rf"(?:(?:#{{1,3}}(?=\s)|-#(?=\s)|{_QUOTING})\s*)*")
@@ -35,10 +35,9 @@ def printable(text: str) -> str:
 def own_words(text: str) -> str:
     """A message without its code blocks, spoilers and quotations."""
     text = printable(text)
-    if "```" in text:
-        text = CODE_BLOCK.sub("\n", text)
-    if "||" in text:
-        text = SPOILER.sub("", text)
+    for mark, hidden in (("```", CODE_BLOCK), ("||", SPOILER)):
+        if mark in text:
+            text = without(text, [match.span() for match in hidden.finditer(text)])
     if ">" in text:
         text = QUOTE.sub("", text)
     return text.strip()
