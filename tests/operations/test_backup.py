@@ -245,7 +245,8 @@ def test_a_backup_that_does_not_fit_leaves_nothing_behind(server, backtalk):
 
 @pytest.mark.parametrize("then", ["a restore", "any command", "a bot"])
 def test_a_killed_restore_shows_nothing_and_is_cleared(server, backtalk, start_bot, tmp_path, then):
-    lines = "".join(f"line {n} {' x'.join(token_hex(3) for _ in range(14))}\n" for n in range(3_000))
+    # Python reads a few hundred KB ahead of what it unzips, so far more than that follows the first frame.
+    lines = "".join(f"line {n} {' x'.join(token_hex(6) for _ in range(14))}\n" for n in range(8_000))
     backtalk("import", "-", stdin=lines, BACKTALK_REDIS_URL="")
     backtalk("backup", "big", BACKTALK_REDIS_URL="")
     command = [*BACKTALK, "restore", "-"]
@@ -259,7 +260,7 @@ def test_a_killed_restore_shows_nothing_and_is_cleared(server, backtalk, start_b
         assert not client.exists(keys.CHANNELS)
         assert "cut short" in backtalk("doctor", check=False).stdout
         if then == "a restore":
-            assert "3,000 messages" in backtalk("restore", "big").stdout
+            assert "8,000 messages" in backtalk("restore", "big").stdout
             assert len(client.keys("*:messages")) == 1
             return
         client.delete(keys.RESTORE_LEASE)  # In place of waiting for it to expire.
