@@ -57,6 +57,7 @@ class XmppAdapter(Adapter):
             began = monotonic()
             try:
                 self._connection = Connection(self._settings, RESOURCE)
+                self._listen(self._connection, session)
                 await self._connection.open()
                 if has_worked:
                     await asyncio.sleep(HANDOVER_SECONDS)
@@ -94,7 +95,8 @@ class XmppAdapter(Adapter):
         if self._session:
             await self._session.scribe.flush()
 
-    async def _serve(self, connection: Connection, session: Session) -> None:
+    def _listen(self, connection: Connection, session: Session) -> None:
+        """Get ready for stanzas before logging in, since those meant for a dead session can come at once."""
         nick = self._settings.nick
         self._memberships = {
             address: Membership(reader, nick, connection, session)
@@ -104,6 +106,8 @@ class XmppAdapter(Adapter):
         self._uploader = Uploader(connection)
         connection.listen("presence", self._on_presence)
         connection.listen("message", self._on_message)
+
+    async def _serve(self, connection: Connection, session: Session) -> None:
         connection.send(stanzas.presence())
         self.connected = True
         self._has_tried.set()
@@ -126,11 +130,11 @@ class XmppAdapter(Adapter):
         membership, kind = self._memberships.get(address), stanza.get("type")
         if kind == "error":
             log.warning("%r refused a message: %s.", address, stanzas.error_condition(stanza))
-        elif kind == "groupchat" and membership:
+        elif kind == "groupchat" and membership and membership.inside:
             membership.on_message(stanza)
         elif kind == "chat":
             self._inbox.hear(stanza)
-        elif membership and not nick:
+        elif membership and membership.inside and not nick:
             membership.members.on_notice(stanza)
 
     async def send(self, reply: Reply) -> str:
@@ -204,7 +208,7 @@ class XmppAdapter(Adapter):
 
     async def joined_channels(self) -> list[Channel]:
         await self._has_tried.wait()
-        for membership in list(self._memberships.values()):
+        for membership in list(self._memberships.values()) if self.connected else ():
             await membership.has_knocked.wait()
         return [reader.room.channel for reader in self._readers.values() if reader.room.is_joined]
 

@@ -48,7 +48,7 @@ class Inbox(CatchUp):
 
     async def _replay_ends(self) -> None:
         await self._connection.ping(self._connection.server)  # It answers in order.
-        self._is_replaying = False
+        self._is_replaying, self._joined = False, datetime.now(UTC)
         await self._identify(self._unarchived, "replay")
 
     async def _read(self, mark: Bookmark | None) -> list[Entry]:

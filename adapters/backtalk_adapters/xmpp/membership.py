@@ -52,10 +52,10 @@ def explained(refusal: StanzaError) -> str:
 
 async def lose_unlisted(host: Host, settings: XmppSettings) -> None:
     """Report the rooms that the bot was in and is no longer set to join. Another account's are left alone."""
-    notes = await host.notes.all()
     for channel in await host.channels():
-        is_mine = channel.id in notes and notes.get(f"{channel.id} account", settings.jid) == settings.jid
-        if is_mine and channel.id not in settings.rooms:
+        if channel.id in settings.rooms or not await host.notes.get(channel.id):  # A direct chat has no note.
+            continue
+        if await host.notes.get(f"{channel.id} account", settings.jid) == settings.jid:
             host.submit(Lost(channel=channel))
 
 
@@ -134,8 +134,9 @@ class Membership:
         room.choose_scheme(joining=joining)
         if room.scheme != scheme:
             self._news.put_nowait("")
-        nicks = room.occupants if joining or room.scheme != scheme else [nick]
+        nicks = [nick]
         if joining or room.scheme != scheme:
+            nicks = list(room.occupants)
             for one in nicks:
                 self.members.on_presence(one, was_there=True)
         for event in room.identifications((one, room.occupants[one]) for one in nicks):

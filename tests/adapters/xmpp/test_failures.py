@@ -125,6 +125,20 @@ async def test_a_direct_request_sent_into_a_dead_link(
             await becomes(room, ["a fresh start"])
 
 
+async def test_a_direct_request_that_comes_before_the_bot_is_online(empty, becomes, monkeypatch):
+    async def while_logging_in(*_):
+        body = "<body>!forget me</body><no-store xmlns='urn:xmpp:hints'/>"
+        await empty.people["ann"].send(f"<message to='{BOT}/backtalk' type='chat'>{body}</message>")
+        await empty.adapter._connection.ping("localhost")
+
+    await make_bot_moderator(empty, room := await empty.add_room())
+    await start_learning(empty)
+    await empty.post("ann", "my secret")
+    monkeypatch.setattr("backtalk_adapters.xmpp.adapter.lose_unlisted", while_logging_in)
+    await empty.restart()
+    await becomes(room, [])
+
+
 async def test_a_direct_request_that_the_server_kept_needs_no_archive(empty, learned):
     await make_bot_moderator(empty, room := await empty.add_room())
     await start_learning(empty)
