@@ -1,11 +1,11 @@
 """Everything that `from backtalk import ...` offers."""
 
 from backtalk.adapter import Adapter, Host, Page, Reply
+from backtalk.commands.bot import Bot
 from backtalk.commands.builtin.rights import ways_out
 from backtalk.commands.builtin.scopes import Scope
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command, listen, on_start, on_stop
-from backtalk.commands.front import Bot
 from backtalk.commands.timers import Alarm, Timer, timer
 from backtalk.config import Config, EnvSettings
 from backtalk.engine import Engine

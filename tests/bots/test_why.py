@@ -112,7 +112,7 @@ async def test_a_sentence_posted_in_another_channel_is_not_traced_there(bot, sto
     await teach(bot, "owls hunt late", channel=OTHER)
     sentence = await (await store.room(CHANNEL)).speaker.say()
     for channel, answer in [(OTHER, "no sentence here"), (THREAD, "1. Ann")]:
-        await bot.engine.dispatcher.post(channel, sentence)
+        await bot.engine.runtime.bot.post(channel, sentence)
         assert answer in await mod(bot, "!why", channel=channel)
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from backtalk import Channel
 from tests.conversations import showcase
+from tests.conversations.chat import NETWORKS
 
-RICH = ["discord", "matrix", "encrypted_matrix", "xmpp"]
-
-everywhere = pytest.mark.parametrize("chat", ["console", *RICH], indirect=True)
-on_networks = pytest.mark.parametrize("chat", RICH, indirect=True) if RICH else lambda test: None
+# Files, edits and reactions take another path in an encrypted room.
+on_networks = pytest.mark.parametrize("chat", [*NETWORKS, "encrypted_matrix"], indirect=True)
+everywhere = pytest.mark.parametrize("chat", ["console", *NETWORKS, "encrypted_matrix"], indirect=True)
 
 
 @pytest.fixture

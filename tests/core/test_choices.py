@@ -5,11 +5,13 @@ import sys
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from decimal import Decimal
+from types import ModuleType
 
 import pytest
 
 from backtalk import (
     Adapter,
+    Bot,
     Channel,
     Chosen,
     Context,
@@ -24,6 +26,7 @@ from backtalk import (
     User,
     command,
     listen,
+    on_start,
 )
 from backtalk.commands import choices, deadline
 from backtalk.commands.failures import APOLOGY
@@ -281,6 +284,24 @@ async def test_the_bot_lists_the_channels_that_it_is_in(store):
         assert await engine.runtime.bot.channels() == [DIRECT]
 
 
+async def test_a_hook_is_handed_the_bot_and_none_of_the_machinery(store):
+    plugin, handed = ModuleType("greeter"), []
+
+    @on_start
+    async def greet(bot):
+        handed.append(bot)
+        for channel in await bot.channels():
+            await bot.post(channel, Markdown("**Back.**"), files=[File("a.txt", "a")])
+
+    plugin.greet = greet
+    bot = TestBot(store, [plugin])
+    async with running(bot.engine):
+        await bot.engine.idle()
+    assert [(reply.channel, reply.text, len(reply.files)) for reply in bot.replies] == [(CHANNEL, "Back.", 1)]
+    assert type(handed[0]) is Bot
+    assert not {"store", "commands", "rate_limit", "start_command"} & set(dir(handed[0]))
+
+
 async def test_an_adapter_learns_what_plugins_listen_for(store):
     assert Engine(Minimal(), store, ["examples.welcome"]).listens_for(MemberJoined)
     assert not Engine(Minimal(), store, ["backtalk_bots.markov", showcase]).listens_for(MemberJoined)
@@ -307,7 +328,7 @@ async def test_the_built_in_answers_are_formatted(store):
     async with running(bot.engine):
         await teach(bot, "never trust a duck")
         await bot.say("!say")
-        for text in ("!help", "!settings", "!stats"):
+        for text in ("!help", "!settings", "!stats", "!why"):
             assert "`" not in await mod(bot, text)
             assert "\x1b[" in bot.replies[-1].markdown.render(Styled())
 

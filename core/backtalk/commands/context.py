@@ -9,11 +9,11 @@ from typing import Any, TypedDict, Unpack, cast
 
 from backtalk.adapter import Adapter
 from backtalk.chain import contents
+from backtalk.commands.bot import Bot
 from backtalk.commands.choices import checked
 from backtalk.commands.composing import Content, compose
 from backtalk.commands.deadline import Deadline
 from backtalk.commands.failures import UnconfirmedError
-from backtalk.commands.front import Bot
 from backtalk.commands.questions import CONFIRM_SECONDS, Rerun
 from backtalk.commands.runtime import Runtime
 from backtalk.errors import BacktalkError, UsageError

@@ -14,7 +14,6 @@ from backtalk.commands.context import Context
 from backtalk.commands.declaration import Listener, Moment
 from backtalk.commands.plugins import Plugins
 from backtalk.commands.questions import Question
-from backtalk.commands.ratelimit import RateLimit
 from backtalk.commands.ringing import ring_if_ours
 from backtalk.commands.runtime import Runtime
 from backtalk.commands.tasks import tracked
@@ -34,20 +33,10 @@ STORE_AWAITED = "I cannot reach my store just now. I will do that as soon as it 
 class Dispatcher:
     def __init__(self, runtime: Runtime, plugins: Plugins) -> None:
         self.runtime = runtime
-        self.running, self.background, self.commands = runtime.running, runtime.background, runtime.commands
-        self.post = runtime.bot.post
         self.plugins = plugins
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         runtime.store.directory.declared.update(plugins.settings)
         runtime.store.jobs.register("timer", TimerJob, partial(ring_if_ours, runtime, plugins.timers))
-
-    @property
-    def rate_limit(self) -> RateLimit | None:
-        return self.runtime.rate_limit
-
-    @rate_limit.setter
-    def rate_limit(self, limit: RateLimit | None) -> None:
-        self.runtime.rate_limit = limit
 
     def start_command(self, ctx: Context, command: Command, arguments: str = "") -> asyncio.Task[bool]:
         """Run a command, typed or `Invoked`. The task gives False if it failed, and not merely refused."""

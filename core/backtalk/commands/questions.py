@@ -43,7 +43,7 @@ class Questions:
         slot = self._slot(channel, asker)
         stored = await slot.get()
         question = Question.model_validate_json(stored) if stored else None
-        if question is None or post not in (None, question.id, question.post) or not await slot.drop():
+        if question is None or post not in (None, question.post) or not await slot.drop():
             return None
         return question if self._store.clock.time() <= question.lapses else None
 

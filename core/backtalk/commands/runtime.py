@@ -5,10 +5,10 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from backtalk.adapter import Adapter
+from backtalk.commands.bot import Bot
 from backtalk.commands.choices import Choices
 from backtalk.commands.conversation import Conversations
 from backtalk.commands.failures import Outcome, excused
-from backtalk.commands.front import Bot
 from backtalk.commands.outbox import Outbox
 from backtalk.commands.presence import Presence
 from backtalk.commands.questions import Questions
@@ -38,7 +38,6 @@ class Runtime:
         self.presence = Presence(adapter, store.directory)
         self.outbox = Outbox(adapter, store, self.choices, self.running)
         self.bot = Bot(adapter, store, self.outbox, self.presence)
-        self.room, self.bot.owners = store.room, owners
         self.rate_limit = None if adapter.local else RateLimit()
         self.on_fault: Callable[[BaseException], None] = lambda _: None
 

@@ -183,7 +183,7 @@ def _as_confirmation(press: Pressed) -> Invoked:
         author=press.author,
         time=press.time,
         command="confirm",
-        arguments={"question": press.message_id},
+        arguments={"post": press.message_id},
         private=True,
     )
 

@@ -11,7 +11,7 @@ from backtalk.events import Invoked
 async def confirm(ctx: Context) -> None:
     """Go ahead with what I have just asked you about."""
     # A button names the post that it is under, so an old one cannot confirm a newer question.
-    named = ctx.event.arguments.get("question") if isinstance(ctx.event, Invoked) else None
+    named = ctx.event.arguments.get("post") if isinstance(ctx.event, Invoked) else None
     question = await ctx.runtime.questions.take(
         ctx.channel, ctx.author, None if named is None else str(named)
     )

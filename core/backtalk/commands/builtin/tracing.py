@@ -9,6 +9,7 @@ from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
 from backtalk.events import Frozen, Message
+from backtalk.markdown import Markdown
 from backtalk.privacy.consent import digest
 from backtalk.privacy.selection import Selection
 from backtalk.privacy.tracing import Trace
@@ -36,10 +37,17 @@ async def why(ctx: Context) -> None:
     """Show where a sentence of mine came from: the one that you reply to, or my latest."""
     trace = await _traced(ctx, ctx.reply_to)
     count = counted(len(trace.messages), "message")
-    lines = [f"That came from {count}{_elsewhere(ctx, trace)}:", *_listing(ctx, trace)]
+    notes: list[str | Markdown] = []
+    if unlisted := trace.messages[MOST_LISTED:]:
+        notes.append(f"And {len(unlisted)} more.")
     if any(trace.messages):
-        lines.append(f"{ctx.prefix}forget that erases them, or one if you add its number.")
-    shown = Shown(post=trace.post_id, latest=await _latest(ctx), answer=await ctx.reply("\n".join(lines)))
+        notes.append(
+            Markdown("`{}forget that` erases them, or one if you add its number.").format(ctx.prefix)
+        )
+    answer = Markdown("That came from {}{}:\n{}\n\n{}").format(
+        count, _elsewhere(ctx, trace), _listing(ctx, trace), Markdown("\n").join(notes)
+    )
+    shown = Shown(post=trace.post_id, latest=await _latest(ctx), answer=await ctx.reply(answer))
     await _last_shown(ctx).put(shown.model_dump_json(), SHOWN_SECONDS)
 
 
@@ -104,24 +112,22 @@ async def _traced(ctx: Context, post_id: str) -> Trace:
     return trace
 
 
-def _listing(ctx: Context, trace: Trace) -> list[str]:
+def _listing(ctx: Context, trace: Trace) -> Markdown:
     listed = trace.messages[:MOST_LISTED]
     room = min(LONGEST_SHOWN, TEXT_ROOM // len(listed))
-    lines = [f"{number}. {_described(ctx, one, room)}" for number, one in enumerate(listed, 1)]
-    more = len(trace.messages) - len(listed)
-    return [*lines, f"And {more} more."] if more else lines
+    return Markdown("\n").join(Markdown("1. ") + _described(ctx, one, room) for one in listed)
 
 
-def _described(ctx: Context, message: Message | None, room: int) -> str:
+def _described(ctx: Context, message: Message | None, room: int) -> Markdown:
     if message is None or message.time is None:
-        return "Since erased or edited."
+        return Markdown("*Since erased or edited.*")
     text = " ".join(message.text.split())
     parts = [
-        f"{_author(ctx, message)}, {message.time:%Y-%m-%d %H:%M} UTC",
+        Markdown("**{}**, {:%Y-%m-%d %H:%M} UTC").format(_author(ctx, message), message.time),
         ctx.adapter.link_to(message.channel, message.id),
         f"“{text[:room]}{'…' * (len(text) > room)}”" if ctx.is_private else "",
     ]
-    return " ".join(filter(None, parts))
+    return Markdown(" ").join(filter(None, parts))
 
 
 def _author(ctx: Context, message: Message) -> str:
