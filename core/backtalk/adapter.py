@@ -177,9 +177,9 @@ class Adapter(ABC):
     async def signal_typing(self, channel: Channel, typing: bool) -> None:  # noqa: B027 - optional
         """Tell the platform that the bot is typing, or has stopped. `typing` repeats it every 8 seconds."""
 
-    async def joined_channels(self) -> list[Channel]:
-        """The channels that the bot is in now. The engine adds those from which it has had events."""
-        return []
+    async def joined_channels(self) -> list[Channel] | None:
+        """The channels that the bot is in now, with or without direct ones. With None, events must tell."""
+        return None
 
     def link_to(self, channel: Channel, message_id: str) -> str:
         """An address at which people can open a message, if it has one, for `!why`."""

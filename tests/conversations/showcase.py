@@ -5,6 +5,7 @@ from base64 import b64decode
 
 from backtalk import (
     Banned,
+    Bot,
     Chosen,
     Context,
     File,
@@ -16,6 +17,7 @@ from backtalk import (
     Unreacted,
     command,
     listen,
+    on_start,
 )
 
 PIXEL = b64decode(
@@ -23,6 +25,12 @@ PIXEL = b64decode(
 )
 
 thoughts: list[asyncio.Event] = []
+listed_at_start: list[str] = []
+
+
+@on_start
+async def look_around(bot: Bot) -> None:
+    listed_at_start[:] = [channel.key for channel in await bot.channels()]
 
 
 @command

@@ -127,8 +127,10 @@ async def test_the_bot_is_seen_typing_until_it_answers(chat):
 
 @everywhere
 async def test_a_channel_is_listed_before_anything_is_stored_of_it(chat):
+    showcase.listed_at_start.clear()
     await chat.stage.restart()
-    assert chat.stage.key in [channel.key for channel in await chat.stage.engine.runtime.bot.channels()]
+    await chat.stage.engine.idle()
+    assert chat.stage.key in showcase.listed_at_start
     assert not (await chat.store.room(Channel(key=chat.stage.key))).id
 
 

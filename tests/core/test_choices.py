@@ -20,6 +20,7 @@ from backtalk import (
     File,
     Joined,
     Lost,
+    Markdown,
     MemberJoined,
     Message,
     Rest,

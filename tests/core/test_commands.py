@@ -171,9 +171,9 @@ async def test_only_the_asker_confirms_there_and_once(bot):
 async def test_an_old_button_does_not_confirm_a_newer_question(bot):
     await bot.say("!sweep dust", by="mod")
     await bot.say("!sweep", by="mod")
-    old, new = (reply.to for reply in bot.replies)
-    assert "nothing to confirm" in (await bot.deliver(invoked("confirm", question=old)))[0]
-    assert await bot.deliver(invoked("confirm", question=new)) == ["swept everything"]
+    old, new = bot.replies
+    assert "nothing to confirm" in (await bot.choose(old, "Confirm", by="mod"))[0]
+    assert await bot.choose(new, "Confirm", by="mod") == ["swept everything"]
 
 
 async def test_direct_messages_take_only_commands_that_allow_them(bot):

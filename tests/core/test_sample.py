@@ -27,6 +27,7 @@ async def test_it_leaves_out_what_the_rules_have_since_ruled_out(bot):
     await room.set("links", "on")
     await teach(bot, "rye is best", "see https://example.org/bread", "oats are fine", by="rye")
     await teach(bot, "a troll speaks", by="troll")
+    await teach(bot, "write to ann@example.org about it")
     assert len(await texts(bot)) == 4
     await room.set("links", "off")
     await room.block("rye")

@@ -5,13 +5,14 @@ Both lie among the channel's plugin data, and so outlast a restart and go with t
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from backtalk.adapter import Adapter
 from backtalk.clock import Clock
-from backtalk.errors import BacktalkError
+from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.events import Chosen, Event, Frozen, Message, Pressed, Reacted, Unreacted
 from backtalk.privacy.consent import digest
 from backtalk.redis.notes import Notes
@@ -89,7 +90,8 @@ class Choices:
             open_posts = await _notes(room).get(OPEN, []) if room.id else []
             if closing := set(open_posts).intersection(posts):
                 await _drop(room, list(closing))
-                await _notes(room).set(OPEN, [post for post in open_posts if post not in closing])
+                with suppress(StoreFullError):  # A stale id there does no harm.
+                    await _notes(room).set(OPEN, [post for post in open_posts if post not in closing])
 
     async def offered(self, room: Room, post: str) -> Offer | None:
         stored = await _notes(room).get(_entry(post))
@@ -119,7 +121,10 @@ class Choices:
         notes, entry = _notes(room), f"{_entry(offer.post)}:{act.author.id}"
         before = await retry(partial(notes.get, entry, []))
         after = _standing(before, pick)
-        await retry(partial(notes.set, entry, after) if after else partial(notes.delete, entry))
+        try:
+            await retry(partial(notes.set, entry, after) if after else partial(notes.delete, entry))
+        except StoreFullError:  # As with learning, that must not make the adapter offer the event again.
+            return None
         if before[-1:] == after[-1:]:
             return None
         return Chosen(

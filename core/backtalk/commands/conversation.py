@@ -29,7 +29,8 @@ class Conversations:
 
     def hear(self, room: Room, message: Message) -> None:
         channel = message.channel
-        if message.replayed or message.author.bot or channel.direct or len(message.text) > LONGEST_MESSAGE:
+        is_a_line = 0 < len(message.text) <= LONGEST_MESSAGE
+        if message.replayed or message.author.bot or channel.direct or not is_a_line:
             return
         lines = self._lines.pop(channel.key, None) or deque(maxlen=LINES)
         lines.append(Line(self._clock.time(), room.book.rules.revision, message))

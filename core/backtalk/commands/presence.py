@@ -26,7 +26,8 @@ class Presence:
     async def channels(self, server: str) -> list[Channel]:
         """Those that the store knows, that events have come from, or that the adapter lists."""
         listed = await self._adapter.joined_channels()
-        known = {one.key: one for one in (*await self.stored(server), *self._heard.values(), *listed)}
+        heard = [channel for channel in self._heard.values() if channel.direct or listed is None]
+        known = {one.key: one for one in (*await self.stored(server), *heard, *(listed or ()))}
         return [
             channel.model_copy(update={"thread": ""})
             for channel in known.values()

@@ -83,10 +83,10 @@ class Recorder:
                 await room.revise(message, self._runtime.bot.names(room, event.channel))
             case Deleted():
                 self._runtime.conversations.drop(event.channel, event.ids)
-                await self._runtime.choices.close(room, event.ids)
                 ids = await room.book.native(event.ids) if event.inferred else event.ids
                 for stored in await store.erasure.delete(room.channel, ids):
                     await self._undo_edit(room, event.channel, stored)
+                await self._runtime.choices.close(room, event.ids)
             case ThreadDeleted(channel=channel) if channel.thread:
                 await store.erasure.delete_thread(channel)
             case Joined():

@@ -10,7 +10,7 @@ from backtalk.events import Channel, Message
 from backtalk.pacing import paced
 from backtalk.speech.choice import Options
 from backtalk.text.prefixes import is_command
-from backtalk.text.withholding import shows_withheld
+from backtalk.text.withholding import HOLE, shows_withheld
 from backtalk.text.wordlist import MASK
 
 MOST = 1_000
@@ -45,7 +45,8 @@ async def sample(
 
 def _may_say(voice: Options, text: str) -> bool:
     return not (
-        voice.blocked.found_in(text)
+        HOLE in text
+        or voice.blocked.found_in(text)
         or shows_withheld(text, links=voice.links)
         or is_command(text, voice.prefix)
     )
