@@ -24,7 +24,6 @@ from backtalk_adapters.matrix.outbox import Outbox, in_time
 from backtalk_adapters.matrix.reactions import Reactions
 from backtalk_adapters.matrix.rooms import Rooms
 from backtalk_adapters.matrix.settings import MatrixSettings, server_of
-from backtalk_adapters.matrix.spaces import manages
 from backtalk_adapters.matrix.state import RoomState, localpart
 from backtalk_adapters.matrix.sync import Sync
 from backtalk_adapters.matrix.timeline import Timeline
@@ -132,11 +131,13 @@ class MatrixAdapter(Adapter):
     async def is_moderator(self, channel: Channel, user: User, *, server: bool = False) -> bool:
         """A Space's managers moderate those of its rooms that they are in."""
         timeline = await self._timeline(channel.id)
-        if not server and await timeline.may_redact(user.id):
+        if not server and await timeline.roster.may_redact(user.id):
             return True
         # What was asked for under one Space must not be allowed by the managers of another.
         space = self._timelines.get(timeline.room.space) if timeline.room.space == channel.server else None
-        return bool(space and await manages(space, user.id) and await timeline.has_member(user.id))
+        return bool(
+            space and await space.roster.may_manage(user.id) and await timeline.roster.has_member(user.id)
+        )
 
     def names(self, channel: Channel) -> Sequence[str]:
         timeline = self._timelines.get(channel.id)
@@ -174,7 +175,7 @@ class MatrixAdapter(Adapter):
         timeline = await self._timeline(channel.id)
         if USER_ID.fullmatch(text):
             return timeline.room.user(text)
-        members = await timeline.members()
+        members = await timeline.roster.members()
         people = [User(id=id, name=profile.get("display_name") or "") for id, profile in members.items()]
         found = named_first(text, people + [User(id=id, name=localpart(id)) for id in members])
         return found[0] if found else None

@@ -88,7 +88,7 @@ class Outbox:
         room = timeline.room
         await timeline.check_encryption()
         if room.encryption is not None:
-            readers = await timeline.readers()
+            readers = await timeline.roster.readers()
             kind, content = ENCRYPTED, await self._room_keys.encrypt(room, readers, kind, content)
         return await self._put(endpoint("v3/rooms/{}/send/{}/{}", room.id, kind, transaction), content)
 

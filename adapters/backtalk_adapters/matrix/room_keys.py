@@ -4,7 +4,6 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Collection
 from time import time
-from typing import NamedTuple
 
 from vodozemac import GroupSession
 
@@ -12,21 +11,13 @@ from backtalk.errors import BacktalkError
 from backtalk_adapters.matrix.devices import Devices, Recipient
 from backtalk_adapters.matrix.homeserver import Json
 from backtalk_adapters.matrix.olm import MEGOLM, OlmMachine
+from backtalk_adapters.matrix.roster import Readers
 from backtalk_adapters.matrix.state import RoomState
 
 MOST_MESSAGES = 100
 SHORTEST_SECONDS, LONGEST_SECONDS = 3600, 7 * 24 * 3600
 SESSIONS_KEPT = 5
 """For each room, so that a device can still get a key that it missed."""
-
-
-class Readers(NamedTuple):
-    """Who may read a message, by the room's history visibility."""
-
-    joined: list[str]
-    invited: list[str]
-    shared_history: bool
-    """Whether members may pass its key on to people whom they invite later."""
 
 
 class _Session:

@@ -1,4 +1,4 @@
-"""Spaces as servers: which one a room belongs to, and who manages it."""
+"""Spaces as servers."""
 
 from collections.abc import Mapping
 
@@ -18,8 +18,3 @@ async def space_of(room: RoomState, joined: Mapping[str, Timeline]) -> str:
             if parent.room.is_space and room.id in parent.room.children:
                 return parent_id
     return ""
-
-
-async def manages(space: Timeline, user_id: str) -> bool:
-    """Whether a member of a Space may both add rooms to it and ban from it. Some let anyone add rooms."""
-    return space.room.may_manage(user_id, await space.power_levels()) and await space.has_member(user_id)

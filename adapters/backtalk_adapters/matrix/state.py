@@ -170,7 +170,7 @@ class RoomState:
         return self._level_of(user_id, power_levels) >= int((power_levels or {}).get("redact", 50))
 
     def may_manage(self, user_id: str, power_levels: Mapping[str, Any] | None) -> bool:
-        """Whether someone's level lets them add rooms to this Space, and ban from it."""
+        """Whether someone's level lets them both add rooms to this Space and ban. Some let anyone add."""
         levels = power_levels or {}
         to_add = levels.get("events", {}).get(SPACE_CHILD, levels.get("state_default", 50))
         return self._level_of(user_id, power_levels) >= max(int(to_add), int(levels.get("ban", 50)))

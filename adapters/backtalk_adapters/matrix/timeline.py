@@ -15,7 +15,7 @@ from backtalk_adapters.markup.matrix import notified
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.homeserver import LONGEST_ID, ApiError, Homeserver, Json, endpoint
 from backtalk_adapters.matrix.reactions import Reaction, Reactions
-from backtalk_adapters.matrix.room_keys import Readers
+from backtalk_adapters.matrix.roster import Roster
 from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.translation import (
     is_number,
@@ -60,6 +60,7 @@ class Timeline:
         self, room: RoomState, server: Homeserver, encryption: Encryption, reactions: Reactions
     ) -> None:
         self.room = room
+        self.roster = Roster(room, server)
         self._server = server
         self._encryption = encryption
         self._reactions = reactions
@@ -87,33 +88,9 @@ class Timeline:
             if (settings := await self._server.find(path)) is not None:
                 self.room.encryption = settings
 
-    async def members(self) -> Json:
-        answer = await self._server.request("GET", endpoint("v3/rooms/{}/joined_members", self.room.id))
-        return dict(answer["joined"])
-
-    async def readers(self) -> Readers:
-        """Who may read a message that is posted now. The homeserver is asked, since syncs lag behind."""
-        path = endpoint("v3/rooms/{}/state/m.room.history_visibility/", self.room.id)
-        visibility = (await self._server.find(path) or {}).get("history_visibility")
-        invited = []
-        if visibility != "joined":  # Before the members, so that someone who joins meanwhile is not missed.
-            path = endpoint("v3/rooms/{}/members", self.room.id)
-            invitations = (await self._server.request("GET", path, membership="invite"))["chunk"]
-            invited = [invitation["state_key"] for invitation in invitations]
-        return Readers(list(await self.members()), invited, visibility not in ("joined", "invited"))
-
-    async def has_member(self, user_id: str) -> bool:
-        return await self._server.is_member(self.room.id, user_id)
-
-    async def power_levels(self) -> Json | None:
-        return await self._server.find(endpoint("v3/rooms/{}/state/m.room.power_levels/", self.room.id))
-
-    async def may_redact(self, user_id: str) -> bool:
-        return self.room.may_redact(user_id, await self.power_levels())
-
     async def removed_with(self, ban: RoomEvent) -> list[Event]:
         """The messages that a kick or ban takes with it, if its sender may redact them."""
-        if not await self.may_redact(ban.sender):
+        if not await self.roster.may_redact(ban.sender):
             return []
         around = await self._server.request(
             "GET", endpoint("v3/rooms/{}/context/{}", self.room.id, ban.id), limit=0

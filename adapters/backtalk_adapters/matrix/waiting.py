@@ -40,8 +40,8 @@ class WaitingLine:
         self._numbers = count()
         self._moved = asyncio.Event()
         self._posting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._failing: set[str] = set()
-        """The rooms that are waiting out trouble of their own, which must not hold up the others."""
+        self._failing: set[_Place] = set()
+        """The posts that are waiting out some other trouble. Their rooms must not hold up the rest."""
         self._limited_until: float | None = None
         """When the homeserver will take another post. It stays set until the line is empty."""
 
@@ -53,7 +53,7 @@ class WaitingLine:
                 return await retry_outages(partial(self._in_turn, place, attempt))
         finally:
             self._places.remove(place)
-            self._failing.discard(room_id)
+            self._failing.discard(place)
             if not self._places:
                 self._limited_until = None
             self._wake()
@@ -66,9 +66,10 @@ class WaitingLine:
                     return await attempt()
             except UnavailableError as failure:
                 if failure.status != RATE_LIMITED:
-                    self._failing.add(place.room_id)
+                    self._failing.add(place)
                     self._wake()
                     raise
+                self._failing.discard(place)
                 self._limited_until = monotonic() + max(failure.retry_after, FIRST_PAUSE)
 
     async def _wait_for_turn(self, place: _Place) -> None:
@@ -81,8 +82,9 @@ class WaitingLine:
                 return
 
     def _goes_before(self, other: _Place, place: _Place) -> bool:
-        competes = self._limited_until is not None and other.room_id not in self._failing
-        return other < place and (competes or other.room_id == place.room_id)
+        if other >= place or other.room_id == place.room_id:
+            return other < place
+        return self._limited_until is not None and all(one.room_id != other.room_id for one in self._failing)
 
     def _wake(self) -> None:
         self._moved.set()
