@@ -1,6 +1,5 @@
 """Running the timers that are due."""
 
-import asyncio
 from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
@@ -52,7 +51,7 @@ async def _ring(
         muted = alarm.person.id in room.ignored or room.blocked.found_in(alarm.text)
         ctx = Context(runtime, room, event, plugin=alarm.plugin, muted=muted, counted=True)
         async with runtime.guard(timer.name):
-            async with asyncio.timeout(TIMEOUT):
+            async with ctx.deadline.after(TIMEOUT):
                 answer = await timer.handler(ctx, *[alarm.data] * timer.takes_data)
             await ctx.answer_with(answer)
         await retry(partial(_move_on, ctx, job, alarm))

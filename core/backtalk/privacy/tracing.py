@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from secrets import token_hex
 from typing import NamedTuple
 
 from backtalk.chain import contents
@@ -47,7 +46,6 @@ class Tracer:
     async def note(
         self, book: Rulebook, thread: str, post_id: str, origin: Channel, sources: Iterable[Source]
     ) -> None:
-        post_id = post_id or token_hex(8)  # On a platform without ids, a question must still name its post.
         used = list({source.id: source.version for source in sources}.items())
         elsewhere = "" if origin.key == book.channel.key else origin.key
         entry, now = json.dumps([post_id, thread, elsewhere, used]), self.clock.time()
