@@ -4,7 +4,7 @@ from io import BytesIO
 
 import pytest
 
-from backtalk import Lost, ThreadDeleted
+from backtalk import Lost, Moved, ThreadDeleted
 from backtalk.testing import CHANNEL
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
@@ -150,6 +150,18 @@ class TestUndoingAWipe:
         await imported(store, *history)
         await (await backed_up())()
         assert await known(store) == ["buy coins"]
+
+
+@pytest.mark.parametrize("key", ["test:earlier", "test:later"])
+async def test_a_room_that_has_moved_is_restored_where_it_is_now(bot, store, backed_up, key):
+    upgraded = CHANNEL.model_copy(update={"key": key})
+    _, deleted = await teach(bot, "owls hunt late", "deleted words")
+    await teach(bot, channel=upgraded)
+    bring_back = await backed_up()
+    await bot.delete(deleted)
+    await bot.deliver(Moved(channel=upgraded, old_key=CHANNEL.key))
+    await bring_back()
+    assert (await store.channel_keys(), await known(store, upgraded)) == ([key], ["owls hunt late"])
 
 
 class TestAfterMarksHaveExpired:

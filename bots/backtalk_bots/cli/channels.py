@@ -85,11 +85,12 @@ async def _forget_everywhere(store: Store, user: str, optout: bool, yes: bool) -
     where = f"by {user} from {counted(len(holding), 'channel')} in {store.name}"
     held = sum("kind" not in entry for entry in entries)
     _ask(f"Erase {counted(held, 'message')} {where}{', and opt them out' * optout}?", yes)
-    count = 0
+    count, held_on = 0, {channel.platform for channel in holding}
     for platform in await store.platforms():
-        await store.erasure.keep_out(platform, user, OPTED_OUT if optout else store.clock.time())
-        # It is looked at again, since a bot may have learned from them while the question was open.
-        if await anext(store.personal_data(platform, user), None):
+        if platform not in held_on:
+            await store.erasure.keep_out(platform, user, OPTED_OUT if optout else store.clock.time())
+        # A bot may have learned from them while the question was open.
+        if platform in held_on or await anext(store.personal_data(platform, user), None):
             count += (await store.erasure.forget(platform, user, opt_out=optout)).messages
     await store.connection.synced()
     if not (holding or optout or count):

@@ -97,7 +97,6 @@ class Erasure:
         late: bool = False,
     ) -> Erased:
         """Erase a person from every channel of a platform. A `late` request spares what they said since."""
-        await Requests(self.connection, platform, user_id).latest(self.clock.time())
         theirs = Selection(author=user_id)
         job = ErasureJob(
             kind="forget",
@@ -123,6 +122,7 @@ class Erasure:
     async def keep_out(self, platform: str, user_id: str, until: float) -> None:
         """Bar what a person has said up to a time, or `OPTED_OUT`. It erases nothing."""
         consent = Consent(self.connection, platform)
+        await Requests(self.connection, platform, user_id).latest(self.clock.time())
         await consent.withdraw(user_id, until)
         await self.directory.touch(*await consent.rooms(user_id))
 

@@ -1,6 +1,6 @@
 """Which of a chain's messages an erasure takes."""
 
-from collections.abc import AsyncIterator, Collection, Container, Sequence
+from collections.abc import AsyncIterator, Container, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -50,9 +50,10 @@ class Selection(Frozen):
 
     async def count(self, chain: Chain, spared: Container[int] = ()) -> int:
         suspects = await self._suspects(chain)
-        sure: Collection[int] = ()
-        if len(self.criteria) == 1 and not spared:  # Then an index vouches for most of them, or for all.
-            sure = set(await chain.every_number("words", [self._as_stored]) if self.word else suspects)
+        is_indexed = len(self.criteria) == 1 and not spared
+        if is_indexed and not self.word:
+            return len(suspects)
+        sure = set(await chain.every_number("words", [self._as_stored])) if is_indexed else set()
         doubtful = [number for number in suspects if number not in sure]
         return len(sure) + sum([len(some) async for some in self._among(chain, doubtful, spared)])
 

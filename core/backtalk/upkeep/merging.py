@@ -41,12 +41,9 @@ def merged_rules(backed_up: Fields, present: Fields, inherited: Fields) -> dict[
 def merged_room(backed_up: Fields, present: Fields, inherited: Fields, taken: float) -> dict[str, str]:
     """All of a room's fields. `taken` is the time up to which the backup holds every mark."""
     merged = merged_rules(backed_up, present, inherited)
-    for field, value in backed_up.items():
-        if (
-            field.startswith(("shared:", "set:source"))
-            and field not in present
-            and merged.get(field) == value
-        ):
+    links = [field for field in merged if field.startswith("shared:") or field == "set:source"]
+    for field in links:  # Channels go on sharing only if they did then, and do now.
+        if backed_up.get(field) != present.get(field):
             del merged[field]
     if present.get("learning") == "off":
         merged["learning"] = "off"

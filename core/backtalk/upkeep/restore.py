@@ -65,10 +65,12 @@ class _Restoration:
         """Frames that change what others see wait in this file. They hold no message."""
         self._rooms: dict[str, StagedRoom] = {}
         """By the id that the room had."""
+        self._still_stored: set[StagedRoom] = set()
         self._format = FORMAT_VERSION
 
     async def load(self, frames: Iterator[Frame]) -> None:
         room = None
+        keys_now = {id.decode(): key for key, id in (await self._call("HGETALL", keys.CHANNELS)).items()}
         try:
             # In a thread, so that the lease is renewed while a slow pipe keeps it waiting.
             while (frame := await asyncio.to_thread(next, frames, None)) is not None:
@@ -76,7 +78,11 @@ class _Restoration:
                     case ["format", int(version)]:
                         self._format = version
                     case ["channel", bytes(key), str(room_id)]:
-                        room = self._rooms[room_id] = StagedRoom(self._store, key.decode(), token_hex(6))
+                        key = keys_now.get(room_id, key)  # The room may have moved to another channel.
+                        room = StagedRoom(self._store, key.decode(), token_hex(6))
+                        self._rooms[room_id] = room
+                        if room_id in keys_now:
+                            self._still_stored.add(room)
                         await room.begin()
                     case _ if _is_shared(frame):
                         self._held.write(msgpack.packb(frame))
@@ -89,7 +95,9 @@ class _Restoration:
 
     async def publish(self, renew_lease: Callable[[], Awaitable[None]]) -> Totals:
         await renew_lease()
-        rooms = [room for room in self._rooms.values() if room.complete]
+        # A room that has moved takes the place of one that its new channel had then.
+        complete = [room for room in self._rooms.values() if room.complete]
+        rooms = list({one.key: one for one in sorted(complete, key=self._still_stored.__contains__)}.values())
         connection = self._store.connection
         # Before the backup's consent is added: its plugins had already erased those people.
         forgotten = {
