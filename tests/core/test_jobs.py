@@ -15,6 +15,7 @@ from backtalk.chain import timeline
 from backtalk.engine.worker import SETTLING
 from backtalk.privacy import erasure
 from backtalk.privacy.consent import Consent
+from backtalk.privacy.removal import UNNEEDED
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL, TestBot
 from backtalk.upkeep.verify import verify
@@ -81,6 +82,24 @@ async def test_two_processes_rolling_off_at_once_erase_no_more_than_one_would(bo
     monkeypatch.setattr(timeline, "oldest", be_overtaken)
     assert await confirmed(bot, "!set keep 6") == "keep is now 6. Erased 4 messages."
     assert await known(store) == texts[4:]
+
+
+async def test_a_trim_that_is_overtaken_as_it_looks_for_the_oldest_keeps_the_newest(bot, store, monkeypatch):
+    texts = await loaves(bot, store, 4_000)
+    room, read = await store.room(CHANNEL), timeline._read
+    # With gaps, the first blocks do not hold enough, and more are looked for.
+    await room.delete([record.id for _, record in await room.chain.fetch(range(0, 4_000, 5))])
+
+    async def read_and_be_overtaken(chain, blocks):
+        monkeypatch.undo()
+        await store.remover.remove(chain, UNNEEDED, await chain.fetch(range(500)))
+        async for entries in read(chain, blocks):
+            yield entries
+
+    monkeypatch.setattr(timeline, "_read", read_and_be_overtaken)
+    await room.book.amend({"set:keep": "20"})
+    await store.retention.roll_off(room.book)
+    assert await known(store) == [text for n, text in enumerate(texts) if n % 5][-20:]
 
 
 async def test_a_full_channel_stays_level(bot, store):

@@ -44,7 +44,7 @@ async def test_it_needs_no_prefix_and_is_never_learned(bot, store, text, address
 
 
 @pytest.mark.parametrize(
-    "text", ["forget me", "backtalk, why?", "backtalk forget", "backtalk, forget me not"]
+    "text", ["forget me", "backtalk, why", "backtalk forget", "backtalk, forget me not"]
 )
 async def test_anything_else_is_conversation(bot, store, text):
     await teach(bot, "we bake rye bread")

@@ -66,18 +66,22 @@ async def everything(chain: Chain) -> Sequence[int]:
 async def _outermost(chain: Chain, count: int, *, newest: bool) -> list[int]:
     key, direction = (chain.keys.newest, ["REV"]) if newest else (chain.keys.oldest, [])
     found: list[tuple[float, int]] = []
-    read, step = 0, count // BLOCK + 1
+    read: set[bytes] = set()
+    depth = count // BLOCK + 1
     while count > 0:
-        ranked = await chain.connection.call("ZRANGE", key, read, read + step, *direction, "WITHSCORES")
-        async for entries in _read(chain, ranked[: 2 * step : 2]):
+        # From the first rank each time, since another process may be removing blocks.
+        ranked = await chain.connection.call("ZRANGE", key, 0, depth, *direction, "WITHSCORES")
+        blocks = [block for block in ranked[: 2 * depth : 2] if block not in read]
+        read.update(blocks)
+        async for entries in _read(chain, blocks):
             found += [(time, number) for number, time in TIMED.iter_unpack(entries)]
             found = sorted(found, reverse=newest)[:count]
-        if len(ranked) <= 2 * step:
+        if len(ranked) <= 2 * depth:
             break
         unread = (float(ranked[-1]), int.from_bytes(ranked[-2]) * BLOCK)
         if len(found) == count and (found[-1] > unread) == newest:
             break
-        read, step = read + step, step * 2
+        depth *= 2
     return [number for _, number in found]
 
 
