@@ -1,7 +1,7 @@
 """The stored formats, which every later release must keep reading. Never change the files in `format*/`.
 
 Each folder holds made-up chat: as a server's append-only file, and as a backup. That of format 1 is the
-chat of `community.py`. That of format 2 has one of each thing that the format added.
+chat of `community.py`. Each later one has one of each thing that its format added.
 """
 
 import json
@@ -15,19 +15,21 @@ import pytest
 import redis
 
 from backtalk import Channel, Store, clock
+from backtalk.chain import contents
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL
 from backtalk.upkeep import backup_file
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
-from tests.chatting import OTHER, confirmed, known, mod
+from tests.chatting import OTHER, THREAD, confirmed, imported, known, mod
 from tests.operations.chat import verified_texts
 from tests.operations.community import ATTIC, GARDEN, KITCHEN, START, said
 
 FORMAT_1 = Path(__file__).parent / "format1"
 FORMAT_2 = Path(__file__).parent / "format2"
+FORMAT_3 = Path(__file__).parent / "format3"
 WRITTEN = datetime(2027, 1, 1, 12, tzinfo=UTC)
-"""When the chat of format 2 took place."""
+"""When the chats of formats 2 and 3 took place."""
 
 
 def raw_commands(files=FORMAT_1):
@@ -112,6 +114,12 @@ async def test_opening_format_1_marks_it_as_3_and_changes_nothing_else(store):
         assert await contents() == before
 
 
+@pytest.fixture
+def an_hour_later(monkeypatch):
+    behind = time() - (WRITTEN + timedelta(hours=1)).timestamp()
+    monkeypatch.setattr(clock, "time", lambda: time() - behind)
+
+
 class TestFormat2:
     FEED = Channel(key="test:feed")
     LIBRARY = Channel(key="test:library")
@@ -121,9 +129,7 @@ class TestFormat2:
         return ["backtalk_bots.markov", "examples.reminders"]
 
     @pytest.fixture(autouse=True)
-    async def _an_hour_later(self, load, monkeypatch):
-        behind = time() - (WRITTEN + timedelta(hours=1)).timestamp()
-        monkeypatch.setattr(clock, "time", lambda: time() - behind)
+    async def _loaded(self, load, an_hour_later):
         await load(FORMAT_2)
 
     async def test_its_servers_settings_and_its_source_link_hold(self, bot):
@@ -175,6 +181,52 @@ class TestFormat2:
 async def test_the_raw_keys_of_format_2_have_a_backlog(store):
     await store.connection.call_all(raw_commands(FORMAT_2))
     assert (await (await store.room(TestFormat2.LIBRARY)).chain.backlog.extent())[:2] == (0, 200)
+
+
+class TestFormat3:
+    ATTIC = Channel(key="test:attic")
+
+    @pytest.fixture
+    def bot_plugins(self):
+        return ["backtalk_bots.markov", "examples.reminders"]
+
+    @pytest.fixture(autouse=True)
+    async def _loaded(self, store, load, an_hour_later):
+        await load(FORMAT_3)
+        await store.jobs.do_due()
+
+    async def test_its_unfinished_deletion_is_finished(self, store):
+        assert await verified_texts(store, CHANNEL) == {
+            "kept": "we bake rye bread",
+            "edited": "owls hunt late",
+        }
+
+    async def test_each_kind_of_mark_holds_and_a_lifted_one_does_not(self, bot, store):
+        def earlier(by="ann", days=0, **fields):
+            return bot.message("some words", by, time=WRITTEN - timedelta(days, minutes=1), **fields)
+
+        for barred in (earlier(id="deleted"), earlier(channel=THREAD), earlier("troll"), earlier("mary")):
+            assert (await imported(store, barred)).skipped == {"erased earlier": 1}
+        new = Channel(key="test:new", server="home")
+        assert (await imported(store, earlier("troll", channel=new))).skipped == {"erased earlier": 1}
+        assert (await imported(store, earlier(days=4, channel=self.ATTIC))).skipped == {"expired": 1}
+        for allowed in (earlier(channel=self.ATTIC), earlier(id="lifted", channel=OTHER)):
+            assert (await imported(store, allowed)).learned == 1
+
+    async def test_its_former_names_are_known(self, store):
+        plain = (b"mary", b"mary jane watson", b"mary jane ")
+        assert await contents.former_names((await store.room(CHANNEL)).chain) == set(
+            map(contents.name_digest, plain)
+        )
+
+    async def test_its_channels_descriptions_hold(self, store):
+        assert (await store.room(OTHER)).channel.age_restricted
+        assert (await store.room(self.ATTIC.model_copy(update={"server": "elsewhere"}))).channel.server == ""
+
+    async def test_its_timer_is_known_by_when_it_was_set(self, bot):
+        assert (await mod(bot, "!forget last 30m")).startswith("I hold no messages")
+        assert "2 messages and 1 timer" in await mod(bot, "!forget last 2h")
+        assert await bot.advance("1d") == ["Reminder: feed the starter"]
 
 
 class TestMigration:
