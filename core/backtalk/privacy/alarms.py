@@ -11,7 +11,7 @@ from typing import Any
 from backtalk.events import Frozen, User
 from backtalk.jobs import Job
 from backtalk.pacing import paced
-from backtalk.privacy.removal import Reason, Remover
+from backtalk.privacy.removal import REQUESTED, Reason, Remover
 from backtalk.privacy.selection import Selection
 from backtalk.rules.rulebook import Rulebook
 
@@ -74,6 +74,10 @@ class Alarms:
         async with self.remover.dropping(reason):
             await self.book.notes(OWNER).delete(name)
             await self.remover.jobs.finish(self._job(name))
+
+    async def erase(self, holds: Callable[[Alarm], bool]) -> None:
+        for name in await self.where(holds):
+            await self.discard(name, REQUESTED)
 
     def _job(self, name: str) -> TimerJob:
         return TimerJob(kind="timer", room=self.book.id, platform=self.book.channel.platform, alarm=name)

@@ -1,7 +1,7 @@
 """Every erasure that somebody asks for. Each is written down first, so any process can finish it.
 
-They count their messages before they start, since another process may lend a hand. They return only once
-the erasure is on the server's disk.
+They count their messages before they start, since another process may lend a hand. Those that the bot
+confirms return only once they are on the server's disk.
 """
 
 import logging
@@ -200,15 +200,12 @@ class Erasure:
         if book := await self.directory.by_id(job.room):
             await book.amend(mark_for(selection, job.asked))
             if selection.criteria == ["thread"]:
-                await self.remover.remove(
-                    book.chain, REQUESTED, [], marks={THREAD + selection.thread: FOREVER}
-                )
+                marks = {THREAD + selection.thread: FOREVER}
+                await self.remover.remove(book.chain, REQUESTED, [], marks=marks)
             await self.unlearn(book.chain, selection, spared)
-            alarms = Alarms(book, self.remover)
-            for name in await alarms.where(
-                lambda one: one.is_in(selection) and round(one.started * 1000) not in spared
-            ):
-                await alarms.discard(name, REQUESTED)
+            await Alarms(book, self.remover).erase(
+                lambda alarm: alarm.is_in(selection) and round(alarm.started * 1000) not in spared
+            )
         await self.finish(job)
 
     async def _forget(self, job: ErasureJob, spared: Container[int]) -> None:

@@ -14,7 +14,7 @@ from backtalk.chain.writing import StaleError, UnwantedError
 from backtalk.errors import BacktalkError, StoreFullError
 from backtalk.jobs import Job
 from backtalk.migration import migrate_room, migrate_shared
-from backtalk.privacy.removal import REQUESTED, UNNEEDED
+from backtalk.privacy.removal import UNNEEDED
 from backtalk.privacy.staging import CalledOffError
 from backtalk.redis import keys
 from backtalk.redis.format import FORMAT_VERSION
@@ -154,11 +154,9 @@ class _Restoration:
         await store.directory.touch(room.id, *filter(None, [room.replaces]))
         marks = await room.honour_erasures()
         if book := await store.directory.by_id(room.id):
-            alarms = store.room_of(book).alarms
-            for name in await alarms.where(
-                lambda one: bool(one.person.id) and marks.cover(one.person.id, one.started)
-            ):
-                await alarms.discard(name, REQUESTED)
+            await store.room_of(book).alarms.erase(
+                lambda alarm: bool(alarm.person.id) and marks.cover(alarm.person.id, alarm.started)
+            )
             await store.retention.take_over(book)
         return await room.chain.size()
 

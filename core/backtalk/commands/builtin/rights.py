@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command, listen
 from backtalk.events import Forgotten, Invoked
-from backtalk.privacy.removal import REQUESTED
 from backtalk.privacy.requests import Kind, Requests
 from backtalk.text.counting import counted
 
@@ -69,8 +68,7 @@ async def optin(ctx: Context) -> str | None:
 
 @listen
 async def drop_timers(ctx: Context, forgotten: Forgotten) -> None:
-    for name in await ctx.room.alarms.where(lambda alarm: alarm.person.id == forgotten.user.id):
-        await ctx.room.alarms.discard(name, REQUESTED)
+    await ctx.room.alarms.erase(lambda alarm: alarm.person.id == forgotten.user.id)
 
 
 async def _once(ctx: Context, kind: Kind, obey: Callable[[Latest], Awaitable[str]]) -> str | None:
