@@ -76,7 +76,7 @@ async def test_the_bot_is_known_by_pill_id_and_present_name(chat):
     await chat.start()
     assert await chat.ask("ann", "Polly: rye please")
     assert await chat.ask("ann", f"{chat.account.id}: rye again")
-    assert await chat.learned() == ["does know rye", "rye again", "rye please", "we bake rye bread"]
+    assert await chat.learned() == ["does backtalk know rye", "rye again", "rye please", "we bake rye bread"]
 
 
 async def test_a_command_takes_a_pill_an_id_or_a_name(chat):
