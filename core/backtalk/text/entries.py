@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import regex
 
-from backtalk.text.reading import BORDERLESS, INVISIBLE, LETTER, atoms, comparable, skeleton
+from backtalk.text.korean import HANGUL, particles_after
+from backtalk.text.lookalikes import RESPELLINGS
+from backtalk.text.reading import BORDERLESS, INVISIBLE, LETTER, NOT_HANGUL, atoms, comparable, skeleton
 from backtalk.text.tokens import fold
 
 WRAPPED = re.compile(r"(\|\||\*\*|__|~~|`{1,3})(\W*+\w.*)\1|[\"“„«'‘](\W*+\w.*)[\"”“»']")
@@ -52,8 +54,9 @@ class Part(NamedTuple):
 
     def atoms(self) -> Iterator["Part"]:
         found = atoms(self.text)
+        open_end = self.open_end or bool(HANGUL.match(self.text[-1:]))  # A particle may follow.
         for at, atom in enumerate(found):
-            yield Part(atom, self.open_start and at == 0, self.open_end and at == len(found) - 1)
+            yield Part(atom, self.open_start and at == 0, open_end and at == len(found) - 1)
 
     def pattern(self) -> str:
         pattern = regex.escape(self.text)
@@ -64,7 +67,10 @@ class Part(NamedTuple):
             pattern = f"(?<!{LETTER}){pattern}"
         if self.open_end:
             return f"{pattern}{LETTER}*+"
-        return f"{pattern}(?!{LETTER})" if lettered and not OWN_BORDER.match(self.text[-1]) else pattern
+        last = self.text[-1]
+        if HANGUL.match(last):
+            pattern += particles_after(last)
+        return f"{pattern}(?!{_same_kind(last)})" if lettered and not OWN_BORDER.match(last) else pattern
 
 
 class Entry:
@@ -112,20 +118,30 @@ class Trace:
         else:
             at = text.index(max(text, key=_rarity))
         letter, before, after = text[at], text[:at], text[at + 1 :]
-        opening, closing = (f"(?<!{LETTER})", f"(?!{LETTER})") if LETTERS.match(letter) else ("", "")
+        alike = _same_kind(letter)
+        opening, closing = (f"(?<!{alike})", f"(?!{alike})") if LETTERS.match(letter) else ("", "")
         # On each side of the letter, a word holds all the text up to a wildcard, or ends along the way.
         left = f"{regex.escape(before)}|" * open_start
         left += f"{opening}(?:{_either(before[start:] for start in range(at + 1))})"
         right = f"{regex.escape(after)}|" * open_end
         right += f"(?:{_either(after[:end] for end in range(len(after) + 1))}){closing}"
         self._pattern = regex.compile(f"{regex.escape(letter)}(?<=(?:{left}).)(?:{right})[^\0]*", regex.V1)
+        self._respellings = [table for table in RESPELLINGS if table.own_letter.search(text)]
 
     def among(self, words: Sequence[str]) -> Iterator[str]:
         """All are searched as one text, since there may be a whole vocabulary of them."""
-        bare, at, read = skeleton("\0".join(words)), 0, 0
-        for match in self._pattern.finditer(bare):
-            at, read = at + bare.count("\0", read, match.start()), match.start()
-            yield words[at]
+        bare = skeleton("\0".join(words))
+        # Even a word of one script is respelled, as it may be a piece of a mixed one.
+        for form in {bare, *map(bare.translate, self._respellings)}:
+            at = read = 0
+            for match in self._pattern.finditer(form):
+                at, read = at + form.count("\0", read, match.start()), match.start()
+                yield words[at]
+
+
+def _same_kind(letter: str) -> str:
+    """A pattern for the letters that make one word with this one."""
+    return HANGUL.pattern if HANGUL.match(letter) else NOT_HANGUL
 
 
 def _either(texts: Iterable[str]) -> str:

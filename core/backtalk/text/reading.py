@@ -5,10 +5,12 @@ import unicodedata
 
 import regex
 
-from backtalk.text import tokens
+from backtalk.text import lookalikes, tokens
 
 LETTER = rf"[{tokens.LETTER}--[ー]]"
 """What words with borders are made of. The long vowel mark of Japanese belongs to no script, yet has none."""
+NOT_HANGUL = rf"[{LETTER}--\p{{Hangul}}]"
+"""Korean runs straight on from a foreign word, so its letters do not make that a longer one."""
 BORDERLESS = rf"[{tokens.UNSPACED}{tokens.PICTURE}ー]"
 
 MARKDOWN = re.compile(r"[*_~`|\\]")
@@ -19,7 +21,7 @@ DECORATION = re.compile(
 )
 ACCENT = regex.compile(rf"[\p{{M}}&&{LETTER}]", regex.V1)
 ASCII_ATOM = re.compile(r"[a-z0-9]+|\S")
-ATOM = regex.compile(rf"{LETTER}+|\S", regex.V1)
+ATOM = regex.compile(rf"{NOT_HANGUL}+|\p{{Hangul}}+|\S", regex.V1)
 
 
 def comparable(text: str) -> str:
@@ -37,10 +39,13 @@ def as_shown(text: str) -> str:
 
 
 def readings(text: str) -> tuple[str, ...]:
-    """Comparable text as it is typed and, if markdown or invisible characters change that, as it is shown."""
+    """Comparable text as it is typed, as it is shown, and with its look-alike letters replaced."""
     typed = comparable(text)
     shown = as_shown(typed)
-    return (typed,) if shown == typed else (typed, shown)
+    forms = (typed,) if shown == typed else (typed, shown)
+    if shown.isascii() or not lookalikes.has_mixed_word(shown):
+        return forms
+    return (*forms, *{comparable(other) for form in forms for other in lookalikes.unmixed(form)})
 
 
 def skeleton(text: str) -> str:
