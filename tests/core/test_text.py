@@ -70,6 +70,9 @@ def cleaned(text):
         ("hi :) :D <3 ->", "hi :) :D <3 ->"),
         ("ok👨‍👩‍👧👍🏽🇳🇴1️⃣❤️", "ok 👨‍👩‍👧 👍🏽 🇳🇴 1️⃣ ❤️"),
         ("nice <:BigCat:123><a:Spin:456> :tada:", "nice <:BigCat:123> <a:Spin:456> :tada:"),
+        (":+1::-1: so:+1: :100: :8ball:", ":+1: :-1: so :+1: :100: :8ball:"),
+        ("at 10:30:45, 時:30:00", "at 10:30:45 時 30:00"),
+        ("infoℹ️ Ⓜ️", "info ℹ️ Ⓜ️"),
         ("(see https://example.org/x?a=1,b).", "see https://example.org/x?a=1,b"),
         ("今日はコーヒーが好きok", "今 日 は コーヒー が 好 き ok"),
         ("น้ำดี", "น้ำ ดี"),
@@ -78,6 +81,10 @@ def cleaned(text):
 )
 def test_words(text, words):
     assert tokens.split(text)[0] == words.split(" ")
+
+
+def test_an_emoji_does_not_fold_into_letters():
+    assert tokens.fold_words(["ℹ️", "ℹ", "‼️", "🈁", "❤️", "Ⓐ", "É"]) == "ℹ ℹ ‼ 🈁 ❤ a é"
 
 
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=126)) | chat.map(cleaned).filter(str.isascii))

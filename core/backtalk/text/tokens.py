@@ -14,10 +14,11 @@ LINE = "\n"
 """The word that opens every sentence."""
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-SPELLING = r"[[\p{So}&&\p{NFKC_QC=N}]--\p{Extended_Pictographic}]"
-"""Symbols that fold into letters, such as ⓐ and ㎏."""
-LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}{SPELLING}]--[{UNSPACED}\ufe0f\u20e3]]"
 PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
+SPELLING = r"[\p{So}&&\p{NFKC_QC=N}]"
+"""Symbols that fold into letters, such as ⓐ and ㎏."""
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}{SPELLING}]--[{UNSPACED}\p{{Extended_Pictographic}}\ufe0f\u20e3]]"
+EMOJI = regex.compile(r"(?!™)\p{Extended_Pictographic}")  # Word lists find ™ only as the stored word `tm`.
 JOINER = r"['’./\\:_@&+=\-\u200c\u200d\u00ad]"  # Keeps don't, apt-get and 3.14 whole.
 SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[.!?…]) +(?=[\w\"“(])|(?<=[।؟]) +|(?<=[。！？])(?=\w)")
 
@@ -29,7 +30,7 @@ def _grammar(letter: str, symbol: str, *others: str) -> str:
         *others,
         rf"{letter}++(?:(?:{JOINER}|::|__|,(?=[0-9]{{3}})){letter}++)*+(?:\+\+|[#%])?+",
         LINE,
-        r"<a?:\w+:[0-9]+>|:[A-Za-z][\w+-]*:",  # Custom emoji.
+        r"<a?:\w+:[0-9]+>|:[A-Za-z][\w+-]*:|:[+-]?[0-9]\w*:(?![0-9])",  # Custom emoji and shortcodes.
         rf"(?<!\S)(?:[:;=]['-]?[DPpOoSsXx3]|<3+|{symbol}+)(?!\S)",  # Emoticons, and marks that stand alone.
     )
     return f"(?! )({'|'.join(words)})"
@@ -74,7 +75,13 @@ def fold(text: str) -> str:
 def fold_words(words: list[str]) -> str:
     """The folded words, with one space between each and none inside any."""
     joined = " ".join(words)
-    return joined.lower() if joined.isascii() else " ".join([fold(word).replace(" ", "_") for word in words])
+    return joined.lower() if joined.isascii() else " ".join(map(_fold_word, words))
+
+
+def _fold_word(word: str) -> str:
+    """An emoji stays itself, though Unicode would fold ㊗️ into 祝 and the information sign into `i`."""
+    folded = fold(word)
+    return word.replace("\ufe0f", "") if folded != word and EMOJI.match(word) else folded.replace(" ", "_")
 
 
 def split_long(line: str, limit: int) -> list[str]:
