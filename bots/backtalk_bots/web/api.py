@@ -1,5 +1,6 @@
 """The questions that the page may ask. None of them writes."""
 
+from collections.abc import Awaitable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -7,14 +8,16 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from backtalk.chain import contents
-from backtalk.errors import BacktalkError
+from backtalk.errors import BacktalkError, NothingToSayError
 from backtalk.events import Channel
 from backtalk.room import Room
+from backtalk.speech.sentence import Sentence
 from backtalk.store import Store
 from backtalk.text.cleaning import LONGEST_MESSAGE
-from backtalk_bots.web import graph, people, sentences
-from backtalk_bots.web.directory import Directory, summary
+from backtalk_bots.web import graph, people, seeds, sentences
+from backtalk_bots.web.directory import Directory, name_of, summary
 from backtalk_bots.web.excerpts import Excerpts
+from backtalk_bots.web.phrases import with_emoji_ids
 from backtalk_bots.web.search import Search
 
 TOP_WORDS = 15
@@ -64,14 +67,22 @@ class Api:
         speaker = replace(
             room.operators_speaker, by_author=lambda _, author: self._excerpts.by_author(room.source, author)
         )
-        sentence = await speaker.say(_given(request, "seed"), _given(request, "author") or None)
-        return web.json_response(sentences.described(sentence))
+        typed = _given(request, "seed")
+        seed = await with_emoji_ids(speaker.chain, typed)
+        sentence = await _said(room, speaker.say(seed, _given(request, "author") or None))
+        pieces, is_exact = seeds.marked(sentence.text, seed)
+        note = f"“{typed}” was not found as typed, so the nearest words are used and marked.{_origin(room)}"
+        return web.json_response(
+            {**sentence.model_dump(), "pieces": pieces, "note": "" if is_exact else note}
+        )
 
     async def answer(self, request: web.Request) -> web.Response:
         room, prompt = await self._room(request), await _posted(request, Prompt)
         if len(prompt.text) > LONGEST_MESSAGE:
             raise BacktalkError(f"A message can have {LONGEST_MESSAGE:,} characters at most.")
-        return web.json_response(sentences.described(await room.operators_speaker.answer(prompt.text)))
+        speaker = room.operators_speaker
+        sentence = await _said(room, speaker.answer(await with_emoji_ids(speaker.chain, prompt.text)))
+        return web.json_response(sentence.model_dump())
 
     async def review(self, request: web.Request) -> web.Response:
         room, on_page = await self._room(request), await _posted(request, sentences.OnPage)
@@ -91,6 +102,20 @@ class Api:
         if _given(request, "author"):
             people.check_allowed(room)
         return room
+
+
+async def _said(room: Room, saying: Awaitable[Sentence]) -> sentences.Shown:
+    try:
+        return await sentences.described(room, saying)
+    except NothingToSayError as refusal:
+        raise NothingToSayError(f"{refusal}{_origin(room)}") from None
+
+
+def _origin(room: Room) -> str:
+    """What to add where a channel's sentences would seem to contradict its charts."""
+    if (source := room.source) is room:
+        return ""
+    return f" Sentences come from {name_of(source)}, and not from this channel's own words."
 
 
 def _given(request: web.Request, name: str) -> str:

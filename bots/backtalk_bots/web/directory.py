@@ -65,11 +65,11 @@ async def summary(room: Room) -> dict[str, object]:
         "key": channel.key,
         "platform": channel.platform,
         "label": room.blocked.mask(channel.key),
-        "name": _name(room),
-        "source": None if source is room else {"key": source.channel.key, "name": _name(source)},
+        "name": name_of(room),
+        "source": None if source is room else {"key": source.channel.key, "name": name_of(source)},
         **(await room.counts())._asdict(),
     }
 
 
-def _name(room: Room) -> str:
+def name_of(room: Room) -> str:
     return room.blocked.mask(room.channel.name or room.channel.id)

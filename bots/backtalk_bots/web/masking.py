@@ -13,7 +13,7 @@ MOST_MASKED = 8
 """Of a message with more blocked words than this, only the used part is shown."""
 
 Piece = tuple[str, bool]
-"""Some text, and whether a sentence used it."""
+"""Some text, and whether it is marked: as the part that a sentence used, or as its seed."""
 
 
 @dataclass

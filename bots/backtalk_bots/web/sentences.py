@@ -3,6 +3,8 @@
 The page hands back what it was given, so the server remembers nothing.
 """
 
+from collections.abc import Awaitable, Sequence
+from hashlib import blake2b
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -18,6 +20,7 @@ from backtalk_bots.web.masking import Masking
 class Shown(BaseModel):
     text: Annotated[str, Field(max_length=20_000)]
     sources: Annotated[list[Source], Field(max_length=1_000)]
+    digest: Annotated[str, Field(max_length=100)]
     picked: bool = False
 
 
@@ -25,8 +28,11 @@ class OnPage(BaseModel):
     sentences: Annotated[list[Shown], Field(max_length=30)]
 
 
-def described(sentence: Sentence) -> dict[str, object]:
-    return {"text": sentence, "sources": sentence.sources}
+async def described(room: Room, saying: Awaitable[Sentence]) -> Shown:
+    source, wiped = room.source, room.source.wiped  # Noted first, in case of a wipe while it is being said.
+    sentence = await saying
+    digest = _digest(wiped, await _held(source, sentence.sources))
+    return Shown(text=sentence, sources=list(sentence.sources), digest=digest)
 
 
 async def review(room: Room, on_page: OnPage) -> list[list[dict[str, object]] | None]:
@@ -37,8 +43,10 @@ async def review(room: Room, on_page: OnPage) -> list[list[dict[str, object]] | 
 
 
 async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[str, object]] | None:
-    held = await still_held(room.source.book, {source.id: source.version for source in sentence.sources})
-    if not (all(held) and masking.allows(sentence.text)):
+    held = await _held(room.source, sentence.sources)
+    if not (
+        all(held) and _digest(room.source.wiped, held) == sentence.digest and masking.allows(sentence.text)
+    ):
         return None
 
     def quoted(message: Message) -> dict[str, object]:
@@ -50,3 +58,13 @@ async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[
         }
 
     return list(map(quoted, filter(None, held))) if sentence.picked else []
+
+
+async def _held(room: Room, sources: Sequence[Source]) -> list[Message | None]:
+    return await still_held(room.book, {source.id: source.version for source in sources})
+
+
+def _digest(wiped: float, messages: Sequence[Message | None]) -> str:
+    """An id and a time are not enough: a message that has left can be imported again with other text."""
+    texts = [message and message.text for message in messages]
+    return blake2b(ascii((wiped, texts)).encode(), digest_size=16).hexdigest()

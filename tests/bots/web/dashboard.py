@@ -14,6 +14,7 @@ TOKEN = "a-token-for-the-tests"
 ACCESS = Access("127.0.0.1", TOKEN)
 AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 GENERAL = Channel(key="discord:1", name="general")
+PHONE = {"width": 375, "height": 640}
 
 _ids = count()
 
@@ -26,11 +27,14 @@ async def teach(store, *texts, by="ann", name=None, channel=GENERAL):
     return room
 
 
-async def plant(store, text):
-    """Store a text uncleaned, as an earlier release may have."""
+async def plant(store, text, wording=None):
+    """Store a text uncleaned, or in other words, as an earlier release may have."""
     room = await teach(store)
     await room.book.create()
-    record = Record.of(Message(channel=GENERAL, id=str(next(_ids)), text=text), wording_of(text), 0)
+    record = Record.of(
+        Message(channel=GENERAL, id=str(next(_ids)), text=text), wording or wording_of(text), 0
+    )
+    assert record.text == text
     await room.chain.write(Addition([record], room.book.rules.revision, room.capacity))
     return room
 

@@ -206,6 +206,8 @@ async def test_the_graph_counts_each_neighbour_and_both_ends(store, ask):
     nobody = {"words": 0, "count": 0}
     assert await ask("graph", word="AM?") == {
         "word": "am",
+        "changed": True,
+        "apart": [],
         "total": 5,
         "counted": 5,
         "estimated": {"total": False, "edges": False},
@@ -233,7 +235,7 @@ async def test_whatever_is_stored_can_be_explored_under_the_name_it_is_given(sto
     await teach(store, f"one {typed.upper()} two", "d p 1 2 は 好 ha")
     graph = await ask("graph", word=typed)
     assert (graph["before"]["words"], graph["after"]["words"]) == ([["one", 1]], [["two", 1]])
-    assert await ask("graph", word=graph["word"]) == graph
+    assert await ask("graph", word=graph["word"]) == graph | {"changed": False}
 
 
 async def test_what_is_blocked_or_withheld_cannot_be_walked_a_word_at_a_time(store, ask):

@@ -58,7 +58,7 @@ async def test_markup_stays_text_in_every_view_and_nothing_overflows_a_phone(sto
         ("channel=discord:1&seed=bold", ".feed li", MARKUP),
         ("channel=discord:1&view=people", ".people .name", MARKUP),
         ("channel=discord:1&view=people&author=ann", ".person .name", MARKUP),
-        (f"channel=discord:1&view=explorer&word={long}", ".before .node", "<:x:1>"),
+        (f"channel=discord:1&view=explorer&word={long}", ".before .node", ":x:"),
     ]:
         await visit(place)
         await expect(page.locator(selector).first).to_contain_text(text)

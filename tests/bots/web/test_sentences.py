@@ -1,16 +1,20 @@
 """Where a sentence came from, when it leaves the page, and the box that answers."""
 
 import logging
+from datetime import UTC, datetime
 
 import pytest
 from playwright.async_api import expect
 
-from backtalk.events import Channel, User
+from backtalk.events import Channel, Message, User
 from backtalk.rules import sharing
 from backtalk.testing import CHANNEL
 from backtalk.text.wordlist import MASK, WordList
 from backtalk_bots.web.masking import Masking
 from tests.bots.web.dashboard import GENERAL, plant, rounds, teach
+
+ORIGINAL = Message(channel=GENERAL, id="first", text="my secret plan", time=datetime(2024, 6, 21, tzinfo=UTC))
+REDACTED = ORIGINAL.model_copy(update={"text": "my xxxxxx plan"})
 
 
 async def paused_on(page, text):
@@ -59,6 +63,33 @@ async def test_text_that_leaves_the_store_leaves_a_paused_page(bot, page, visit,
     await expect(page.locator("main")).not_to_contain_text("secret")
 
 
+async def test_a_redacted_copy_does_not_stand_in_for_an_erased_message(store, page, visit):
+    room = await store.room(GENERAL)
+    await room.learn([ORIGINAL], archive=True)
+    await visit("channel=discord:1")
+    await page.locator(".feed summary").last.click()
+    await expect(page.locator("blockquote")).to_have_text("my secret plan")
+
+    await page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
+    await room.wipe()
+    await room.learn([REDACTED], archive=True)
+    assert await room.size() == 1
+    await page.evaluate("delete document.hidden")
+    await expect(page.get_by_text("That sentence has gone")).to_be_visible()
+    await expect(page.locator("main")).not_to_contain_text("secret")
+
+
+async def test_nor_does_one_that_is_imported_after_the_message_rolled_off(store, ask):
+    room = await store.room(GENERAL)
+    await room.learn([ORIGINAL], archive=True)
+    sentence = await ask("sentence")
+    await teach(store, *["filler"] * 120)
+    await room.set("keep", "100")
+    await room.set("keep", "1000")
+    report = await room.learn([REDACTED], archive=True)
+    assert (report.learned, await reviewed(ask, sentence)) == (1, None)
+
+
 async def test_a_picked_sentence_stays_through_other_erasures_and_follows_renames(bot, page, visit):
     await bot.say("!learn on", by="mod")
     await bot.say("tea is good")
@@ -100,7 +131,7 @@ async def test_what_the_operator_says_is_answered_and_kept_nowhere(store, page, 
     await visit("channel=discord:1")
     await page.get_by_label("Say something").fill("confidential: zebras")
     await page.keyboard.press("Enter")
-    await expect(page.locator(".answer")).to_have_text("zebras run fast")
+    await expect(page.locator(".answer summary")).to_have_text("zebras run fast")
     await rounds(page, "review")
     assert "confidential" not in str([urls, page.url, caplog.text])
     assert await room.size() == 2

@@ -8,7 +8,7 @@ const PATIENCE = 15_000;
 const report = (state, detail) => server.dispatchEvent(new CustomEvent(state, { detail }));
 
 /** Call `answered`, or `refused` with the reason, or neither if the server could give no answer. */
-export async function ask(question, { parameters, body, signal, answered, refused }) {
+async function ask(question, { parameters, body, signal, answered, refused }) {
   const query = new URLSearchParams(Object.entries(parameters()).filter(([, value]) => value));
   let response, answer;
   try {

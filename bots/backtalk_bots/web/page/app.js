@@ -53,6 +53,8 @@ server.addEventListener("locked", () => {
   token.clear();
   draw({ wrongToken: true });
 });
+// The first click of two may have put another link under the pointer.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("a") && event.preventDefault());
 addEventListener("hashchange", () => travel(draw));
 showLink("waiting", "Connecting");
 travel(draw);

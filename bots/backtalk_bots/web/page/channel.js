@@ -18,6 +18,7 @@ export function channelView(place, signal) {
   const [figures, updateFigures] = counts();
   const [status, say] = notice();
   const tabs = TABS.map(([label, view]) => el("a", { href: link({ channel: key, view }) }, label));
+  const nav = el("nav.tabs", { "aria-label": "Views" }, ...tabs);
   const body = el("div", { tabindex: -1 });
   let opened, found, tabName;
 
@@ -25,12 +26,14 @@ export function channelView(place, signal) {
     opened?.abort();
     opened = new AbortController();
     const at = Math.max(TABS.findIndex(([, view]) => view === place.view), 0);
+    const isWalk = tabName === "Explorer" && place.view === "explorer"; // The graph stays where it is.
     [tabName] = TABS[at];
     if (found) entitle(name.textContent, tabName);
     tabs.forEach((tab, index) => (tab.ariaCurrent = index === at ? "page" : null));
     const hadFocus = body.contains(document.activeElement);
     body.replaceChildren(found ? TABS[at][2](place, AbortSignal.any([signal, opened.signal])) : status);
     if (hadFocus) body.focus({ preventScroll: true });
+    if (!isWalk) nav.scrollIntoView({ block: "nearest" });
   }
 
   watch("channel", {
@@ -67,7 +70,6 @@ export function channelView(place, signal) {
         el("p.eyebrow", {}, el("a", { href: HOME }, "Channels"), " / ", id),
         el("h1", { tabindex: -1 }, name), source),
       figures),
-    el("nav.tabs", { "aria-label": "Views" }, ...tabs),
-    body);
+    nav, body);
   return { key, element, go };
 }

@@ -22,6 +22,16 @@ export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+/** Chat text with each of Discord's custom emoji as `:name:`. Their pictures are on another site. */
+export const readable = (text = "") => text.replace(/<a?(:[\p{L}\p{N}_]+:)\d+>/gu, "$1");
+
+/** Stored words, with the selector that draws an emoji as a picture put back: ℹ would pass for a letter. */
+export const wording = (words) => readable(words).replace(/(?!\p{EPres})\p{ExtPict}(?!\p{EMod})/gu, "$&\ufe0f");
+
+/** The nodes for some pieces of text, each of which may be marked. */
+export const marks = (pieces) =>
+  pieces.map(([text, isMarked]) => (isMarked ? el("mark", {}, readable(text)) : readable(text)));
+
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 

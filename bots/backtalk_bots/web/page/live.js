@@ -1,8 +1,9 @@
 // The feed beside the top words, for a whole channel or for one person.
 
+import { answerBox } from "./answers.js";
 import { watch } from "./api.js";
-import { el, keyed, notice, number, write } from "./dom.js";
-import { answerBox, feed } from "./feed.js";
+import { el, keyed, notice, number, wording, write } from "./dom.js";
+import { feed } from "./feed.js";
 import { link } from "./place.js";
 
 export function liveView(place, signal, described = () => {}) {
@@ -18,7 +19,7 @@ function topWords({ channel, author }, signal, described) {
   const show = keyed(list, ([word]) => word, ([word]) => {
     const [bar, value] = [el("span.bar"), el("span.value")];
     const row = el("li", {}, el("a", { href: link({ channel, view: "explorer", word }) },
-      el("bdi.word", {}, word), el("span.track", {}, bar), value));
+      el("bdi.word", {}, wording(word)), el("span.track", {}, bar), value));
     const update = ([, count], [[, most]]) => {
       bar.style.width = `${(100 * count) / most}%`;
       write(value, number(count));

@@ -1,73 +1,68 @@
-// A list of generated sentences. Each opens to show its messages, and leaves when one of them does.
+// The generated sentences in a list. Each opens to show its messages, and leaves when one of them does.
 
 import { watch } from "./api.js";
-import { counted, el, slide } from "./dom.js";
+import { counted, el, marks, slide } from "./dom.js";
 
 const GONE = "That sentence has gone: a message behind it was erased, edited or rolled off, or the rules changed.";
 
-export function sentenceList(list, { channel, author }, signal, { most, picked = () => {} }) {
-  const shown = new Map(); // Row -> its sentence, and the messages on show.
+/** A sentence that must go is replaced by the reason if it `isRead`. Otherwise its row is removed. */
+export function sentenceKeeper(list, { channel, author }, signal, { picked = () => {}, isRead = () => true } = {}) {
+  const states = new WeakMap(); // Element -> its sentence, and the messages on show.
+  const present = () => [...list.querySelectorAll("details")];
   let asked;
 
   const reviewing = watch("review", {
     parameters: () => ({ channel, author }),
     body() {
-      asked = [...shown.keys()];
-      return { sentences: asked.map((row) => ({ ...shown.get(row).sentence, picked: row.firstChild.open })) };
+      asked = present();
+      return { sentences: asked.map((details) => ({ ...states.get(details).sentence, picked: details.open })) };
     },
-    wanted: () => shown.size,
+    wanted: () => present().length,
     every: 1000,
     signal,
-    answered: (verdicts) => slide(list, () => asked.forEach((row, at) => review(row, verdicts[at]))),
-    refused: clear,
+    answered: (verdicts) => slide(list, () => asked.forEach((details, at) => review(details, verdicts[at]))),
+    refused: () => present().forEach(withdraw),
   });
 
-  function review(row, messages) {
-    const [state, details] = [shown.get(row), row.firstChild];
-    if (!state || state.messages === JSON.stringify(messages)) return;
+  function review(details, messages) {
+    if (!messages) return withdraw(details);
+    const state = states.get(details);
+    if (state.messages === JSON.stringify(messages)) return;
     state.messages = JSON.stringify(messages);
-    if (messages) return details.replaceChildren(details.firstChild, ...explanation(messages));
-    shown.delete(row);
-    // Whoever is reading it is told why it went.
-    if (details.open) row.replaceChildren(el("p.hint", { role: "status" }, GONE));
-    else row.remove();
+    const sources = details.lastChild;
+    const isOpening = messages.length && !sources.hasChildNodes();
+    sources.replaceChildren(...explanation(messages));
+    if (isOpening) details.scrollIntoView({ block: "nearest" });
   }
 
-  function add(sentence, ...content) {
-    const ontoggle = ({ target }) => {
-      if (target.open) picked();
+  function withdraw(details) {
+    if (!isRead(details)) return details.closest("li").remove();
+    const hadFocus = details.contains(document.activeElement);
+    const reason = el("p.hint", { role: "status", tabindex: -1 }, GONE);
+    details.replaceWith(reason);
+    if (hadFocus) reason.focus({ preventScroll: true });
+  }
+
+  /** The element for a sentence, which is kept true for as long as it is in the list. */
+  function shown({ text, sources, digest, pieces = [[text, false]] }) {
+    const ontoggle = () => {
+      if (details.open) picked();
       reviewing.restart();
     };
-    const summary = el("summary", { dir: "auto" }, ...content);
-    const row = el("li", {}, el("details", { name: list.ariaLabel, ontoggle }, summary));
-    shown.set(row, { sentence });
-    slide(list, () => {
-      list.prepend(row);
-      shown.delete(list.children[most]);
-      list.children[most]?.remove();
-    });
+    const details = el("details", { name: list.ariaLabel, ontoggle },
+      el("summary", { dir: "auto" }, ...marks(pieces)), el("div.sources"));
+    states.set(details, { sentence: { text, sources, digest } });
+    return details;
   }
 
-  function close() {
-    for (const row of [...list.children]) {
-      if (shown.has(row)) row.firstChild.open = false;
-      else row.remove();
-    }
-  }
-
-  function clear() {
-    shown.clear();
-    list.replaceChildren();
-  }
-
-  return { add, close, clear };
+  return { shown };
 }
 
 function explanation(messages) {
   if (!messages.length) return [];
   const quotes = messages.map(({ pieces, author }) =>
     el("figure", {},
-      el("blockquote", { dir: "auto" }, ...pieces.map(([text, used]) => (used ? el("mark", {}, text) : text))),
+      el("blockquote", { dir: "auto" }, ...marks(pieces)),
       author ? el("figcaption", {}, el("bdi", {}, author.name), " ", el("bdi.id", {}, author.label)) : ""));
-  return [el("div.sources", {}, el("p.hint", {}, `Made from ${counted(messages.length, "message")}`), ...quotes)];
+  return [el("p.hint", {}, `Made from ${counted(messages.length, "message")}`), ...quotes];
 }
