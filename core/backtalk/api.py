@@ -1,6 +1,7 @@
 """Everything that `from backtalk import ...` offers."""
 
 from backtalk.adapter import Adapter, Host, Page, Reply
+from backtalk.browsing.corpus import Corpus
 from backtalk.commands.bot import Bot
 from backtalk.commands.builtin.rights import ways_out
 from backtalk.commands.builtin.scopes import Scope
@@ -48,10 +49,11 @@ from backtalk.redis.notes import Notes
 from backtalk.retrying import retry
 from backtalk.room import Room
 from backtalk.rules.setting import Setting
-from backtalk.speech.sentence import Sentence
+from backtalk.speech.sentence import Sentence, Source
 from backtalk.store import Store
 from backtalk.text.counting import counted
 from backtalk.text.durations import format_duration
+from backtalk.text.naming import without_name
 from backtalk.text.prefixes import is_command
 from backtalk.text.wordlist import listed_form
 
@@ -64,8 +66,9 @@ __all__ = [  # noqa: RUF022 - by purpose
     "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed", "Identified",
     "Attachment", "Unreacted", "Pressed", "Chosen", "MemberJoined", "MemberLeft", "Banned",
     # Working with a channel's chain and rules
-    "Room", "Sentence", "Selection", "NothingToSayError", "LimitReachedError",
+    "Room", "Corpus", "Sentence", "Source", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
+    "without_name",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Renderer", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

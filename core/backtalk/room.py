@@ -7,6 +7,8 @@ from random import Random
 from typing import get_args
 from weakref import WeakKeyDictionary
 
+from backtalk.browsing import sampling
+from backtalk.browsing.corpus import Corpus
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
 from backtalk.clock import Clock
@@ -27,7 +29,6 @@ from backtalk.rules.directory import Directory
 from backtalk.rules.rulebook import Changes, Rulebook
 from backtalk.rules.rules import word_list
 from backtalk.rules.settings import Mimic, Settings
-from backtalk.speech import sampling
 from backtalk.speech.memory import Memory
 from backtalk.speech.speaker import Speaker
 from backtalk.text.wordlist import WordList
@@ -173,6 +174,11 @@ class Room:
         """Up to `count` of its own messages at random, without any that the bot may not say."""
         speaker = replace(self.speaker, chain=self.chain)
         return await sampling.sample(speaker, self.channel, count, author, self.ignored)
+
+    @property
+    def corpus(self) -> Corpus:
+        """The messages that it talks from. With talking off, this raises the refusal."""
+        return Corpus(self.speaker, self.source.channel, {*self.ignored, *self.source.ignored})
 
     # Learning and erasing.
 

@@ -1,6 +1,6 @@
 """Learned messages at random, for plugins that want real lines."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from backtalk.chain import contents
 from backtalk.chain.indexes import PAGE, START, numbers_in
@@ -8,7 +8,7 @@ from backtalk.chain.record import Record
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message
 from backtalk.pacing import paced
-from backtalk.speech.choice import Options
+from backtalk.speech.speaker import Speaker
 from backtalk.text.prefixes import is_command
 from backtalk.text.withholding import HOLE, shows_withheld
 from backtalk.text.wordlist import MASK
@@ -20,7 +20,7 @@ READ_AT_ONCE = 50
 
 
 async def sample(
-    voice: Options, channel: Channel, count: int, author: str, ignored: Container[str]
+    voice: Speaker, channel: Channel, count: int, author: str, ignored: Container[str]
 ) -> list[Message]:
     """Up to `count` different messages of the voice's chain that it may say whole."""
     if not 0 <= count <= MOST:
@@ -31,19 +31,26 @@ async def sample(
     numbers = sorted(set(numbers_in(bag.entries)))
     rng.shuffle(numbers)
 
-    records: list[Record] = []
+    messages: list[Message] = []
     for start in range(0, len(numbers), READ_AT_ONCE):
-        async for _, record in paced(await chain.fetch(numbers[start : start + READ_AT_ONCE])):
-            if len(records) < count and record.author not in ignored and _may_say(voice, record.text):
-                records.append(record)
-        if len(records) == count:
+        stored = await chain.fetch(numbers[start : start + READ_AT_ONCE])
+        messages += await sayable(voice, channel, (record for _, record in stored), ignored)
+        if len(messages) >= count:
             break
-    authors = await contents.users(chain, list({record.author for record in records}))
+    return messages[:count]
+
+
+async def sayable(
+    voice: Speaker, channel: Channel, found: Iterable[Record], ignored: Container[str]
+) -> list[Message]:
+    """Those of some records that the voice may say whole, as messages."""
+    records = [one async for one in paced(found) if one.author not in ignored and _may_say(voice, one.text)]
+    authors = await contents.users(voice.chain, list({record.author for record in records}))
     names = {one.id: _masked(voice, one.name) for one in authors}
     return [record.as_message(channel, names[record.author]) for record in records]
 
 
-def _may_say(voice: Options, text: str) -> bool:
+def _may_say(voice: Speaker, text: str) -> bool:
     return not (
         HOLE in text
         or voice.blocked.found_in(text)
@@ -52,5 +59,5 @@ def _may_say(voice: Options, text: str) -> bool:
     )
 
 
-def _masked(voice: Options, name: str) -> str:
+def _masked(voice: Speaker, name: str) -> str:
     return MASK if shows_withheld(name, links=False) else voice.blocked.mask(name)

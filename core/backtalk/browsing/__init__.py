@@ -1,0 +1,1 @@
+"""Reading a chain's messages and words, for plugins."""
