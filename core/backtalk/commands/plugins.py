@@ -57,7 +57,8 @@ class Plugins:
                 if self.timers.setdefault((plugin, item.name), item) is not item:
                     raise DeclarationError(item.handler, f"the timer `{item.name}` is declared twice")
             case Setting():
-                if item.name in RESERVED or self.settings.setdefault(item.name, item) is not item:
+                is_taken = self.settings.setdefault(item.name, item) is not item
+                if item.name in RESERVED or (is_taken and not item.overridable):
                     raise BacktalkError(
                         f"The plugin {plugin} declares a setting whose name, {item.name}, is taken."
                     )

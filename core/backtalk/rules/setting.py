@@ -21,7 +21,8 @@ class Setting(Generic[Value]):
 
     `type` is anything that a command's parameter can be, apart from a person. With `| None` it also takes
     `never`, `none` or `off`. `takes` completes "It takes ...". `read` and `show` replace the type's own
-    way from text to value, which raises `ValueError`, and back.
+    way from text to value, which raises `ValueError`, and back. One that is `overridable` gives way to a
+    setting of the same name that was loaded before it, and then always has its default.
     """
 
     def __init__(
@@ -34,12 +35,14 @@ class Setting(Generic[Value]):
         takes: str = "",
         read: Callable[[str], Any] = str,
         show: Callable[[Value], str] | None = None,
+        overridable: bool = False,
     ) -> None:
         declared = inspect.Parameter("value", inspect.Parameter.KEYWORD_ONLY, annotation=type)
         self._parameter = Parameter.of(declared)
         if not NAME.fullmatch(name) or self._parameter.kind == "user":
             raise TypeError("a setting's name is 1 to 32 of a-z, 0-9, _ and -, and its type is not User")
         self.name, self.default, self.help = name, default, help
+        self.overridable = overridable
         self.on_change: Handler | None = None
         self._takes, self._read, self._show = takes, read, show
 

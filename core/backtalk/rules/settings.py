@@ -111,6 +111,8 @@ class Settings:
         return vars(self).setdefault(name, self._find(name)[0])
 
     def __getitem__(self, setting: Setting[Value]) -> Value:
+        if setting.overridable and self.declared.get(setting.name) is not setting:
+            return setting.default
         return getattr(self, setting.name)  # type: ignore[no-any-return]
 
     def shown(self, name: str) -> str:
