@@ -27,6 +27,7 @@ from backtalk.retrying import retry
 
 HOOK_SECONDS = 60
 NOT_TAKEN = "I am not taking that from you just now."
+WAIT = "⏳"
 STORE_AWAITED = "I cannot reach my store just now. I will do that as soon as it is back."
 
 
@@ -121,6 +122,8 @@ class Dispatcher:
             ctx.muted = not self.runtime.may_answer(ctx.author, allowance="urgent")
         elif isinstance(ctx.event, Invoked):  # The platform would show silence as a failure.
             await ctx.reply(NOT_TAKEN, private=True)
+        elif ctx.author.id not in ctx.room.ignored and self.runtime.may_warn(ctx.author):
+            await _ask_to_wait(ctx)
         return command.urgent
 
     async def _run(self, ctx: Context, command: Command, arguments: str) -> object:
@@ -165,6 +168,14 @@ class Dispatcher:
             report(fault, f"The condition of {listener.handler.__name__!r}")
             self.runtime.on_fault(fault)
             return False
+
+
+async def _ask_to_wait(ctx: Context) -> None:
+    """Show that a command was past the rate limit, since silence looks like a crash."""
+    try:
+        await ctx.react(WAIT)
+    except BacktalkError:  # The bot may not react here.
+        await ctx.tell(f"{WAIT} That is too fast for me. Try again in a few seconds.")
 
 
 async def _once_store_is_there(ctx: Context, run: Callable[[], Awaitable[object]]) -> object:

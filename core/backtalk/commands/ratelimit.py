@@ -14,13 +14,13 @@ class RateLimit:
     def is_reached(self, person: str) -> bool:
         return len(self._recent(person, self._clock())) >= self.answers
 
-    def allows(self, person: str) -> bool:
-        """Count an answer if there is room for it."""
+    def allows(self, person: str, most: int | None = None) -> bool:
+        """Count an answer if there is room for it, among the usual number of answers or the `most` given."""
         now = self._clock()
         while self._times and self._times[idle := next(iter(self._times))][-1] <= now - self.seconds:
             del self._times[idle]
         recent = self._recent(person, now)
-        if len(recent) >= self.answers:
+        if len(recent) >= (most or self.answers):
             return False
         self._times.pop(person, None)
         self._times[person] = [*recent, now]

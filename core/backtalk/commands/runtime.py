@@ -66,6 +66,10 @@ class Runtime:
     def may_answer(self, user: User, allowance: str = "") -> bool:
         return self.rate_limit is None or self.rate_limit.allows(f"{allowance} {user.id}")
 
+    def may_warn(self, user: User) -> bool:
+        """Whether to tell someone that they are past the rate limit, which is done once in its span."""
+        return self.rate_limit is not None and self.rate_limit.allows(f"warning {user.id}", most=1)
+
     def has_used_up(self, user: User, allowance: str) -> bool:
         return self.rate_limit is not None and self.rate_limit.is_reached(f"{allowance} {user.id}")
 
