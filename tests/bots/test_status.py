@@ -61,6 +61,6 @@ async def test_help_follows_the_prefix(bot, name):
 
 async def test_help_is_a_few_lines_and_the_moderators_part_comes_on_request(bot):
     [members] = await bot.say("!help")
-    assert len(members.split("\n")) == 6
+    assert len(members.split("\n")) == 7
     assert "!help moderators" in members
     assert "!forget user USER... [server]" in await mod(bot, "!help moderators")

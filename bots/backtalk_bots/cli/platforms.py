@@ -13,7 +13,7 @@ from backtalk import Adapter, BacktalkError, Engine, Store, metrics
 from backtalk.config import Config, NotConfiguredError
 from backtalk.faults import report
 from backtalk.store import ADAPTERS
-from backtalk_bots import markov
+from backtalk_bots import markov, play
 from backtalk_bots.cli.running import run
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,8 @@ def markov_bot(adapter: Adapter, store: Store) -> Engine:
 
 
 def plugin_names(config: Config) -> list[str]:
-    return [markov.__name__, *config.plugins.replace(",", " ").split()]
+    """The games come last, so that their names give way to those of the operator's plugins."""
+    return [markov.__name__, *config.plugins.replace(",", " ").split(), play.__name__]
 
 
 def serve(name: str, **options: object) -> None:

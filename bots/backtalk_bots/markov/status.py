@@ -1,14 +1,17 @@
 """What the bot knows here, and why it is or is not learning."""
 
-from backtalk import Context, Joined, Markdown, command, counted, listen
+from backtalk import Context, Joined, Markdown, User, command, counted, listen
+from backtalk_bots.markov.profile import profile
 from backtalk_bots.markov.wording import how_to_start
 
 TYPICAL_WORDS = 10
 
 
 @command
-async def stats(ctx: Context) -> Markdown:
-    """Show what I know here, and whether I am learning."""
+async def stats(ctx: Context, user: User | None = None) -> Markdown:
+    """Show what I know here and whether I am learning, or about USER."""
+    if user:
+        return await profile(ctx, user)
     source = ctx.room.source
     messages, words, authors = await ctx.room.counts()
     known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"

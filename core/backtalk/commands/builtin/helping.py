@@ -9,7 +9,7 @@ from backtalk.grammar.parsing import recognise
 from backtalk.markdown import Markdown
 
 MOST_EXPLAINED = 8
-"""Past this many, commands are only named."""
+"""Past this many, commands are only named, and subcommands are the first to be."""
 NEW_LINE = Markdown("\n")
 FOR_MODERATORS = ("moderators", "moderator", "mods", "mod")
 
@@ -30,9 +30,10 @@ async def help_(ctx: Context, command: Rest = "") -> Markdown:
 def _overview(ctx: Context, commands: list[Command]) -> Markdown:
     builtin = ctx.runtime.owners[help_]
     own = [one for one in commands if ctx.runtime.owners[one] != builtin]
-    lines = [_entry(ctx, one, one.summary) for one in own[:MOST_EXPLAINED]]
+    explained = sorted(own, key=lambda one: bool(one.parent))[:MOST_EXPLAINED]
+    lines = [_entry(ctx, one, one.summary) for one in own if one in explained]
     groups = {
-        "Also": [one.full_name for one in own[MOST_EXPLAINED:]],
+        "Also": [one.full_name for one in own if one not in explained],
         "Your messages": ["privacy", "forget me", "optout", "optin"],
         "More": ["settings", "help COMMAND", "help moderators"],
     }

@@ -1,0 +1,87 @@
+"""Finding a line for `guess` in which only the wording tells whether a person wrote it.
+
+Each time, it finds a real line and one of the bot's that look alike, and only then tosses a coin. So
+neither the look of the line nor the time that it took says which it is.
+"""
+
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+import regex
+
+from backtalk import BacktalkError, Context, Corpus, Sentence
+
+SAMPLED = 250
+MOST_TRIES = 12
+FEWEST_WORDS, MOST_WORDS = 5, 25
+LIKE_LENGTH = 0.2
+
+WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+")
+TELLTALE = regex.compile(r"[\n@*_~`|<>\[\]{}#\\/=]|:\w+:|^\S+:|\w\.\w\w|  ")
+"""More lines than one, a call to someone, an address, code or markup."""
+INNER_STOP = regex.compile(r"[.!?。！？…]+ *\w")
+PICTURE = regex.compile(r"\p{Extended_Pictographic}|[:;]-?[()DP]")
+
+
+class Riddle(NamedTuple):
+    line: Sentence
+    is_real: bool
+
+
+class Look(NamedTuple):
+    """What one sees of a line without reading it."""
+
+    has_capital: bool
+    ending: str
+    has_two_sentences: bool
+    has_picture: bool
+    has_aside: bool
+
+    @classmethod
+    def of(cls, line: str) -> "Look":
+        ending = line[-1] if line[-1] in ".!?。！？" else "a" * line[-1].isalnum()
+        aside = any(mark in line for mark in '("“«')
+        return cls(
+            line[0].isupper(), ending, bool(INNER_STOP.search(line)), bool(PICTURE.search(line)), aside
+        )
+
+
+async def find_riddle(ctx: Context, corpus: Corpus, seen: Container[str]) -> Riddle:
+    """A real line or one of the bot's. No real one is among the `seen` ids, or was said just now."""
+    names = Names([*ctx.bot.names(ctx.room), *(one.name or one.id for one in await corpus.authors())])
+    recent = {message.id for message in await ctx.recent_lines()}
+    sample = [one for one in await corpus.sample(SAMPLED) if one.id not in seen and one.id not in recent]
+    for _ in range(MOST_TRIES if sample else 0):
+        own = await corpus.speaker.say()
+        if not _is_fair(own, names) or await corpus.holds(own):
+            continue
+        look = Look.of(own)
+        for real in sample:
+            is_near = abs(len(real.text) - len(own)) <= LIKE_LENGTH * len(own)
+            if is_near and Look.of(real.text) == look and _is_fair(real.text, names):
+                return Riddle(corpus.quote(real), True) if ctx.bot.chance(50) else Riddle(own, False)
+    raise BacktalkError("I do not know enough here to fool anyone yet. Try again when people have said more.")
+
+
+class Names:
+    """The names that would give a line away, since the bot's own sentences name nobody."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        spelled = [words for name in names if (words := _words(name))]
+        first_names = [words[:1] for words in spelled if len(words[0]) > 2]
+        self._phrases = {" ".join(words) for words in spelled + first_names}
+
+    def found_in(self, line: str) -> bool:
+        words = _words(line)
+        runs = (words[start:end] for end in range(len(words) + 1) for start in range(end))
+        return not self._phrases.isdisjoint(map(" ".join, runs))
+
+
+def _is_fair(line: str, names: Names) -> bool:
+    return FEWEST_WORDS <= len(_words(line)) <= MOST_WORDS and not (
+        TELLTALE.search(line) or names.found_in(line)
+    )
+
+
+def _words(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
