@@ -49,8 +49,8 @@ class EnvSettings(BaseSettings):
 class Config(EnvSettings):
     redis_url: SecretStr | None = None
     redis_cluster: bool = False
-    redis_scrub: bool = False
-    """Have the server rewrite its files after erasures. The embedded server always does."""
+    redis_scrub: bool | None = None
+    """Have the server rewrite its files after erasures. By default it does so if it allows that."""
     data_dir: Path = Field(default_factory=lambda: user_data_path("backtalk"))
     max_messages: PositiveInt = 1_000_000
     prefix: str = Field("!", pattern=r"^\S{1,8}$")

@@ -41,7 +41,7 @@ class Store:
         """The source of every random choice. Seed it to repeat a run."""
         self.directory = directory = Directory(connection, config, terminal)
         self.jobs = jobs = Jobs(connection, clock)
-        self.scrubber = Scrubber(connection, jobs, clock, config.redis_scrub or bool(connection.embedded))
+        self.scrubber = Scrubber(connection, jobs, clock, True if connection.embedded else config.redis_scrub)
         self.remover = remover = Remover(
             directory, jobs, self.scrubber, Whereabouts(directory, jobs, clock), clock
         )

@@ -40,6 +40,10 @@ def test_passwords(backtalk, tmp_path):
         limited = {"BACKTALK_REDIS_URL": f"redis://bot:hunter2@{host}", "BACKTALK_REDIS_SCRUB": "true"}
         unscrubbed = backtalk("forget", "--channel", "main", "--yes", check=False, **limited)
         assert "allow INFO and BGREWRITEAOF" in unscrubbed.stderr
+        by_default = backtalk(
+            "forget", "--channel", "main", "--yes", **limited | {"BACKTALK_REDIS_SCRUB": ""}
+        )
+        assert "allow INFO and BGREWRITEAOF" in by_default.stderr
         assert "password" in refusal(backtalk, f"redis://:hunter3@{host}")
         assert "password" in refusal(backtalk, f"redis://{host}?password=hunter3")
         assert "password" in refusal(backtalk, f"redis://{host}")

@@ -49,7 +49,7 @@ def test_an_unreachable_store_does_not_hide_the_platforms(backtalk):
 
 
 def test_a_careless_server_gets_a_fix_for_each_fault(backtalk, server):
-    careless = backtalk("doctor")
+    careless = backtalk("doctor", BACKTALK_REDIS_SCRUB="false")
     assert "BACKTALK_REDIS_SCRUB=true" in said(careless, "warning")
     assert "slowlog-log-slower-than" in said(careless, "warning")
 

@@ -1,9 +1,13 @@
 """When erased text is to leave the server's disk too."""
 
+import logging
+
 from backtalk.clock import Clock
 from backtalk.jobs import Job, Jobs
-from backtalk.redis.connection import Connection
+from backtalk.redis.connection import Connection, NotAllowedError
 from backtalk.redis.scrubbing import rewrite_files
+
+log = logging.getLogger(__name__)
 
 # In seconds.
 AFTER_ERASURE = 2 * 60
@@ -15,8 +19,10 @@ REWRITE = Job(kind="rewrite")
 
 
 class Scrubber:
-    def __init__(self, connection: Connection, jobs: Jobs, clock: Clock, enabled: bool) -> None:
-        self.enabled = enabled
+    def __init__(self, connection: Connection, jobs: Jobs, clock: Clock, wanted: bool | None) -> None:
+        """If nobody has said whether it is `wanted`, a server that does not allow it is no error."""
+        self.enabled = wanted is not False
+        self._is_required = bool(wanted)
         self._connection = connection
         self._jobs = jobs
         self._clock = clock
@@ -33,5 +39,10 @@ class Scrubber:
         if self.enabled and (await self._jobs.holds(SCRUB) or await self._jobs.holds(REWRITE)):
             await self._jobs.postpone(REWRITE, self._clock.time() + AFTER_ERASURE)
             await self._jobs.finish(SCRUB)
-            await rewrite_files(self._connection)
+            try:
+                await rewrite_files(self._connection)
+            except NotAllowedError as refusal:
+                if self._is_required:
+                    raise
+                log.warning("%s", refusal)
             await self._jobs.finish(REWRITE)

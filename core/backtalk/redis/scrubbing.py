@@ -19,9 +19,9 @@ async def rewrite_files(connection: Connection) -> None:
     except ResponseError:
         raise BacktalkError(FAILED) from None
     except NotAllowedError:
-        raise BacktalkError(
+        raise NotAllowedError(
             "The store would not rewrite its files, so erased text is still "
-            "on its disk: allow INFO and BGREWRITEAOF, or unset BACKTALK_REDIS_SCRUB."
+            "on its disk: allow INFO and BGREWRITEAOF, or set BACKTALK_REDIS_SCRUB=false."
         ) from None
 
 
