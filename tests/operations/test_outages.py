@@ -47,7 +47,7 @@ def test_an_outage_under_load_loses_and_repeats_nothing(server, start_bot, endin
     assert (bot.metric("store_up"), bot.metric("queued_events") > 500) == (0, True)
     assert "cannot reach my store" in bot.ask("!say")
     bot.post(*chatter(5, by="bob"))
-    mention, request = message("backtalk, are you there"), message("!forget me", "bob")
+    mention, request = message("backtalk, glad you are there"), message("!forget me", "bob")
     bot.post(mention, request)
     assert "cannot reach my store" in bot.answers(mention)[0]
     assert "as soon as it is back" in bot.answers(request)[0]
@@ -59,7 +59,7 @@ def test_an_outage_under_load_loses_and_repeats_nothing(server, start_bot, endin
     assert all(bot.outcomes(numbers))
     assert "heron" in bot.ask("!seed heron")
     wait_for(lambda: not bot.metric("queued_events"))
-    assert stored() == outcome(events) | {mention.id: "are you there"}
+    assert stored() == outcome(events) | {mention.id: "glad you are there"}
     assert len(bot.answers(mention)) == len(bot.answers(caught_in_the_queue)) == 1
     wait_for(lambda: bot.get("/health") == (200, "ok"))
     assert bot.metric("errors_total") == 0

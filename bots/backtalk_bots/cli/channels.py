@@ -90,7 +90,7 @@ async def _forget_everywhere(store: Store, user: str, optout: bool, yes: bool) -
         if platform not in held_on:
             await store.erasure.keep_out(platform, user, OPTED_OUT if optout else store.clock.time())
         # A bot may have learned from them while the question was open.
-        if platform in held_on or await anext(store.personal_data(platform, user), None):
+        if platform in held_on or await anext(store.personal_data(platform, user), "") != "":
             count += (await store.erasure.forget(platform, user, opt_out=optout)).messages
     await store.connection.synced()
     if not (holding or optout or count):
