@@ -1,7 +1,7 @@
 """Everything that `from backtalk import ...` offers."""
 
 from backtalk.adapter import Adapter, Host, Page, Reply
-from backtalk.browsing.corpus import Corpus
+from backtalk.browsing.corpus import Corpus, Word
 from backtalk.commands.bot import Bot
 from backtalk.commands.builtin.rights import ways_out
 from backtalk.commands.builtin.scopes import Scope
@@ -66,7 +66,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     "Joined", "Moved", "Lost", "Forgotten", "Followed", "Withdrawn", "Passed", "Identified",
     "Attachment", "Unreacted", "Pressed", "Chosen", "MemberJoined", "MemberLeft", "Banned",
     # Working with a channel's chain and rules
-    "Room", "Corpus", "Sentence", "Source", "Selection", "NothingToSayError", "LimitReachedError",
+    "Room", "Corpus", "Word", "Sentence", "Source", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
     "without_name",
     # Writing an adapter, and running a bot

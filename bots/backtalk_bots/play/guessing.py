@@ -33,6 +33,8 @@ REAL, BOT = "Real", "Bot"
 OPEN_FOR = timedelta(seconds=30)
 CHECK_EVERY = timedelta(seconds=3)
 """How soon a line is taken down once it is erased or blocked."""
+RETRY_SECONDS = 120
+TAKEN_DOWN = Markdown("**Real or bot?** I have taken this line down, so the round does not count.")
 MOST_SEEN = 200
 """A real line is not used again for this many real lines, since only a real one could come twice."""
 MOST_NAMED = 15
@@ -59,7 +61,7 @@ async def guess(ctx: Context) -> None:
     await check_taught(ctx)
     async with _turn(ctx):
         if await _open_round(ctx) and await watch_round.is_set(ctx, ROUND):
-            raise BacktalkError("A round is still open. The answer comes in a moment.")
+            raise BacktalkError("A round is still open. Its answer comes in a moment.")
         await _clear(ctx)
         seen = await ctx.data.get(SEEN, [])
         line, is_real = await find_riddle(ctx, corpus, set(seen))
@@ -117,17 +119,25 @@ async def _review(ctx: Context, early: bool = False) -> None:
         if not (round := await _open_round(ctx)):
             return await _clear(ctx)
         line = _on_show(ctx).get(ctx.channel.key, "")  # A restart loses it.
-        origins = await _origins(ctx, round, line)
-        if origins and not early and ctx.now.timestamp() < round.ends:
+        if not (origins := await _origins(ctx, round, line)):
+            return await _take_down(ctx, round)
+        if not early and ctx.now.timestamp() < round.ends:
             return None
         guesses = await _guesses(ctx)
         await _clear(ctx)
-        if origins:
-            shown = Markdown("**Real or bot?**\n“{}”\n").format(line) if line else Markdown()
-            text = shown + _answer(round, origins) + "\n" + await _scored(ctx, round, guesses)
-        else:
-            text = Markdown("**Real or bot?** I have taken this line down, so the round does not count.")
-    return await ctx.edit(round.post, text, close=True)
+        results = await _scored(ctx, round, guesses)
+    shown = Markdown("**Real or bot?**\n“{}”\n").format(line) if line else Markdown()
+    return await ctx.edit(round.post, shown + _answer(round, origins) + "\n" + results, close=True)
+
+
+async def _take_down(ctx: Context, round: Round) -> None:
+    """Edit the line away. If the platform refuses, the round stays for a while, so the timer tries again."""
+    try:
+        await ctx.edit(round.post, TAKEN_DOWN, close=True)
+    except BacktalkError:
+        if ctx.now.timestamp() < round.ends + RETRY_SECONDS:
+            raise
+    await _clear(ctx)
 
 
 async def _origins(ctx: Context, round: Round, line: str) -> list[Message] | None:
@@ -142,7 +152,7 @@ async def _origins(ctx: Context, round: Round, line: str) -> list[Message] | Non
 
 def _answer(round: Round, origins: list[Message]) -> Markdown:
     if round.is_real:
-        return Markdown("**Real!** Someone really said that.")
+        return Markdown("**Real!** Someone did say that.")
     return Markdown("**Bot!** I made that out of {}.").format(counted(len(origins), "message"))
 
 

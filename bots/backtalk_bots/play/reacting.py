@@ -1,11 +1,11 @@
 """Reacting to a message with the emoji that people here use about such things."""
 
 from collections import Counter
-from math import log
+from heapq import nlargest
 
 import regex
 
-from backtalk import Context, Corpus, Message, listen
+from backtalk import Context, Corpus, Message, Word, listen
 from backtalk_bots.markov.talk import may_reply
 from backtalk_bots.markov.unasked import is_hushed, percentage_setting
 
@@ -15,10 +15,15 @@ REACTIONS = percentage_setting(
 
 EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}[\ufe0f\p{EMod}])\X|<a?:\w+:\d+>")
 """What can be a reaction: a picture, or a custom emoji. A keycap is left out, as it could count as a vote."""
-RELATED = 60
-FEWEST_USES = 2
-LEAST_SURPRISE = 4
-"""How far an emoji must beat chance, as a log-likelihood ratio."""
+SUBJECTS, RELATED = 3, 60
+"""How many of a message's words are followed up, and how many messages are read for each."""
+LEAST_WEIGHT, LEAST_LEAD = 0.3, 0.08
+
+
+@REACTIONS.changed
+async def mention_condition(ctx: Context) -> str | None:
+    condition = "I react only where people here have often used one emoji about the subject."
+    return condition if ctx.room.settings[REACTIONS] else None
 
 
 def _may_react(ctx: Context) -> bool:
@@ -34,13 +39,19 @@ async def react(ctx: Context, message: Message) -> None:
 
 
 async def fitting_emoji(corpus: Corpus, text: str, message_id: str = "") -> str:
-    """The emoji that messages on a text's subject use most beyond chance, or nothing if none stands out."""
-    related = [one.text for one in await corpus.related(text, RELATED) if one.id != message_id]
-    uses = Counter(emoji for other in dict.fromkeys(related) for emoji in dict.fromkeys(EMOJI.findall(other)))
-    surprises = {}
-    for emoji, times in uses.most_common(5):
-        if times >= FEWEST_USES and (known := await corpus.words(emoji)):
-            expected = known[0].share * len(related)
-            surprises[emoji] = times * log(times / expected) - (times - expected) if times > expected else 0
-    best = max(surprises, key=surprises.__getitem__, default="")
-    return best if best and surprises[best] >= LEAST_SURPRISE else ""
+    """The emoji that goes best with one of a text's subjects, or nothing if none stands out."""
+    words = [word for word in await corpus.words(text) if word.uses > 1 and word.weight >= LEAST_WEIGHT]
+    leads = {"": LEAST_LEAD}
+    for word in nlargest(SUBJECTS, words, key=lambda word: word.weight):
+        related = {one.text for one in await corpus.related(word.text, RELATED) if one.id != message_id}
+        uses = Counter(emoji for other in related for emoji in set(EMOJI.findall(other)))
+        for emoji, times in uses.most_common(3):
+            if times > 1 and (known := await corpus.words(emoji)):
+                leads[emoji] = max(leads.get(emoji, 0), _lead(known[0], times, len(related)))
+    return max(leads, key=leads.__getitem__)
+
+
+def _lead(emoji: Word, times: int, related: int) -> float:
+    """By how much its share of the related messages beats thrice its share of others. One use is chance."""
+    others = max(emoji.uses / emoji.share - related, 1)
+    return (times - 1) / related - 3 * (emoji.uses - times) / others

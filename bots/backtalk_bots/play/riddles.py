@@ -11,14 +11,15 @@ import regex
 
 from backtalk import BacktalkError, Context, Corpus, Sentence
 
-SAMPLED = 250
-MOST_TRIES = 12
+SAMPLED = 400
+MOST_TRIES = 30
 FEWEST_WORDS, MOST_WORDS = 5, 25
 LIKE_LENGTH = 0.2
 
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+")
 TELLTALE = regex.compile(r"[\n@*_~`|<>\[\]{}#\\/=]|:\w+:|^\S+:|\w\.\w\w|  ")
 """More lines than one, a call to someone, an address, code or markup."""
+COMMA = regex.compile(r"[,;、，،]| [-–—] ")
 INNER_STOP = regex.compile(r"[.!?。！？…]+ *\w")
 PICTURE = regex.compile(r"\p{Extended_Pictographic}|[:;]-?[()DP]")
 
@@ -33,16 +34,21 @@ class Look(NamedTuple):
 
     has_capital: bool
     ending: str
+    commas: int
+    """Up to two. The bot often joins its pieces at one."""
     has_two_sentences: bool
     has_picture: bool
     has_aside: bool
 
     @classmethod
     def of(cls, line: str) -> "Look":
-        ending = line[-1] if line[-1] in ".!?。！？" else "a" * line[-1].isalnum()
-        aside = any(mark in line for mark in '("“«')
         return cls(
-            line[0].isupper(), ending, bool(INNER_STOP.search(line)), bool(PICTURE.search(line)), aside
+            has_capital=line[0].isupper(),
+            ending=line[-1] if line[-1] in ".!?。！？" else "letter" if line[-1].isalnum() else "symbol",
+            commas=min(len(COMMA.findall(line)), 2),
+            has_two_sentences=bool(INNER_STOP.search(line)),
+            has_picture=bool(PICTURE.search(line)),
+            has_aside=any(mark in line for mark in '("“«'),
         )
 
 
@@ -53,7 +59,8 @@ async def find_riddle(ctx: Context, corpus: Corpus, seen: Container[str]) -> Rid
     sample = [one for one in await corpus.sample(SAMPLED) if one.id not in seen and one.id not in recent]
     for _ in range(MOST_TRIES if sample else 0):
         own = await corpus.speaker.say()
-        if not _is_fair(own, names) or await corpus.holds(own):
+        is_spliced = len({source.id for source in own.sources}) > 1
+        if not (is_spliced and _is_fair(own, names)) or await corpus.holds(own):
             continue
         look = Look.of(own)
         for real in sample:

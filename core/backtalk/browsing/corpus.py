@@ -20,6 +20,7 @@ from backtalk.text.wordlist import plain_form
 
 MOST_WORDS = 250
 """How many different words are looked up at once."""
+FAR_MORE = 1.5
 MOST_RELATED, RELATED_BYTES = 200, 50_000
 
 
@@ -30,7 +31,7 @@ class Word(NamedTuple):
     share: float
     """Uses per message."""
     weight: float
-    """How much it tells of a message's subject: near 0 for `the`, and about 1 or more for a topic."""
+    """How much it tells of a message's subject. Rare words that come in bursts tell most."""
 
 
 class Profile(NamedTuple):
@@ -89,13 +90,13 @@ class Corpus:
         recurring = [
             word
             for word, times in theirs.most_common(2 * MOST_WORDS)
-            if times > 1 and len(word) > 2 and not word[:1].isdigit() and word.decode() not in names
+            if times > 1 and _is_a_word(word) and word.decode() not in names
         ]
         known = await usage.of_words(chain, recurring, pages=0)
 
         def surprise(word: bytes) -> float:
-            """It grows with how far their use is above the channel's, and slowly with the evidence."""
-            return log(theirs[word]) * log((theirs[word] + 1) / (known[word].share * len(records) + 1))
+            """Above 0 if they use it far more than the channel does. It grows slowly with the evidence."""
+            return log(theirs[word]) * log(theirs[word] / (FAR_MORE * known[word].share * len(records) + 0.5))
 
         best = (word for word in nlargest(3 * count, known, key=surprise) if surprise(word) > 0)
         return Profile(bag.size, [word.decode() for word in filter(self._may_show, best)][:count])
@@ -118,6 +119,11 @@ class Corpus:
 
     def _may_show(self, word: bytes) -> bool:
         return may_show(word.decode()) and not self.speaker.blocked.found_in(word.decode())
+
+
+def _is_a_word(word: bytes) -> bool:
+    """Whether it is worth listing: not a number, a mark, or one or two Latin letters."""
+    return len(word) > 2 and (word[:1].isalpha() or not word.isascii())
 
 
 def _words_of(text: str) -> Sequence[bytes]:

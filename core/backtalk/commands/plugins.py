@@ -28,11 +28,15 @@ class Plugins:
         self.timers: dict[tuple[str, str], Timer] = {}
         """By plugin and name."""
         self.hooks: list[Hook] = []
-        self.settings: dict[str, Setting[Any]] = {setting.name: setting for setting in CORE_SETTINGS}
+        self.settings: dict[str, Setting[Any]] = {
+            one.name: one for one in CORE_SETTINGS if not one.overridable
+        }
         self.owners: dict[object, str] = {}
         """The name of the plugin that each came from, under which its data is kept."""
         for module in (*modules, builtin):
             self._gather(_load(module) if isinstance(module, str) else module)
+        for setting in CORE_SETTINGS:
+            self.settings.setdefault(setting.name, setting)
         if self.commands["set"] is builtin.set_:
             self.commands["set"] = builtin.set_.with_choices("name", self.settings)
             self.owners[self.commands["set"]] = builtin.__name__
