@@ -1,4 +1,4 @@
-"""Blocks and erasures find a word behind look-alike letters, and before a Korean particle."""
+"""Blocks and erasures find a word behind look-alike letters or before a Korean particle."""
 
 import pytest
 
@@ -30,6 +30,11 @@ FOUND = [
     ("물", "물로 씻어"),
     ("spam", "spam이 싫어"),
     ("spam", "ѕpam을 먹자"),
+    ("ℹ️", "see ℹ️ here"),
+    ("ℹ️", "more infoℹ"),
+    ("㊗️", "やった㊗️です"),
+    ("™️", "soon™"),
+    ("mint", "Ⓜ️ℹ️nt"),
 ]
 MISSED = [
     ("cop", "какой сор"),
@@ -37,6 +42,8 @@ MISSED = [
     ("сор", "a cop, а не он"),
     ("spam", "ѕpammer"),
     ("cafe", "the сafé"),
+    ("ℹ️", "i think so"),
+    ("㊗️", "お祝い"),
     ("사", "사과 먹자"),
     ("곰", "곰팡이 폈다"),
     ("양이", "고양이가 왔다"),
@@ -52,5 +59,5 @@ def test_a_block_finds_it(word, text, others):
 @pytest.mark.parametrize(("word", "text"), FOUND)
 async def test_forget_word_finds_it_too(bot, word, text):
     await teach(bot, text, "какой сор", "곰팡이 폈다")
-    await confirmed(bot, f'!forget word "{word}"')
+    await confirmed(bot, f'!forget word "{word}"' if " " in word else f"!forget word {word}")
     assert await known(bot.engine.store) == ["какой сор", "곰팡이 폈다"]

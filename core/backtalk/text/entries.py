@@ -9,7 +9,16 @@ import regex
 
 from backtalk.text.korean import HANGUL, particles_after
 from backtalk.text.lookalikes import RESPELLINGS
-from backtalk.text.reading import BORDERLESS, INVISIBLE, LETTER, NOT_HANGUL, atoms, comparable, skeleton
+from backtalk.text.reading import (
+    BORDERLESS,
+    INVISIBLE,
+    LETTER,
+    NOT_HANGUL,
+    atoms,
+    comparable,
+    keeping_emoji,
+    skeleton,
+)
 from backtalk.text.tokens import fold
 
 WRAPPED = re.compile(r"(\|\||\*\*|__|~~|`{1,3})(\W*+\w.*)\1|[\"“„«'‘](\W*+\w.*)[\"”“»']")
@@ -27,10 +36,10 @@ LONGEST_TRACE = 20
 
 def listed_form(typed: str) -> str:
     """A typed word or phrase as lists hold it, or "" if there is nothing in it to match."""
-    text = " ".join(INVISIBLE.sub("", fold(typed)).split())
+    text = " ".join(INVISIBLE.sub("", keeping_emoji(fold, typed)).split())
     if wrapped := WRAPPED.fullmatch(text):
         text = (wrapped[2] or wrapped[3]).strip()
-    return END_PUNCTUATION.sub("", text) if comparable(text).strip() else ""
+    return END_PUNCTUATION.sub("", text) if keeping_emoji(comparable, text).strip() else ""
 
 
 def run_together(text: str) -> str:
@@ -76,7 +85,7 @@ class Part(NamedTuple):
 class Entry:
     def __init__(self, listed: str) -> None:
         visible = listed if listed.isascii() else INVISIBLE.sub("", listed)
-        self.words = [Part.of(word) for word in comparable(visible).split()]
+        self.words = [Part.of(word) for word in keeping_emoji(comparable, visible, " ").split()]
 
     def atoms(self) -> Iterator[Part]:
         return (atom for word in self.words for atom in word.atoms())

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
@@ -20,6 +21,8 @@ DECORATION = re.compile(
     r"[\u0300-\u036f\u0488\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20e2\u20e4-\u20ff\ufe20-\ufe2f]"
 )
 ACCENT = regex.compile(rf"[\p{{M}}&&{LETTER}]", regex.V1)
+LETTERED_EMOJI = regex.compile(r"([\p{Extended_Pictographic}&&\p{NFKC_QC=N}])\ufe0f?", regex.V1)
+"""Those that Unicode folds into other characters, as it does the information sign into `i`."""
 ASCII_ATOM = re.compile(r"[a-z0-9]+|\S")
 ATOM = regex.compile(rf"{NOT_HANGUL}+|\p{{Hangul}}+|\S", regex.V1)
 
@@ -33,19 +36,28 @@ def comparable(text: str) -> str:
     return DECORATION.sub("", unicodedata.normalize("NFC", GREEK_ACCENT.sub("", apart)))
 
 
+def keeping_emoji(fold: Callable[[str], str], text: str, gap: str = "") -> str:
+    """Text that is folded apart from its emoji, which stay themselves with a `gap` on either side."""
+    pieces = [text] if text.isascii() else LETTERED_EMOJI.split(text)
+    pieces[::2] = map(fold, pieces[::2])
+    return gap.join(pieces)
+
+
 def as_shown(text: str) -> str:
     """Text as it is displayed, when markdown or invisible characters sit inside a word."""
     return MARKDOWN.sub("", text if text.isascii() else INVISIBLE.sub("", text))
 
 
 def readings(text: str) -> tuple[str, ...]:
-    """Comparable text as it is typed, as it is shown, and with its look-alike letters replaced."""
+    """Comparable text as typed, as shown, with look-alike letters replaced, and with emoji kept."""
     typed = comparable(text)
     shown = as_shown(typed)
-    forms = (typed,) if shown == typed else (typed, shown)
-    if shown.isascii() or not lookalikes.has_mixed_word(shown):
-        return forms
-    return (*forms, *{comparable(other) for form in forms for other in lookalikes.unmixed(form)})
+    forms: tuple[str, ...] = (typed,) if shown == typed else (typed, shown)
+    if not shown.isascii() and lookalikes.has_mixed_word(shown):
+        forms += tuple({comparable(other) for form in forms for other in lookalikes.unmixed(form)})
+    if not unicodedata.is_normalized("NFKC", text) and LETTERED_EMOJI.search(text):
+        forms += (keeping_emoji(comparable, text, " "),)
+    return forms
 
 
 def skeleton(text: str) -> str:
