@@ -179,13 +179,20 @@ async def test_someone_alone_at_a_terminal_need_not_wait(bot, chat):
     assert "Ann." in bot.replies[post].text
 
 
-async def test_plays_from_the_channels_source(bot, chat):
+async def test_quotes_a_source_only_if_it_is_public(bot, chat, monkeypatch):
     await mod(bot, "!set talk off")
     await teach(bot, "hello")
-    assert "source" in (await bot.say("!set source #general", "mod", channel=OTHER))[-1]
+    for text in ("!set source #general", "!confirm"):
+        await bot.say(text, "mod", channel=OTHER)
     _, post = await ask(bot, channel=OTHER)
     await bot.advance("34s")
     assert bot.replies[post].text.endswith("Nobody guessed.")
+
+    async def all_but_the_source(server):
+        return [OTHER]
+
+    monkeypatch.setattr(bot, "public_channels", all_but_the_source)
+    assert "quotes real messages" in (await bot.say("!guess", channel=OTHER))[0]
 
 
 async def test_says_why_it_cannot_play(bot):

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from backtalk import (
     BacktalkError,
     Bot,
+    Channel,
     Chosen,
     Context,
     Deleted,
@@ -59,6 +60,8 @@ async def guess(ctx: Context) -> None:
     """Play real or bot: did someone here say this line, or did I make it up?"""
     corpus = ctx.room.corpus
     await check_taught(ctx)
+    if not await _may_quote(ctx, corpus.channel):
+        raise BacktalkError("This game quotes real messages, so play it in the channel that I talk from.")
     async with _turn(ctx):
         if await _open_round(ctx) and await watch_round.is_set(ctx, ROUND):
             raise BacktalkError("A round is still open. Its answer comes in a moment.")
@@ -111,6 +114,13 @@ async def erase_player(ctx: Context, forgotten: Forgotten) -> None:
     async with _turn(ctx):
         await ctx.data.delete(GUESS + forgotten.user.id)
         await scores.erase(ctx, forgotten.user)
+
+
+async def _may_quote(ctx: Context, source: Channel) -> bool:
+    """A channel is shared only to be remixed, so it is quoted elsewhere only if anyone can read it anyway."""
+    if source.key == ctx.channel.key:
+        return True
+    return source.key in {one.key for one in await ctx.adapter.public_channels(ctx.channel.server)}
 
 
 async def _review(ctx: Context, early: bool = False) -> None:

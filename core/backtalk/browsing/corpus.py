@@ -42,7 +42,10 @@ class Profile(NamedTuple):
 
 @dataclass
 class Corpus:
-    """It gives no message or word that the bot may not say."""
+    """It gives no message or word that the bot may not say.
+
+    If `channel` is another's source, its people agreed to be remixed there, and not to be quoted.
+    """
 
     speaker: Speaker
     """The voice that these messages make."""
