@@ -49,8 +49,8 @@ async def around(room: Room, typed: str) -> dict[str, object]:
         "counted": len(found),
         "estimated": {"total": not sample.is_total_exact, "edges": not sample.is_whole},
         "apart": sorted(apart, key=lambda other: -other[1])[:NEAR_MISSES],
-        "before": await _side(room, found, nameable, is_before=True),
-        "after": await _side(room, found, nameable, is_before=False),
+        "before": await _side(room, phrase, found, nameable, is_before=True),
+        "after": await _side(room, phrase, found, nameable, is_before=False),
     }
 
 
@@ -90,7 +90,9 @@ async def _nameable(room: Room, some: Iterable[Use]) -> set[str]:
     }
 
 
-async def _side(room: Room, found: list[Use], nameable: set[str], *, is_before: bool) -> dict[str, object]:
+async def _side(
+    room: Room, phrase: Phrase, found: list[Use], nameable: set[str], *, is_before: bool
+) -> dict[str, object]:
     tally: dict[bytes, float] = defaultdict(float)
     named: dict[bytes, float] = defaultdict(float)
     async for use in paced(found):
@@ -99,6 +101,11 @@ async def _side(room: Room, found: list[Use], nameable: set[str], *, is_before: 
         tally[word] += use.weight
         if use.record.id in nameable:
             named[word] += use.weight
+    phrases, centre = _phrases(room.blocked), b"".join(phrase.words)
+    async for word in paced(list(named) if phrases.words else []):
+        # In a script without spaces, words that a comma parted could spell a blocked one on the chart.
+        if phrases.found_in((word + centre if is_before else centre + word).decode()):
+            del named[word]
     boundary = tally.pop(START, 0)
     words = contents.commonest(Counter({w: round(n) for w, n in named.items()}), NEIGHBOURS, room.blocked)
     others = round(sum(tally.values()) - sum(named[word.encode()] for word, _ in words))

@@ -75,6 +75,12 @@ async def test_nothing_blocked_is_offered_as_a_near_miss(store, ask):
         assert "Nobody has said" in await ask("graph", 422, word=typed)
 
 
+async def test_a_neighbour_across_a_comma_does_not_spell_a_blocked_word(store, ask):
+    await (await teach(store, "今、日が出た")).block("今日")
+    assert (await ask("graph", word="今"))["after"]["words"] == []
+    assert (await ask("graph", word="日"))["before"]["words"] == []
+
+
 async def test_a_hole_is_not_charted_and_nothing_is_a_neighbour_across_one(store, ask):
     await teach(store, "see example.org now", "これhttps://example.org/a。です")
     for word in ("see", "これ"):

@@ -84,6 +84,10 @@ async def test_slow_answers_are_waited_for_in_sight_and_come_in_order(store, pag
     await (await held.get()).continue_()
     await expect(talk).to_have_text(["any tea?tea is good", "any zebras?zebras run fast"])
 
+    for number in range(4):  # Old exchanges make room, but none that is still waiting.
+        await try_saying(page, f"tea {number}")
+    await expect(talk).to_have_text([f"tea {number}Thinking…" for number in range(4)])
+
 
 async def test_a_channel_that_talks_from_another_names_it_where_the_seed_is_not_found(
     store, page, visit, ask

@@ -17,23 +17,24 @@ export function answerBox({ channel }, signal) {
     input.value = "";
     const reply = el("div.reply", {}, el("p.hint.waiting", {}, "Thinking…"));
     const row = el("li", {}, el("p.prompt", { dir: "auto" }, readable(text)), reply);
-    const earlier = [...exchanges];
+    const exchange = { row };
+    exchanges.push(exchange);
     list.append(row);
+    row.scrollIntoView({ block: "nearest" });
 
     // It waits for its turn, and a refusal stands only until the channel can answer.
-    const asking = watch("answer", {
+    exchange.asking = watch("answer", {
       parameters: () => ({ channel }),
       body: () => ({ text }),
-      wanted: () => !earlier.some(isWaiting),
+      wanted: () => !isWaiting(exchange) || exchanges.find(isWaiting) === exchange,
       every: 3000,
       signal,
       answered(sentence) {
-        asking.stop();
+        exchange.asking.stop();
         reply.replaceChildren(sentences.shown(sentence));
       },
       refused: (reason) => reply.textContent === reason || reply.replaceChildren(el("p.wrong", {}, reason)),
     });
-    exchanges.push({ row, asking });
     while (exchanges.length > EXCHANGES && !isWaiting(exchanges[0])) {
       const oldest = exchanges.shift();
       oldest.asking.stop();
