@@ -91,9 +91,12 @@ class Driver(TestBot):
 
 
 @asynccontextmanager
-async def driver(folder: Path | None = None) -> AsyncIterator[Driver]:
+async def driver(folder: Path | None = None, guide: str = "off") -> AsyncIterator[Driver]:
     with TemporaryDirectory() as scratch:
-        config = Config.model_construct(data_dir=folder or Path(scratch), max_messages=2_000_000)
+        config = Config.model_construct(data_dir=folder or Path(scratch), max_messages=2_000_000, guide=guide)
         async with await Store.open(config) as store:
             store.rng.seed(0)
+            if store.guide:
+                store.guide.deadline = 60  # A busy machine must not change what is measured.
+                await store.guide.load()
             yield Driver(store)

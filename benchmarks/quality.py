@@ -1,5 +1,6 @@
 """What can be counted in replies without reading them. A model judges the topic."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -7,10 +8,10 @@ from pathlib import Path
 from statistics import fmean
 from string import punctuation
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from onnxruntime import InferenceSession
 from tokenizers import Tokenizer
 
 from benchmarks import peers
@@ -36,7 +37,10 @@ def later_prompts(lines: Sequence[Line]) -> list[str]:
 
 
 @cache
-def _embedder() -> tuple[Tokenizer, InferenceSession]:
+def _embedder() -> tuple[Tokenizer, Any]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession
+
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
     tokenizer.enable_padding()
     tokenizer.enable_truncation(128)

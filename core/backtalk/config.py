@@ -55,6 +55,8 @@ class Config(EnvSettings):
     max_messages: PositiveInt = 1_000_000
     prefix: str = Field("!", pattern=r"^\S{1,8}$")
     plugins: str = ""
+    guide: str = "off"
+    """`on` for the default model, or a model's hub name or folder."""
     contact: str = ""
     """How people reach the operator; `!privacy` shows it."""
     metrics_port: int | None = Field(None, ge=1, le=65_535)

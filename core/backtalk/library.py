@@ -61,7 +61,10 @@ class MarkovChain:
     async def answer(self, prompt: str, *, length: int | None = None, order: int | None = None) -> Sentence:
         """A sentence that answers the prompt."""
         _check_strings(prompt)
-        return await (await self._speaker(length, order)).answer(prompt)
+        speaker = await self._speaker(length, order)
+        if self.room.guide:
+            await self.room.guide.load(speaker.chain)
+        return await speaker.answer(prompt)
 
     async def forget(self, *ids: str | None) -> None:
         """Unlearn messages, exactly and for good. It takes whatever `learn` gave, None too."""

@@ -14,6 +14,7 @@ from backtalk.chain.chain import Chain
 from backtalk.clock import Clock
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
+from backtalk.guide.guide import Guide
 from backtalk.learning import editing, learner
 from backtalk.learning.admission import Terms
 from backtalk.learning.batch import Report
@@ -28,7 +29,7 @@ from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
 from backtalk.rules.rulebook import Changes, Rulebook
 from backtalk.rules.rules import word_list
-from backtalk.rules.settings import Mimic, Settings
+from backtalk.rules.settings import GUIDE, Mimic, Settings
 from backtalk.speech.memory import Memory
 from backtalk.speech.speaker import Speaker
 from backtalk.text.wordlist import WordList
@@ -46,6 +47,7 @@ class Services:
     erasure: Erasure
     retention: Retention
     remover: Remover
+    guide: Guide | None
     memories: WeakKeyDictionary[Rulebook, Memory] = field(default_factory=WeakKeyDictionary)
 
 
@@ -168,7 +170,18 @@ class Room:
             blocked=self.blocked if source is self else word_list(self.blocked.words | source.blocked.words),
             rng=self._services.rng,
             said=memories.get(self.book) or memories.setdefault(self.book, Memory()),
+            guide=self.guide,
+            refreshed=self._refreshed_speaker,
         )
+
+    @property
+    def guide(self) -> Guide | None:
+        """The operator's guide, unless there is none or it is turned off here."""
+        return self._services.guide if self._services.guide and self.settings[GUIDE] else None
+
+    async def _refreshed_speaker(self) -> Speaker:
+        await self.refresh()
+        return self.operators_speaker
 
     async def sample(self, count: int, author: str = "") -> list[Message]:
         """Up to `count` of its own messages at random, without any that the bot may not say."""

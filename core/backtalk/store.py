@@ -9,6 +9,7 @@ from backtalk.clock import Clock
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
+from backtalk.guide.guide import Guide
 from backtalk.jobs import Jobs
 from backtalk.learning.indexing import resume_indexing
 from backtalk.migration import migrate_store
@@ -49,7 +50,10 @@ class Store:
         self.retention = Retention(directory, jobs, remover, clock)
         self.staging = Staging(connection, directory, jobs, remover)
         self.tracer = Tracer(connection, directory, jobs, clock)
-        self._services = Services(clock, self.rng, directory, self.erasure, self.retention, remover)
+        self.guide = Guide.named(config.guide)
+        self._services = Services(
+            clock, self.rng, directory, self.erasure, self.retention, remover, self.guide
+        )
         resume_indexing(jobs, connection, at_once=terminal)
 
     @classmethod

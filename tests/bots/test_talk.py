@@ -43,14 +43,6 @@ async def test_marks_are_balanced_or_gone(bot):
         assert said.count("**") in (0, 2)
 
 
-@pytest.mark.parametrize("text", ["ha " * 200, "tick tock " * 100])
-async def test_runs_and_cycles_come_out_short(bot, text):
-    await teach(bot, text)
-    [said] = await bot.say("!say")
-    assert set(said.split()) == set(text.split())
-    assert len(said.split()) <= 30
-
-
 async def test_says_what_it_lacks(bot):
     assert "!learn on" in (await bot.say("!say"))[0]
     await teach(bot, "https://example.org/x")

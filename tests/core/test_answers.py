@@ -6,8 +6,10 @@ from random import Random
 
 import pytest
 
-from backtalk import User
+from backtalk import Selection, User
+from backtalk.speech import habits
 from backtalk.speech.memory import Memory
+from backtalk.speech.request import Question
 from tests.chatting import ago
 from tests.core.teaching import message, taught
 from tests.core.test_speech import CHAT
@@ -38,18 +40,20 @@ async def room(store):
 )
 async def test_small_talk_gets_what_people_say_next(room, prompt, response):
     sentence = await room.speaker.answer(prompt)
-    assert sentence == response
-    [source] = sentence.sources
+    assert sentence.startswith(response)
+    source = sentence.sources[0]
     assert (await room.chain.find([source.id]))[source.id].record.text == response
 
 
 @pytest.mark.parametrize(("authors", "is_said"), [(["bob", "cyd"], False), (["bob", "cyd", "dee"], True)])
-async def test_a_phrase_is_said_whole_only_if_three_people_have_said_it(store, authors, is_said):
+async def test_a_phrase_of_three_words_is_said_whole_only_if_three_people_have_said_it(
+    store, authors, is_said
+):
     chat = []
     for author in authors * 30:
-        chat += [message("thanks", "ann"), message("any time", author), *CHAT[:8]]
-    speaker = (await taught(store, *chat)).speaker
-    assert (await speaker.answer("thanks") == "any time") == is_said
+        chat += [message("thanks", "ann"), message("oh any time", author), *CHAT[:8]]
+    choices = await (await taught(store, *chat)).speaker.answers(Question("thanks"), 20)
+    assert ("oh any time" in [choice.sentence for choice in choices]) == is_said
 
 
 async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store):
@@ -59,7 +63,7 @@ async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store
 
 async def test_a_young_channel_greets_back_in_other_words(store):
     room = await taught(store, *exchanges(("hi", "hello there"), ("hi", "hey")))
-    assert await room.speaker.answer("hi") in {"hello there", "hey"}
+    assert (await room.speaker.answer("hi")).startswith(("hello there", "hey"))
 
 
 @pytest.mark.parametrize("question", ["do you like beer?", "do you like beer"])
@@ -90,7 +94,8 @@ async def test_nobody_is_named_but_the_asker(store):
     speaker = (await taught(store, message("hello", "bob"), *lines, *CHAT)).speaker
     strangers = [await speaker.answer("green cake, green top") for _ in range(5)]
     assert not [answer for answer in strangers if "bob" in answer or "Zed" in answer]
-    assert "bob" in await speaker.answer("green cake", asker="Bob")
+    choices = await speaker.answers(Question("green cake", asker="Bob"), 20)
+    assert [choice for choice in choices if "bob" in choice.sentence]
 
 
 async def test_a_name_that_is_part_of_its_sentence_is_not_cut_off(store):
@@ -123,44 +128,57 @@ async def test_a_prompt_with_a_topic_keeps_it(room, store):
         assert "trombone" in await speaker.answer("do you play the trombone?", context=["the beagle"] * 3)
 
 
-async def test_a_phrase_that_needs_an_occasion_is_not_said_without_one(room):
-    answers = {await room.speaker.answer(f"the quasar number {n} has collapsed") for n in range(20)}
-    assert answers.isdisjoint({"thanks", "no problem", "welcome aboard", "doing fine"})
-
-
-async def test_a_reaction_that_suits_anything_is_not_said_again_soon(store):
-    chat = exchanges(*[("oh", "oh I like that one"), ("I like that one", "I think so")] * 20)
+async def test_an_unknown_remark_gets_a_sentence_and_seldom_filler(store):
+    chat = exchanges(*[("I like that one", "ok"), ("I think so", "lol")] * 20)
     speaker = (await taught(store, *chat)).speaker
-    answers = [await speaker.answer(f"quasar{n} collapsed yesterday at noon") for n in range(12)]
-    assert [at for at, answer in enumerate(answers) if answer == "oh"] == [0, 4, 8]
+    answers = [await speaker.answer(f"quasar{n} collapsed yesterday") for n in range(20)]
+    assert len(set(answers)) == 20
+    assert sum(len(answer.split()) <= 2 for answer in answers) <= 3
+
+
+async def test_a_word_of_the_prompt_is_found_in_another_form(store):
+    plurals = [f"{thing}s" for thing in ("violin", "ladder", "kettle", "comet", "tractor")]
+    speaker = (await taught(store, *CHAT, *plurals, *BEAGLE)).speaker
+    assert "beagle" in await speaker.answer("beagles!")
+
+
+async def test_a_question_that_takes_a_yes_or_a_no_may_get_one(store):
+    speaker = (await taught(store, *CHAT, *["yes", "no"] * 5, "my beagle sings")).speaker
+
+    async def openings(prompt):
+        return {choice.sentence.split(".")[0] for choice in await speaker.answers(Question(prompt), 20)}
+
+    assert {"yes", "no"} <= await openings("are beagle songs good")
+    assert {"yes", "no"}.isdisjoint(await openings("are beagle songs good or bad"))
+
+
+async def test_the_two_sentences_of_an_answer_each_have_their_source(store):
+    room = await taught(store, first := message("my beagle sings"), second := message("Trombones are loud!"))
+    answer = await room.speaker.answer("beagle trombones")
+    assert answer in ("my beagle sings. Trombones are loud!", "Trombones are loud! my beagle sings")
+    assert {source.id for source in answer.sources} == {first.id, second.id}
+
+
+@pytest.mark.parametrize("name", ["zed", "Mary Lou"])
+async def test_being_forgotten_does_not_make_a_name_sayable(store, name):
+    theirs = [message(f"hello {n}", author=User(id="42", name=name)) for n in range(10)]
+    others = [f"{name} {line}" for line in CHAT[:4]] + [f"{line} with {name} again" for line in CHAT[4:8]]
+    room = await taught(store, *theirs, *others, *CHAT[8:], *[f"filler{n}" for n in range(100)])
+    await room.erase(Selection(author="42"))
+    said = [await room.speaker.say() for _ in range(80)]
+    assert not [sentence for sentence in said if name in sentence]
+
+
+async def test_habits_are_dropped_after_a_while(room):
+    await room.speaker.say()
+    assert room.chain.keys.room in habits.KEPT
+    habits.KEPT.expire(habits.KEPT.timer() + habits.KEPT_SECONDS)
+    assert room.chain.keys.room not in habits.KEPT
 
 
 async def test_history_that_was_learned_newest_first_is_read_forwards(store):
     pairs = [("thanks", "no problem"), ("I'm new here", "welcome aboard")]
     chat = exchanges(*Random(0).sample(pairs * 30, 60))
     timed = [one.model_copy(update={"time": ago(minutes=len(chat) - at)}) for at, one in enumerate(chat)]
-    assert await (await taught(store, *reversed(timed))).speaker.answer("thanks") == "no problem"
-
-
-class TestStockPhrases:
-    """With nothing better to say, it takes a phrase that suits the occasion, however common others are."""
-
-    @pytest.fixture
-    async def speaker(self, store):
-        pairs = [("is it raining?", "yes"), ("thanks for that", "thanks", "no problem"), ("thanks",)]
-        pairs += [("ok", "ok I will see to that"), *[("I see", "I think so too")] * 2]
-        chat = exchanges(*Random(0).sample(pairs * 20, 120))
-        for at in range(0, len(chat), 15):
-            chat.insert(at, message("hello", f"visitor{at}"))
-        store.rng.seed(0)
-        return (await taught(store, *chat)).speaker
-
-    async def test_an_unknown_remark(self, speaker):
-        assert await speaker.answer("zzyzx quux") == "ok"
-
-    async def test_a_question_that_takes_a_yes_or_a_no(self, speaker):
-        assert await speaker.answer("is zzyzx quux?") == "yes"
-
-    async def test_a_greeting_is_for_a_greeting_alone(self, speaker):
-        assert await speaker.answer("hello zzyzx") == "hello"
-        assert "hello" not in [await speaker.answer(f"zzyzx {n}") for n in range(10)]
+    speaker = (await taught(store, *reversed(timed))).speaker
+    assert (await speaker.answer("thanks")).startswith("no problem")

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from backtalk.errors import NothingToSayError
+from backtalk.speech.memory import Memory
 from backtalk.text.wordlist import WordList
 from tests.core.teaching import message, taught
 
@@ -86,7 +87,7 @@ async def test_unspaced_text_changes_message_where_more_than_two_characters_agre
     distractions = ["母が駅前の店で猫缶を買った", "子供も動物園で寝ている"] * 5
     cats = ["今朝は近くの公園で猫を見ました", "昨日も大きな公園で猫と遊んだよ"]
     room = await taught(store, *cats, *distractions)
-    said = await room.speaker.say_several("公園", count=2)
+    said = [await room.speaker.say("公園") for _ in range(2)]
     assert set(said) == {"今朝は近くの公園で猫と遊んだよ", "昨日も大きな公園で猫を見ました"}
 
 
@@ -129,16 +130,52 @@ async def test_the_length_limit_never_cuts_a_sentence(speaker):
         await replace(speaker, length=1).say()
 
 
-@pytest.mark.parametrize(("text", "said"), [("ha " * 200, "ha ha"), ("tick tock " * 100, "tick tock")])
 @pytest.mark.parametrize("author", [None, "ann"])
-async def test_runs_and_cycles_are_collapsed(store, text, said, author):
-    assert await (await taught(store, text)).speaker.say(author=author) == said
+async def test_a_walk_serves_where_every_line_is_too_long(store, author):
+    lines = [
+        "one two red fox a b c d e f g h i j k l",
+        "m n o p q r s t u v red fox quux big cat w x y z z z z z",
+    ]
+    room = await taught(store, *lines, "aa bb cc dd ee ff gg hh ii jj kk ll big cat naps")
+    store.rng.seed(0)
+    assert await replace(room.speaker, length=8).say("quux", author) == "one two red fox quux big cat naps"
+
+
+@pytest.mark.parametrize(
+    ("learned", "seed"),
+    [
+        (["ฉันชอบแมวมาก"], "แมว"),
+        (["ฉันชอบแมวมาก", "เขาแมนมากกว่าใคร", "ฝนตกลงมาแล้วนะ"], "แม"),
+        (["猫がとてもすきです", "犬はとてつもない"], "とて"),
+        (["我喜欢小猫", "他的小心不见了"], "小"),
+    ],
+)
+async def test_no_word_is_invented_in_a_script_without_spaces(store, learned, seed):
+    speaker = (await taught(store, *learned)).speaker
+    assert {await speaker.say(seed) for _ in range(6)} <= set(learned)
+
+
+async def test_a_large_channel_does_not_repeat_itself(store):
+    chat = Random(0).sample([" ".join(parts) for parts in product(WHO, DOES, WHAT, WHERE)], 250)
+    speaker = (await taught(store, *chat, *[f"filler{n}" for n in range(200)])).speaker
+    assert len({await speaker.say() for _ in range(120)}) == 120
+
+
+async def test_a_seed_gives_different_sentences_from_a_fresh_start(speaker):
+    assert len({await replace(speaker, said=Memory()).say("goose") for _ in range(12)}) >= 6
+
+
+async def test_old_messages_are_drawn_as_often_as_the_newest(store):
+    room = await taught(store, *[f"line {n}" for n in range(2_000)])
+    drawn = [await room.chain.draw([(b"line",)], pages=2, each=5, draws=5, rng=store.rng) for _ in range(200)]
+    newest = [record for [some] in drawn for record in some if int(record.words.split()[1]) >= 1_900]
+    assert 0 < len(newest) < 130  # They are a twentieth of the messages, so 50 are to be expected.
 
 
 @pytest.mark.parametrize("wall", ["a" * 3_000, "(" * 3_000, "hello " + "!" * 3_000])
 async def test_a_wall_of_characters_is_never_said(store, wall):
     speaker = (await taught(store, wall, "we bake rye bread")).speaker
-    assert set(await speaker.say_several(count=5)) == {"we bake rye bread"}
+    assert {await speaker.say() for _ in range(5)} == {"we bake rye bread"}
 
 
 async def test_marks_are_balanced_or_gone(store):

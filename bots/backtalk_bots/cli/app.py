@@ -40,10 +40,13 @@ def chat(
     channel: AnyChannel = None,
     user: Annotated[str, Option("--as", metavar="USER", help="Who you are.")] = "you",
     demo: Annotated[bool, Option("--demo", help="Start from made-up sample chat.")] = False,
+    guide: Annotated[bool, Option("--guide", help="Have a small language model steer the answers.")] = False,
 ) -> None:
     """Chat with the bot in the terminal."""
-    from backtalk_bots.cli.chat import chat
+    from backtalk_bots.cli.chat import chat, turn_guide_on
 
+    if guide:
+        turn_guide_on()
     with_store(chat, channel, user, demo)
 
 

@@ -1,11 +1,13 @@
 """`backtalk chat`: the whole bot, in the terminal."""
 
+import os
 from contextlib import suppress
 from importlib.resources import files
 from zlib import crc32
 
-from backtalk import BacktalkError, Channel, Message, Store, User
+from backtalk import BacktalkError, Channel, Config, Message, Store, User
 from backtalk.errors import ChannelFullError
+from backtalk.guide.guide import Guide
 from backtalk_adapters.console import ConsoleAdapter, standard_console
 from backtalk_bots.cli.platforms import markov_bot, until_stopped
 
@@ -23,6 +25,12 @@ I learn what you type too, and answer to my name. Ctrl-D leaves. Try:
 """
 
 
+def turn_guide_on() -> None:
+    """Use the default model, unless the operator's settings name another."""
+    if not Guide.named(Config.load().guide):
+        os.environ["BACKTALK_GUIDE"] = "on"
+
+
 async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None:
     name = user.strip()
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
@@ -34,6 +42,8 @@ async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None
     if demo:
         with suppress(ChannelFullError):
             await room.learn(sample_chat(), archive=True)
+    if store.guide:
+        await store.guide.load(room.source.chain)
     welcome = (DEMO_WELCOME if demo else WELCOME).format(channel=where.key, prefix=room.settings.prefix)
     you = User(id=name, name=name)
     await until_stopped(markov_bot(ConsoleAdapter(where, you, standard_console(you, welcome)), store))

@@ -11,6 +11,7 @@ from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource
 from backtalk import Adapter, BacktalkError, Channel, Store, counted
 from backtalk.commands.plugins import Plugins
 from backtalk.config import Config, NotConfiguredError
+from backtalk.guide.guide import Guide
 from backtalk.upkeep.checkup import Finding, check_store
 from backtalk.upkeep.verify import repair, verify
 from backtalk_bots.cli.platforms import installed, load_adapter, plugin_names
@@ -23,6 +24,7 @@ async def doctor(verifying: bool, repairing: bool, channel: str | None) -> None:
     checks = {
         "store": _store(config, verifying or repairing or channel is not None, repairing, channel),
         **({"plugins": _plugins(config)} if config.plugins else {}),
+        **({"guide": _guide(guide)} if (guide := Guide.named(config.guide)) else {}),
         **{name: _platform(name) for name in installed()},
     }
     for subject, findings in checks.items():
@@ -87,6 +89,11 @@ async def _chain(store: Store, key: str, repairing: bool) -> Finding:
 async def _plugins(config: Config) -> AsyncIterator[Finding]:
     plugins = Plugins(plugin_names(config))
     yield "ok", f"They load. The bot has {len(plugins.commands)} commands."
+
+
+async def _guide(guide: Guide) -> AsyncIterator[Finding]:
+    await guide.load()
+    yield "ok", f"{guide.model} loads and runs."
 
 
 async def _platform(name: str) -> AsyncIterator[Finding]:

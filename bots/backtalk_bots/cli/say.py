@@ -1,7 +1,7 @@
 """`backtalk say`. Every subcommand loads this file, so it imports the core only once it runs."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
@@ -12,9 +12,21 @@ from backtalk_bots.cli.running import with_store
 if TYPE_CHECKING:
     from backtalk.events import User
     from backtalk.room import Room
+    from backtalk.speech.choosing import Choice
     from backtalk.store import Store
 
 AT_ONCE = 200
+EXPLAINED = 5
+
+
+class Wanted(NamedTuple):
+    seed: str
+    user: str | None
+    prompt: str | None
+    sentences: int
+    raw: bool
+    explain: bool
+    order: int | None
 
 
 def say(
@@ -23,23 +35,51 @@ def say(
     user: Annotated[str | None, Option("--as", metavar="USER", help="Imitate this person.")] = None,
     count: Annotated[int, Option("-n", metavar="COUNT", min=1, help="How many sentences.")] = 1,
     raw: Annotated[bool, Option("--raw", help="One plain walk each, with no ranking or filtering.")] = False,
+    to: Annotated[
+        str | None, Option(metavar="PROMPT", help="Answer this, as if it were said in chat.")
+    ] = None,
+    explain: Annotated[bool, Option("--explain", help="Show the best candidates, and their scores.")] = False,
     order: Annotated[int | None, Option(metavar="1|2", min=1, max=2, help="Words of context.")] = None,
 ) -> None:
     """Print sentences, one a line."""
-    with_store(_say, channel, seed, user, count, raw, order)
+    if to is not None and (seed or user is not None or raw):
+        raise BacktalkError("An answer has no --seed, --as or --raw, so leave those out, or leave out --to.")
+    if raw and explain:
+        raise BacktalkError("A --raw walk has no score to --explain.")
+    with_store(_say, channel, Wanted(seed, user, to, count, raw, explain, order))
 
 
-async def _say(
-    store: "Store", channel: str, seed: str, user: str | None, count: int, raw: bool, order: int | None
-) -> None:
+async def _say(store: "Store", channel: str, wanted: Wanted) -> None:
+    from backtalk.speech.request import Question
+
+    seed, user, prompt, count, raw, explain, order = wanted
     room = await _taught_room(store, channel)
     if user is not None and room.mimic != "all":
         raise BacktalkError(f"This channel's moderators have set mimic to {room.mimic}.")
     author = None if user is None else (await _author(room.source, user)).id
     speaker = replace(room.operators_speaker, order=order or room.settings.order)
-    generate = speaker.raw if raw else speaker.say_several
-    for done in range(0, count, AT_ONCE):
-        print("\n".join(await generate(seed, author, min(count - done, AT_ONCE))))
+    if prompt is not None and room.guide:
+        await room.guide.load(speaker.chain)
+    if raw:
+        for done in range(0, count, AT_ONCE):
+            print("\n".join(await speaker.raw(seed, author, min(count - done, AT_ONCE))))
+        return
+    shown = EXPLAINED if explain else 1
+    for _ in range(count):
+        asking = (
+            speaker.remarks(seed, author, shown)
+            if prompt is None
+            else speaker.answers(Question(prompt), shown)
+        )
+        choices = await asking
+        print(choices[0].sentence, *map(_explained, choices if explain else ()), sep="\n")
+
+
+def _explained(choice: "Choice") -> str:
+    parts = sorted(choice.parts.items(), key=lambda part: -abs(part[1]))
+    return "\n".join(
+        [f"\n{choice.score:+.2f}  {choice.sentence}", *(f"  {points:+.2f}  {name}" for name, points in parts)]
+    )
 
 
 async def _taught_room(store: "Store", channel: str) -> "Room":

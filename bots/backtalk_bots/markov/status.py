@@ -5,6 +5,11 @@ from backtalk_bots.markov.profile import profile
 from backtalk_bots.markov.wording import how_to_start
 
 TYPICAL_WORDS = 10
+GUIDE_STATES = {
+    True: "The guide steers my answers here.",
+    False: "The guide is not used here, because its model does not know this channel's language well enough.",
+    None: "The guide is not ready here yet, so my answers are plain.",
+}
 
 
 @command
@@ -30,6 +35,8 @@ async def stats(ctx: Context, user: User | None = None) -> Markdown:
     lines.append(await _learning(ctx, messages))
     if not ctx.room.settings.talk:
         lines.append("Talking is off, so I say nothing of my own.")
+    elif guide := ctx.room.guide:
+        lines.append(GUIDE_STATES[await guide.suits(source.chain)])
     return Markdown("\n").join(lines)
 
 

@@ -1,6 +1,6 @@
 """Talking on request, and when spoken to."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from backtalk import (
     BacktalkError,
@@ -93,17 +93,19 @@ async def explain_direct(ctx: Context, message: Message) -> str:
     return f"I neither learn nor chat in direct messages, but these work here: {', '.join(names)}."
 
 
-async def answer_in_context(ctx: Context, text: str) -> Sentence:
+async def answer_in_context(ctx: Context, text: str, *, unasked: bool = False) -> Sentence:
     """An answer to a message's text, with an eye on the one that it replies to and on the last few lines."""
     replied_to = None
     with suppress(BacktalkError):  # The platform may not let the bot read it.
         replied_to = await ctx.replied_to()
-    return await ctx.room.speaker.answer(
-        text,
-        context=[line.text for line in await ctx.recent_lines()],
-        replied_to=replied_to.text if replied_to and await ctx.usable([replied_to]) else "",
-        asker=ctx.author.name,
-    )
+    async with ctx.typing() if ctx.room.guide else nullcontext():  # A plain answer takes no time.
+        return await ctx.room.speaker.answer(
+            text,
+            context=[line.text for line in await ctx.recent_lines()],
+            replied_to=replied_to.text if replied_to and await ctx.usable([replied_to]) else "",
+            asker=ctx.author.name,
+            unasked=unasked,
+        )
 
 
 async def check_taught(ctx: Context) -> None:

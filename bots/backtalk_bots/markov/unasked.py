@@ -108,7 +108,7 @@ async def remark_on(
         return None
     _remarks(ctx)[ctx.channel.key] = Remark(ctx.now, message.id)
     try:
-        return await answer_in_context(ctx, text)
+        return await answer_in_context(ctx, text, unasked=True)
     except NothingToSayError:
         _remarks(ctx).pop(ctx.channel.key, None)
         return None

@@ -8,10 +8,8 @@ LONGEST_NAME = 48
 """Nobody is called by a longer one."""
 MOST_FORMER_NAMES = 10_000
 
-
-def name_digest(plain: bytes) -> int:
-    """What stands for a name in its plain form. It is part of the stored format."""
-    return crc32(plain)
+name_digest = crc32
+"""What stands for a name in its plain form. It is part of the stored format."""
 
 
 def digests_of(label: str) -> list[int]:

@@ -51,6 +51,8 @@ class Engine:
             load_parser()  # Now, while no channel has to wait for it.
         tracked(self._starting, self._start())
         duties = set(map(asyncio.create_task, (self.worker.watch_store(self._overtake_all), self._do_jobs())))
+        if self.store.guide and not self.adapter.read_only:
+            duties.add(asyncio.create_task(self.store.guide.start()))
         try:
             await self.adapter.run(self)
         finally:

@@ -41,6 +41,15 @@ def _names(text: str) -> str:
 
 Filled = Annotated[Rest, Field(min_length=1)]
 
+GUIDE = Setting(
+    "guide",
+    bool,
+    True,
+    "Whether my operator's guide, if any, steers my answers.",
+    takes="on or off",
+    overridable=True,
+)
+
 CORE_SETTINGS: tuple[Setting[Any], ...] = (
     Setting("talk", bool, True, "Whether I say things of my own.", takes="on or off"),
     Setting(
@@ -61,6 +70,7 @@ CORE_SETTINGS: tuple[Setting[Any], ...] = (
         takes="a number of words from 1 to 200",
     ),
     Setting("order", Annotated[int, Field(ge=1, le=2)], 2, "Words of context: 1 is wilder.", takes="1 or 2"),
+    GUIDE,
     Setting("links", bool, False, "Whether I learn and say links.", takes="on or off"),
     Setting("mimic", Mimic, "self", "Whom people may imitate: self, all or off.", takes="self, all or off"),
     Setting(

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from backtalk.chain.indexes import START
 from backtalk.chain.record import Record
-from backtalk.speech.vocabulary import Vocabulary, Words, edges
+from backtalk.speech.vocabulary import CONNECTIVES, LEANING, Vocabulary, Words, edges
 
 # What the gap after a word is, as one character.
 PLAIN, PAUSE, COLON, STOP, QUESTION, BRACKET = " ,:.?("
@@ -27,10 +27,9 @@ CLAUSE = re.compile(f"{PLAIN}*.")
 PART = re.compile(r".*?[,.?]|.+")
 
 MOST_LINES = 150
-SHORTEST_PART = 4
+SHORTEST_PART = 3
 LONGEST_ABBREVIATION = 3
 LONGEST_OPENER = 20
-LONGEST_PHRASE = 40
 """In bytes, which suits every script about equally."""
 
 
@@ -49,24 +48,14 @@ class Line(NamedTuple):
     """The words that name someone, by their place in the record. One that follows an @ keeps it."""
 
     @property
-    def clauses(self) -> list[Words]:
-        """Each without the faces and signs that follow its words."""
-        clauses = [self.words[clause.start() : clause.end()] for clause in CLAUSE.finditer(self.gaps)]
-        return [
-            tuple(takewhile(lambda word: word.decode()[0].isalnum(), words)) or words for words in clauses
-        ]
-
-    @property
-    def phrase(self) -> Words:
-        """Its first clause, if that is short and is more than one word of a longer sentence."""
-        first, *others = self.clauses
-        stands = not others or len(first) > 1 or self.gaps[0] in (STOP, QUESTION)
-        return first if stands and len(b" ".join(first)) <= LONGEST_PHRASE else ()
+    def is_excerpt(self) -> bool:
+        """Whether its message holds much else."""
+        return self.record.words.count(b" ") > len(self.words) + 3
 
     @property
     def opener(self) -> Words:
         """Its first clause, if that is very short."""
-        words = first_clause(self.words, self.gaps)
+        words = self.words[: len(self.gaps) - len(self.gaps[:-1].lstrip(PLAIN))]
         return words if len(b" ".join(words)) <= LONGEST_OPENER else ()
 
     def cropped(self, start: int, end: int) -> "Line":
@@ -75,16 +64,21 @@ class Line(NamedTuple):
             first=self.first + start, words=self.words[start:end], gaps=gaps, shape=self.shape[start:end]
         )
 
-    def parts(self) -> Iterator["Line"]:
-        """Those of its clauses that are long enough to pass for sentences."""
-        for part in PART.finditer(self.gaps):
-            start, end = part.span()
-            if SHORTEST_PART <= end - start < len(self.words):
-                yield self.cropped(start, end)
-
-
-def first_clause(words: Words, gaps: str) -> Words:
-    return words[: len(gaps) - len(gaps[:-1].lstrip(PLAIN))]
+    def parts(self, vocabulary: Vocabulary) -> Iterator["Line"]:
+        """Stretches that may pass for sentences: each clause, and what follows a "but" or an "if" in it."""
+        gaps, words = list(self.gaps), self.words
+        subjects = [
+            at for at, word in enumerate(words) if hash(word) in vocabulary.subjects and word not in LEANING
+        ]
+        for at in subjects:
+            if at > 1 and words[at - 1] in CONNECTIVES:
+                gaps[at - 2] = PAUSE
+        for part in PART.finditer("".join(gaps)):
+            first, end = part.span()
+            after_leaning = [at for at in subjects if first < at < end and words[at - 1] in LEANING]
+            for start in {first + (words[first] in CONNECTIVES), *after_leaning}:
+                if SHORTEST_PART <= end - start < len(words):
+                    yield self.cropped(start, end)
 
 
 def lines_in(records: Iterable[Record], vocabulary: Vocabulary, most: int = MOST_LINES) -> list[Line]:
@@ -125,7 +119,7 @@ def _kind(gap: str) -> str:
 
 
 def _names(record: Record, words: Words, vocabulary: Vocabulary) -> dict[int, bytes]:
-    names = {at: words[at] for at in vocabulary.names_in(words)}
+    names = {at: words[at] for at in vocabulary.names.places_in(words)}
     if "@" in record.gaps:
         following = enumerate(zip(record.gap_list(), words[1:], strict=False), 1)
         names |= {at: b"@" + word for at, (gap, word) in following if gap.endswith("@") and word != START}

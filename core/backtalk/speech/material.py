@@ -9,7 +9,7 @@ from backtalk.chain.chain import Chain, within
 from backtalk.chain.excerpt import Excerpt, Trail
 from backtalk.chain.indexes import START
 from backtalk.chain.record import Record, spaced
-from backtalk.speech import judge
+from backtalk.speech import copying
 from backtalk.speech.vocabulary import Words
 
 # These are in bytes of words.
@@ -57,10 +57,11 @@ class Everyone:
         met = [one for need, some in zip(needs, drawn, strict=False) for one in some if need.is_met_by(one)]
         return within(met, READ_BYTES)
 
-    async def has_copy(self, words: Words) -> bool:
-        core = judge.core(words)
+    async def authors_of(self, words: Words) -> set[str]:
+        """Some of the people who wrote a message of which these words would be a near-copy."""
+        core = copying.core(words)
         suspects = await self.chain.holding(core, most=50, pages=3) if len(core) > 1 else []
-        return any(judge.copies(words, record.words) for _, record in suspects)
+        return {record.author for _, record in suspects if copying.copies(words, record.words)}
 
     async def walk(self, phrase: Words, order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
         stored = await self.chain.holding(phrase, PHRASE_SAMPLE) if len(phrase) > 1 else []
@@ -86,8 +87,8 @@ class OneAuthor:
                 drawn += filter(need.is_met_by, await self.sample(need.state, MOST_DRAWS))
         return within(dict.fromkeys(drawn), READ_BYTES)
 
-    async def has_copy(self, words: Words) -> bool:
-        return judge.copies(words, self.theirs.text)
+    async def authors_of(self, words: Words) -> set[str]:
+        return {self.theirs.records[0].author} if copying.copies(words, self.theirs.text) else set()
 
     async def walk(self, phrase: Words, order: int, walks: int) -> tuple[Excerpt, list[Trail]]:
         return self.theirs, self.theirs.walk(

@@ -1,52 +1,34 @@
-"""What a channel's speaker remembers between replies. It holds no text, so erasures need not reach it."""
+"""What the bot has lately said in a channel. It holds hashes and no text, so erasures need not reach it."""
 
-from collections import deque
-from collections.abc import Sequence
-from itertools import islice
-from time import monotonic
+from array import array
 
-from backtalk.chain.chain import Chain
-from backtalk.speech.habits import Habits
-from backtalk.speech.stock import Stock
+from backtalk.speech.vocabulary import Words
 
-REMEMBERED = 32
-HABITS_SECONDS = 600
-HABITS_DRIFT = 0.05
-"""Habits are judged afresh once the chain has grown or shrunk by this share."""
+REPLIES, RUNS = 1_000, 256
+DIGEST = 5
+"""Bytes for each reply."""
 
 
 class Memory:
     def __init__(self) -> None:
-        self._replies: deque[tuple[int, int]] = deque(maxlen=REMEMBERED)
-        self._stock: tuple[Stock, Habits] | None = None
-        self._habits: tuple[Habits, str, float] | None = None
+        self._replies, self._runs = b"", array("q")
 
-    def note(self, words: Sequence[bytes], prompt: Sequence[bytes]) -> None:
-        self._replies.appendleft((hash(tuple(words)), hash(tuple(prompt))))
+    def note(self, words: Words) -> None:
+        self._replies = (_digest(words) + self._replies)[: REPLIES * DIGEST]
+        self._runs = (self._runs + array("q", runs(words)))[-RUNS:]
 
-    def repeats(self, words: Sequence[bytes], within: int = REMEMBERED) -> bool:
-        return hash(tuple(words)) in dict(islice(self._replies, within))
+    def repeats(self, words: Words, within: int) -> bool:
+        """Whether these words were one of so many latest replies."""
+        return self._replies.find(_digest(words), 0, within * DIGEST) >= 0
 
-    def wears_out(self, phrase: Sequence[bytes], prompt: Sequence[bytes]) -> bool:
-        """A stock phrase may come again, but not at once and not for the same prompt."""
-        return self.repeats(phrase, within=1) or (hash(tuple(phrase)), hash(tuple(prompt))) in self._replies
+    def runs(self) -> set[int]:
+        return set(self._runs)
 
-    async def habits(self, chain: Chain) -> Habits:
-        size = await chain.size()
-        if self._habits:
-            habits, room, expiry = self._habits
-            if (
-                room == chain.keys.room
-                and abs(size - habits.size) <= HABITS_DRIFT * size
-                and monotonic() < expiry
-            ):
-                return habits
-        habits = await Habits.of(chain, size)
-        self._habits = (habits, chain.keys.room, monotonic() + HABITS_SECONDS)
-        return habits
 
-    async def stock(self, chain: Chain, habits: Habits) -> Stock:
-        """It lasts as long as the habits do. Only answers need it."""
-        if self._stock is None or self._stock[1] is not habits:
-            self._stock = (await Stock.of(chain, habits.vocabulary), habits)
-        return self._stock[0]
+def runs(words: Words) -> list[int]:
+    """The hash of every three words in a row. A sentence's start and its end each count as a word."""
+    return list(map(hash, zip((b"", *words), words, (*words[1:], b""), strict=False)))
+
+
+def _digest(words: Words) -> bytes:
+    return hash(words).to_bytes(8, "little", signed=True)[:DIGEST]

@@ -6,18 +6,28 @@ rounded from a fit to model-labelled splices.
 """
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from math import exp, log1p
 from operator import eq
 from typing import NamedTuple, Self
 
+import regex
+
 from backtalk.speech.lines import PLAIN, Line
-from backtalk.speech.vocabulary import BLANK, Vocabulary
+from backtalk.speech.vocabulary import BLANK, Vocabulary, Words
 
 EDGE = "|"
 BLANKS = re.compile(f"{BLANK}{BLANK}+")
 SURE = 3.5
 """The log odds of a seam between whole clauses."""
+
+FIRMNESS = (
+    (r"\p{Han}", 1 / 2),
+    (r"\p{Hiragana}", 1 / 3 + 0.01),
+    (r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]", 1 / 5 + 0.01),
+)
+"""In scripts without spaces, about how much of a word each character is."""
 
 
 class Place(NamedTuple):
@@ -45,10 +55,21 @@ class Place(NamedTuple):
         )
 
 
-def soundness(head: Place, tail: Place, shared: int, vocabulary: Vocabulary) -> float:
-    """The chance that a splice is whole, given how many words its two lines share at the seam."""
-    state = head.line.words[head.end - len(head.shape) : head.end]
-    shared -= vocabulary.is_unspaced  # There, a word is a single character.
+def shared_words(head: Place, tail: Place) -> Words:
+    """The state at a seam, and any words before it that the two lines also have in common."""
+    ours, theirs, count = head.line.words, tail.line.words, len(head.shape)
+    while count < min(head.end, tail.end) and ours[head.end - count - 1] == theirs[tail.end - count - 1]:
+        count += 1
+    return ours[head.end - count : head.end]
+
+
+def soundness(head: Place, tail: Place, vocabulary: Vocabulary) -> float:
+    """The chance that a splice is whole. It is 0 where the seam may well be in the middle of a word."""
+    common = shared_words(head, tail)
+    if sum(map(_firmness, common)) < 1:
+        return 0
+    state = common[-len(head.shape) :]
+    shared = len(common) - vocabulary.is_unspaced  # There, a word is a single character.
     odds = 0.4 * min(shared - 2, 2) if shared >= 2 else -0.8
     odds -= 1.2 * (head.gaps != tail.gaps)
     if head.before == tail.before == EDGE or head.after == tail.after == EDGE:
@@ -67,6 +88,15 @@ def soundness(head: Place, tail: Place, shared: int, vocabulary: Vocabulary) -> 
             - 0.5 * (head.line.asks != tail.line.asks)
         )
     return 1 / (1 + exp(-min(odds, SURE)))
+
+
+def _firmness(word: bytes) -> float:
+    return 1 if word.isascii() else _script_firmness(word.decode()[0])
+
+
+@lru_cache(4096)
+def _script_firmness(letter: str) -> float:
+    return next((share for script, share in FIRMNESS if regex.match(script, letter)), 1)
 
 
 def _agreement(one: str, other: str) -> float:

@@ -23,8 +23,8 @@ class Sentence(str):
         return sentence
 
     @classmethod
-    def of(cls, text: str, excerpt: Excerpt, trail: Trail) -> Self:
-        return cls(text, _sources(excerpt, trail))
+    def of(cls, text: str, walks: Iterable[tuple[Excerpt, Trail]]) -> Self:
+        return cls(text, _sources(walks))
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:
@@ -35,6 +35,7 @@ class Sentence(str):
         return type(self), (str(self), self.sources)
 
 
-def _sources(excerpt: Excerpt, trail: Trail) -> Iterator[Source]:
-    for record, first, last in excerpt.runs(trail):
-        yield Source(record.id, record.version, record.span(first, last))
+def _sources(walks: Iterable[tuple[Excerpt, Trail]]) -> Iterator[Source]:
+    for excerpt, trail in walks:
+        for record, first, last in excerpt.runs(trail):
+            yield Source(record.id, record.version, record.span(first, last))

@@ -1,17 +1,19 @@
 """The voice of a channel: sentences, answers and imitations."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
-from backtalk.chain import contents, usage
+from backtalk.chain import contents, forms, usage
 from backtalk.chain.chain import Chain
 from backtalk.chain.excerpt import Excerpt
 from backtalk.errors import NothingToSayError
-from backtalk.speech import answering, seeds
-from backtalk.speech.choice import Choice, Options
+from backtalk.speech import filtering
+from backtalk.speech.candidate import Candidate
+from backtalk.speech.choosing import Choice, Pool, choose
+from backtalk.speech.habits import Habits
 from backtalk.speech.material import Everyone, Material, OneAuthor
-from backtalk.speech.prompt import Prompt
-from backtalk.speech.remarks import Remark, remark
+from backtalk.speech.request import Options, Question, Request
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.spelling import postable
 from backtalk.speech.topic import Topic, shares
@@ -23,51 +25,75 @@ from backtalk.text.wordlist import plain_form
 
 RAW_ROUNDS = 20
 MOST_WALKS = 200
-CONTEXT_LINES = 4
+WORTH_BUTTING_IN = 0.0
+"""The least score of a guided answer that nobody asked for."""
 LONGEST_QUOTED = 40
 FORMS_TRIED = 5
+
+
+class SlowProposer(Protocol):
+    """The guide, as a speaker sees it."""
+
+    async def propose(self, request: Request) -> list[Candidate]: ...
 
 
 @dataclass
 class Speaker(Options):
     by_author: Callable[[Chain, str], Awaitable[Excerpt]] = contents.by_author
+    guide: SlowProposer | None = None
+    refreshed: "Callable[[], Awaitable[Speaker]] | None" = None
+    """Gives the speaker under its channel's rules as they are by then."""
 
     async def say(self, seed: str = "", author: str | None = None) -> Sentence:
         """A good sentence that holds the seed, from everyone's messages or from one author's.
 
         If nobody wrote the seed just so, it holds the most telling of its words, or their nearest forms.
         """
-        return (await self.say_several(seed, author))[0]
-
-    async def say_several(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
-        material = await self._material(author)
-        phrase, weights = await self._sought(seed, material)
-        choice = Choice(self, material, await self.said.habits(self.chain))
-        sentences = []
-        for _ in range(count):
-            if not (sentence := await remark(choice, Remark(choice.habits, phrase, weights))):
-                raise await self._silence(self.length)
-            sentences.append(sentence)
-        return sentences
+        return (await self.remarks(seed, author))[0].sentence
 
     async def answer(
-        self, prompt: str, *, context: Sequence[str] = (), replied_to: str = "", asker: str = ""
+        self,
+        prompt: str,
+        *,
+        context: Sequence[str] = (),
+        replied_to: str = "",
+        asker: str = "",
+        unasked: bool = False,
     ) -> Sentence:
         """A response to the prompt, or any sentence if none of its words is known.
 
         A thin prompt takes its topic from the message that it replies to, and from `context`: the lines
-        before it, oldest first. The asker is the only person whom the answer may name.
+        before it, oldest first. The asker is the only person whom the answer may name. If it is `unasked`,
+        a guide that finds nothing good raises `NothingToSayError`.
         """
-        habits = await self.said.habits(self.chain)
-        asked = Prompt.of(prompt, habits, asker)
-        # The message that it replies to counts as much as several lines.
-        around = [*context[-CONTEXT_LINES:], *[replied_to] * CONTEXT_LINES] if asked.is_short else []
-        read = {text: Prompt.of(text, habits) for text in set(around)}
-        choice = Choice(self, Everyone(self.chain, self.rng), habits, asked.words)
-        sentence = await answering.answer(choice, asked, [read[text] for text in around])
-        if not sentence:
-            raise await self._silence(self.length)
-        return sentence
+        [choice] = await self.answers(Question(prompt, context, replied_to, asker))
+        if unasked and choice.candidate.reading and choice.score < WORTH_BUTTING_IN:
+            raise NothingToSayError("I have nothing good to add.")
+        return choice.sentence
+
+    async def remarks(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Choice]:
+        """What `say` says, and then its nearest rivals."""
+        material = await self._material(author)
+        phrase, topic = await self._sought(seed, material)
+        request = Request(self, material, await Habits.of(self.chain), topic, phrase)
+        return await self._noted(await choose(request, count))
+
+    async def answers(self, question: Question, count: int = 1) -> list[Choice]:
+        """What `answer` says, and then its nearest rivals."""
+        request = await Request.to_answer(self, question)
+        if not self.guide:
+            return await self._noted(await choose(request, count))
+        guided = await self.guide.propose(request)
+        # That takes a while, in which a message may have been erased or a word blocked.
+        now = await self.refreshed() if self.refreshed else self
+        plain = replace(self, chain=now.chain, blocked=now.blocked, links=now.links, guide=None)
+        pool = Pool(replace(request, options=plain))
+        pool.add(await filtering.still_held(plain.chain, guided))
+        return (
+            await self._noted(chosen)
+            if (chosen := await pool.draw(count))
+            else await plain.answers(question, count)
+        )
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
         """Plain walks, in proportion to what was learned. Only what may not be said is left out."""
@@ -82,7 +108,7 @@ class Speaker(Options):
                 raise await self._unknown(phrase, material)
             texts = [postable(excerpt, trail, prefix=self.prefix, links=self.links) for trail in trails]
             allowed = [
-                Sentence.of(text, excerpt, trail)
+                Sentence.of(text, [(excerpt, trail)])
                 for text, trail in zip(texts, trails, strict=True)
                 if text and not self.blocked.found_in(text)
             ]
@@ -91,6 +117,13 @@ class Speaker(Options):
             if failures > RAW_ROUNDS:
                 raise await self._silence()
         return sentences[:count]
+
+    async def _noted(self, chosen: list[Choice]) -> list[Choice]:
+        """Remember the first of some choices as said, or raise the reason why there is none."""
+        if not chosen:
+            raise await self._silence(self.length)
+        self.said.note(chosen[0].candidate.words)
+        return chosen
 
     async def _material(self, author: str | None) -> Material:
         if author is None:
@@ -122,8 +155,8 @@ class Speaker(Options):
         known = await usage.of_words(self.chain, phrase, pages=0)
         words = [word for word in known if await material.sample((word,), 1)]
         if unknown := [word for word in phrase if word not in words]:
-            forms = await seeds.nearest(self.chain, max(unknown, key=len))
-            allowed = [form for form in forms if not self.blocked.found_in(form.decode())][:FORMS_TRIED]
+            nearest = await forms.nearest(self.chain, max(unknown, key=len))
+            allowed = [form for form in nearest if not self.blocked.found_in(form.decode())][:FORMS_TRIED]
             words += [form for form in allowed if await material.sample((form,), 1)][:1]
         if not words:
             raise await self._unknown(phrase, material)

@@ -1,18 +1,24 @@
 """Walks that change message just once: the start of one line, and the end of another that shares a state."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, pairwise, product
+from math import inf
 
-from backtalk.speech.draft import Draft
-from backtalk.speech.judge import LONGEST_QUOTATION, copy_length
+from backtalk.speech.candidate import Candidate, Piece
+from backtalk.speech.copying import LONGEST_QUOTATION, copy_length
 from backtalk.speech.lines import PLAIN, Line
-from backtalk.speech.seams import Place, soundness
-from backtalk.speech.vocabulary import Vocabulary, Words
+from backtalk.speech.material import Need
+from backtalk.speech.seams import Place, shared_words, soundness
+from backtalk.speech.vocabulary import BLANK, Vocabulary, Words
 
-HALVES = 6
+Worth = Mapping[bytes, float]
+"""A rough guess at what a word brings to a reply. It only decides which halves are tried."""
+
+HALVES = 3
 """How many starts, and how many ends, are tried at each state."""
-MOST_PLACES = 60
-MOST_SPLICES = 200
+LONGEST_HALF = 10
+MOST_PLACES = 40
+MOST_SPLICES = 150
 QUOTABLE = [min(copy_length(words), words) - 1 for words in range(2 * LONGEST_QUOTATION + 1)]
 """By a splice's length, the most words that it may have in a row from one line."""
 
@@ -21,15 +27,43 @@ def states(words: Words, order: int) -> Iterator[Words]:
     return pairwise(words) if order == 2 else zip(*[words[skip:] for skip in range(order)], strict=False)
 
 
+def needs(leads: Iterable[Line], order: int, worth: Worth) -> list[Need]:
+    """What the halves of some lines lack, for the most promising halves first."""
+    promise: dict[tuple[Words, bool], float] = {}
+    for line in leads:
+        words = line.words
+        sums = [0, *accumulate(map(worth.__getitem__, words))]
+        for at, state in enumerate(states(words[:-1], order)):
+            ease = _ease(line, at, order)
+            if at and at + order <= LONGEST_HALF:
+                promise[state, False] = max(sums[at + order] + ease, promise.get((state, False), -inf))
+            if len(words) - at <= LONGEST_HALF:
+                promise[state, True] = max(sums[-1] - sums[at] + ease, promise.get((state, True), -inf))
+    return [Need(*need) for need in sorted(promise, key=promise.__getitem__, reverse=True)]
+
+
 def splices(
-    lines: Sequence[Line], wanted: Sequence[Words], value: Callable[[Words], float], vocabulary: Vocabulary
-) -> list[Draft]:
-    """At each wanted state in turn, the splices of the most valuable halves that copy neither line."""
-    drafts: list[Draft] = []
-    for state, spots in _spots(lines, wanted).items():
-        if len(spots) > 1 and len(drafts) < MOST_SPLICES:
-            drafts += _joined(*_halves(spots[:MOST_PLACES], len(state), value), vocabulary)
-    return drafts
+    leads: Sequence[Line],
+    partners: Sequence[Line],
+    wanted: Sequence[Words],
+    worth: Worth,
+    vocabulary: Vocabulary,
+) -> list[Candidate]:
+    """At each wanted state in turn, the most promising splices that have a half from one of the leads."""
+    found: list[Candidate] = []
+    theirs = _spots(partners, wanted)
+    for state, spots in _spots(leads, wanted).items():
+        if len(found) < MOST_SPLICES and len(spots) + len(theirs[state]) > 1:
+            heads, tails = _halves(spots, len(state), worth)
+            other_heads, other_tails = _halves(theirs[state], len(state), worth)
+            seams = chain(product(heads, tails + other_tails), product(other_heads, tails))
+            found += filter(None, [_spliced(head, tail, vocabulary) for head, tail in seams])
+    return found
+
+
+def _ease(line: Line, at: int, order: int) -> float:
+    """How safe a seam is likely to be. The safest opens a clause, and has only common words."""
+    return (not at or line.gaps[at - 1] != PLAIN) - line.shape.count(BLANK, at, at + order) / 4
 
 
 def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[tuple[Line, int]]]:
@@ -41,17 +75,15 @@ def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[t
     return spots
 
 
-def _halves(
-    spots: Iterable[tuple[Line, int]], order: int, value: Callable[[Words], float]
-) -> tuple[list[Place], list[Place]]:
+def _halves(spots: Sequence[tuple[Line, int]], order: int, worth: Worth) -> tuple[list[Place], list[Place]]:
     starts, ends = {}, {}
-    for line, at in spots:
-        opens = not at or line.gaps[at - 1] != PLAIN  # Such a seam is the safest.
+    for line, at in spots[:MOST_PLACES]:
+        ease = _ease(line, at, order)
         if at and at + order <= LONGEST_QUOTATION:
             start = line.words[: at + order]
-            starts[start] = (value(start) + opens, line, at)
+            starts[start] = (sum(map(worth.__getitem__, set(start))) + ease, line, at)
         if order < len(end := line.words[at:]) <= LONGEST_QUOTATION:
-            ends[end] = (value(end) + opens, line, at)
+            ends[end] = (sum(map(worth.__getitem__, set(end))) + ease, line, at)
     heads, tails = (
         [
             Place.of(line, at, at + order)
@@ -62,18 +94,14 @@ def _halves(
     return heads, tails
 
 
-def _joined(heads: Sequence[Place], tails: Sequence[Place], vocabulary: Vocabulary) -> Iterator[Draft]:
-    ends = [(tail, tail.line.words[: tail.end], tail.line.words[tail.end :]) for tail in tails]
-    for head in heads:
-        cut, order = head.end, len(head.shape)
-        start, dropped = head.line.words[:cut], head.line.words[cut : cut + 1]
-        for tail, passed, end in ends:
-            if end[:1] == dropped:
-                continue  # The same splice is found where the two part.
-            shared = order
-            while shared < cut and shared < len(passed) and start[-shared - 1] == passed[-shared - 1]:
-                shared += 1
-            most = QUOTABLE[cut + len(end)]
-            if cut <= most and len(end) + shared <= most:
-                chance = soundness(head, tail, shared, vocabulary)
-                yield Draft(start + end, head.line, cut, tail.line, tail.end, chance)
+def _spliced(head: Place, tail: Place, vocabulary: Vocabulary) -> Candidate | None:
+    """Their splice, unless it is a near-copy of either line."""
+    start, end = head.line.words[: head.end], tail.line.words[tail.end :]
+    if end[:1] == head.line.words[head.end : head.end + 1] or tail.line.record is head.line.record:
+        return None  # The first is found again where the two part. The second would only stutter.
+    most = QUOTABLE[len(start) + len(end)]
+    if len(start) > most or len(end) + len(shared_words(head, tail)) > most:
+        return None
+    pieces = Piece(head.line, 0, head.end), Piece(tail.line, tail.end, len(tail.line.words))
+    chance = soundness(head, tail, vocabulary)
+    return Candidate(start + end, pieces, chance) if chance else None

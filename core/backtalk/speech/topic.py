@@ -1,28 +1,28 @@
 """What some words are about: how much each one tells, and the messages that share them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from itertools import pairwise
 from math import sqrt
 from typing import Self
 
-from backtalk.chain import usage
-from backtalk.chain.chain import Chain
+from backtalk.chain import forms, usage
+from backtalk.chain.chain import Chain, within
 from backtalk.chain.record import Stored
 from backtalk.speech.habits import Habits
+from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.material import READ_BYTES
 from backtalk.speech.prompt import Prompt
 
-LOOKED_UP = 24
-"""Of a long prompt, only the longest words are considered."""
-TELLING = 6
+LOOKED_UP, TELLING = 24, 6
+"""How many of a prompt's longest words are weighed, and how many of the heaviest are searched for."""
 PAGES = 3
 """How much of a common word's or pair's bag is read."""
-PAIR_SHARE = 0.4
-FAINT = 0.3
-LAST_WORD = 1.6
-LED_UP_TO, LED_UP_TO_WHEN_YOUNG = 1.25, 3
+RELATED, LEADS = 110, 28
+"""How many messages on a topic are read, and how many of those are taken apart."""
+PAIR_SHARE, STRESS, FAINT = 0.4, 1.35, 0.3
 
 
 @dataclass
@@ -32,70 +32,63 @@ class Topic:
     """How much each known word tells."""
     numbers: dict[bytes, Sequence[int]]
     """The latest messages that hold each word."""
-    is_borrowed: bool = False
 
     @classmethod
     async def of(cls, chain: Chain, words: Sequence[bytes]) -> Self:
         known = await usage.of_words(chain, nlargest(LOOKED_UP, dict.fromkeys(words), key=len), PAGES)
         weights = {
-            word: used.telling * sqrt(used.rarity * min(len(word), 8)) / 5 for word, used in known.items()
+            word: one.telling * sqrt(one.rarity * min(len(word), 8)) / 5 for word, one in known.items()
         }
-        return cls(words, weights, {word: used.numbers for word, used in known.items()})
+        return cls(words, weights, {word: one.numbers for word, one in known.items()})
 
     @classmethod
     async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
         """The prompt's own topic, unless that is thin beside the words that recur around it."""
-        own = await cls.of(chain, habits.without_pleasantries(prompt.words))
-        _stress(own.weights, prompt.words, habits)
-        if not (own.words or prompt.asks):
-            return own
-        stress = Counter(
-            word for line in around for word in dict.fromkeys(habits.without_pleasantries(line.words))
+        vocabulary, words = habits.vocabulary, habits.without_pleasantries(prompt.words)
+        known = await forms.known_forms(
+            chain, [one for one in words if hash(one) not in vocabulary.shares], habits.endings
         )
+        own = await cls.of(chain, [known.get(word, word) for word in words])
+        # A subject tends to come last, and after a word such as "the".
+        leading = vocabulary.dangling - vocabulary.subjects
+        for word in [*words[-1:], *{word for one, word in pairwise(prompt.words) if hash(one) in leading}]:
+            if word in own.weights:
+                own.weights[word] *= STRESS
+        if not (words or prompt.asks):
+            return own
+        stress = Counter(word for line in around for word in set(habits.without_pleasantries(line.words)))
         # Only the barest question takes up what the last line said in passing.
         passing = around[-1].words if around and prompt.asks and len(prompt.words) < 3 else ()
-        words = [word for word in stress if stress[word] > 1 or word in passing]
-        other = await cls.of(chain, nlargest(LOOKED_UP, words, key=lambda word: (stress[word], len(word))))
+        other = await cls.of(chain, sorted(word for word in stress if stress[word] > 1 or word in passing))
         borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
-        if max(borrowed.values(), default=0) > max(
-            prompt.independence * max(own.weights.values(), default=0), FAINT
-        ):
-            return cls((), borrowed, other.numbers, is_borrowed=True)
-        return own
+        needed = max([FAINT, *[prompt.independence * weight for weight in own.weights.values()]])
+        return cls((), borrowed, other.numbers) if max(borrowed.values(), default=0) > needed else own
+
+    async def lines(self, chain: Chain, habits: Habits) -> list[Line]:
+        """The sentences and clauses that are most on the topic, short ones above all."""
+        weights, vocabulary = shares(self.weights), habits.vocabulary
+
+        def coverage(words: Iterable[bytes]) -> float:
+            return sum([weights[word] for word in weights.keys() & words])
+
+        related = within([record for _, record in await self.related(chain, RELATED)], 2 * READ_BYTES)
+        best = nlargest(LEADS, related, key=lambda one: coverage(one.words.split()) - len(one.words) / 1000)
+        lines = [line for line in lines_in(within(best, READ_BYTES), vocabulary) if coverage(line.words)]
+        return [one for line in lines for one in (line, *line.parts(vocabulary)) if coverage(one.words)]
 
     async def related(self, chain: Chain, count: int) -> list[Stored]:
         """The messages that have the most of the weight, best first. Words in a row count for more."""
         weights = self.weights
-        pairs = {
-            pair: PAIR_SHARE * (weights[pair[0]] + weights[pair[1]])
-            for pair in pairwise(self.words)
-            if pair[0] in weights and pair[1] in weights
-        }
+        known_pairs = [pair for pair in pairwise(self.words) if weights.keys() >= set(pair)]
+        pairs = {pair: PAIR_SHARE * (weights[pair[0]] + weights[pair[1]]) for pair in known_pairs}
         telling = nlargest(TELLING, pairs, key=pairs.__getitem__)
-        terms = [
-            (weights[word], self.numbers[word])
-            for word in nlargest(TELLING, weights, key=weights.__getitem__)
-        ]
+        terms = [(weights[one], self.numbers[one]) for one in nlargest(TELLING, weights, weights.__getitem__)]
         terms += zip(map(pairs.__getitem__, telling), await chain.places(telling, PAGES), strict=True)
         relevance: dict[int, float] = defaultdict(float)
         for weight, numbers in terms:
             for number in set(numbers):
                 relevance[number] += weight
         return await chain.skim(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
-
-
-def _stress(weights: dict[bytes, float], words: Sequence[bytes], habits: Habits) -> None:
-    """Where a word stands tells too, as in "tell me about the goose"."""
-    dangling, subjects = habits.vocabulary.dangling, habits.vocabulary.subjects
-    led_up_to = {word: one for one, word in pairwise(words) if hash(one) in dangling and word in weights}
-    for word, one in led_up_to.items():
-        if hash(one) not in subjects:
-            weights[word] *= LED_UP_TO_WHEN_YOUNG if habits.is_young else LED_UP_TO
-    if words and (last := words[-1]) in weights:
-        # In a young channel most words are rare, and its pet subject is not.
-        if habits.is_young and last in led_up_to and hash(last) not in dangling | subjects:
-            weights[last] = max(weights.values())
-        weights[last] *= LAST_WORD
 
 
 def shares(weights: Mapping[bytes, float]) -> dict[bytes, float]:

@@ -1,11 +1,11 @@
-"""Which of a channel's words are common, and which are people's names. Words are held as hashes only."""
+"""Which of a channel's words are common, and where in a sentence they stand. It holds hashes only."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Self
 
+from backtalk.speech.names import Names
 from backtalk.text.tokens import is_unspaced
 
 Words = tuple[bytes, ...]
@@ -15,8 +15,24 @@ FRAME_WORDS = 160
 FAMILIAR_WORDS = 700
 BLANK = "_"
 """The letter of every word that does not carry the grammar."""
-LONGEST_NAME = 6
 UNSPACED_SAMPLE = 30
+
+# A sample is too small to find these kinds of word. In a language that is not listed, replies do without.
+CONNECTIVES = frozenset(
+    """and but or so because cause und aber oder denn et mais ou donc pero y mas porque ma maar men ale
+    и а но или""".encode().split()
+)
+LEANING = CONNECTIVES.union(
+    """if when which than for to as at in on of with from dass weil wenn als für mit von zu que se quando para
+    de com если что чтобы когда который для на в с""".encode().split()
+)
+"""A sentence that opens with one of these often leans on what came before it."""
+AUXILIARIES = frozenset(b"am are is was were do does did can could will would should".split())
+"""These open a question that takes a yes or a no."""
+YES_AND_NO = frozenset(
+    """yes yeah yea yep yepp yup sure no nope nah ja jo jep nein nee ne oui ouais non sí si sim não nao nej
+    tak nie да ага угу нет неа""".encode().split()
+)
 
 
 @dataclass
@@ -25,10 +41,7 @@ class Vocabulary:
     """A letter of its own for each word that carries the grammar."""
     shares: dict[int, float]
     """How often each familiar word occurs, per message."""
-    names: set[int]
-    """Each as its folded words, with spaces between."""
-    name_starts: set[int]
-    """The first two words of the names that have several."""
+    names: Names
     is_unspaced: bool
 
     # What follows is found by reading the sample's sentences, which takes all that is above.
@@ -44,21 +57,13 @@ class Vocabulary:
     """Common words that seldom end one."""
 
     @classmethod
-    def of(cls, counts: Counter[bytes], spoken: Counter[str], people: Iterable[tuple[str, str]]) -> Self:
-        """From a sample's counts of each word and of each author's messages, and authors' plain names."""
-        names = {
-            name.encode()
-            for author, name in people
-            if len(name) > 2 or (len(name) > 1 and is_unspaced(name))
-            if counts[name.encode()] <= 3 + 2 * spoken[author]  # Or else it is an ordinary word too.
-        }
-        messages = spoken.total()
+    def of(cls, counts: Counter[bytes], messages: int, names: Names) -> Self:
+        """From the count of each word in a sample of so many messages."""
         ranked = [(word, count) for word, count in counts.most_common(FAMILIAR_WORDS) if word not in names]
         return cls(
             {hash(word): chr(256 + at) for at, (word, count) in enumerate(ranked[:FRAME_WORDS]) if count > 2},
             {hash(word): count / messages for word, count in ranked},
-            set(map(hash, names)),
-            {hash(tuple(name.split()[:2])) for name in names if b" " in name},
+            names,
             is_unspaced(b"".join([word for word, _ in ranked[:UNSPACED_SAMPLE]]).decode()),
         )
 
@@ -71,18 +76,6 @@ class Vocabulary:
     def pauses_between(self, word: bytes, following: bytes) -> bool:
         """Whether there is a pause that was not typed, as in "oh i see"."""
         return hash(word) in self.interjections and hash(following) in self.subjects
-
-    def names_in(self, words: Words) -> list[int]:
-        """The places of the words that make up someone's name."""
-        places = []
-        if not self.names.isdisjoint(map(hash, words)):
-            places = [at for at, word in enumerate(words) if hash(word) in self.names]
-        if self.name_starts and not self.name_starts.isdisjoint(map(hash, pairwise(words))):
-            for start, pair in enumerate(pairwise(words)):
-                if hash(pair) in self.name_starts:
-                    for end in range(start + 2, min(start + LONGEST_NAME, len(words)) + 1):
-                        places += range(start, end) if hash(b" ".join(words[start:end])) in self.names else ()
-        return places
 
 
 def edges(words: Words) -> tuple[int, ...]:

@@ -55,22 +55,24 @@ local function seek(items, width, number)
   return low * width
 end
 
--- The entries of the tail and of the pages from `first` on, or of every `stride`th of those pages.
+-- The entries of the tail and of the pages from `first` on, or of every `stride`th of those.
 local function entries_of(bag, first, stride)
   if bag.paged == 0 then return bag.tail end
   local fields, page = {}, first or 1
   while floor(page) <= #bag.directory / LABEL do
     fields[#fields + 1], page = page_field(bag, floor(page)), page + (stride or 1)
   end
-  return table.concat(get_many(key.pages, fields)) .. bag.tail
+  return table.concat(get_many(key.pages, fields)) .. (floor(page) == #bag.directory / LABEL + 1 and bag.tail or "")
 end
 
--- The entries of the tail and of up to `most` pages: the newest, or ones `spread` over the bag at random.
+-- The entries of the tail and of the newest `most` pages, or of as many that are `spread` over the bag at random.
+-- The tail then has no better chance than a page, or the newest messages would be drawn again and again.
 local function some_entries(bag, most, spread)
   local pages = #bag.directory / LABEL
   if pages <= most then return entries_of(bag) end
   if not spread or most == 0 then return entries_of(bag, pages - most + 1) end
-  return entries_of(bag, 1 + random() * pages / most, pages / most)
+  local stride = (pages + 1) / (most + 1)
+  return entries_of(bag, 1 + random() * stride, stride)
 end
 
 -- A uniform draw from a bag that is not empty. Pages average over half full, so few tries miss.

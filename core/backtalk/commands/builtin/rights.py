@@ -14,6 +14,10 @@ WHAT_IS_STORED = (
     "authors, and remix them in that channel alone, unless I announce there that it is shared. I never store "
     "direct messages, quotes, code blocks or spoilers. Edit or delete a message and I do the same."
 )
+GUIDED = (
+    "A small language model on my operator's machine helps me choose among this channel's words. It reads "
+    "what you say to me, learns nothing, and keeps and sends nothing."
+)
 
 Latest = dict[Kind, float]
 
@@ -29,7 +33,8 @@ async def privacy(ctx: Context) -> str:
     contact = ctx.bot.contact
     reach = f"The operator's contact: {contact}" if contact else "To reach my operator, ask a moderator."
     shared = ["What I learn here is shared with another channel."] if ctx.room.is_shared else []
-    return "\n".join([WHAT_IS_STORED, *shared, ways_out(ctx.prefix), reach])
+    guided = [GUIDED] if ctx.room.guide else []
+    return "\n".join([WHAT_IS_STORED, *shared, *guided, ways_out(ctx.prefix), reach])
 
 
 async def forget_me(ctx: Context) -> str | None:

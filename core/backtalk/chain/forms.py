@@ -1,17 +1,20 @@
-"""From a typed seed to words that the channel knows."""
+"""From a typed word to the forms of it that a chain knows."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
 from itertools import islice, product
+from operator import eq
 
 from backtalk.chain import searching, usage
 from backtalk.chain.chain import Chain
 
 SHORTEST_MISSPELT = 5
 LONGEST_WORD = 30
-LONGEST_ENDING = 3
+LONGEST_ENDING, SHORTEST_STEM = 3, 3
+ENDINGS, INFLECTED = 12, 3
 LETTERS, LETTERS_READ = 40, 30_000
 MOST_ACCENTED = 2_000
 
@@ -32,6 +35,40 @@ async def nearest(chain: Chain, typed: bytes) -> list[bytes]:
     distances |= {form.encode(): _distance(bare, _bare(form)) for form in guesses}
     known = await usage.of_words(chain, list(distances), pages=0)
     return sorted(known, key=lambda form: (distances[form], -known[form].count, form))
+
+
+async def known_forms(chain: Chain, words: Iterable[bytes], endings: Sequence[bytes]) -> dict[bytes, bytes]:
+    """For each of the longest words, itself if it is known, or else a known form with another ending."""
+    guesses = {
+        word: {
+            stem + ending
+            for stem in map(word.removesuffix, (b"", *endings))
+            for ending in (b"", *endings)
+            if len(stem) >= SHORTEST_STEM
+        }
+        for word in nlargest(
+            INFLECTED, sorted({word for word in words if len(word) <= LONGEST_WORD}), key=len
+        )
+    }
+    known = await usage.of_words(chain, sorted(set().union(*guesses.values())), pages=0)
+    return {
+        word: max(found, key=lambda form: (form == word, sum(map(eq, form, word)), known[form].count))
+        for word, forms in guesses.items()
+        if (found := sorted(forms & known.keys()))
+    }
+
+
+def usual_endings(words: Iterable[bytes]) -> list[bytes]:
+    """The endings that most often make one of these words into another, as "s" and "ing" do."""
+    forms = defaultdict(set)
+    for word in map(bytes.decode, words):
+        for cut in range(min(len(word) - SHORTEST_STEM - 1, LONGEST_ENDING) + 1):
+            forms[word[: len(word) - cut]].add(word[len(word) - cut :])
+    varied = [endings for endings in forms.values() if len({ending[:1] for ending in endings}) > 1]
+    usual = Counter(one for endings in varied for one in sorted(endings) if one.isalpha()).most_common(
+        ENDINGS
+    )
+    return [ending.encode() for ending, count in usual if count > 2 + usual[0][1] / 10]
 
 
 def _bare(word: str) -> str:

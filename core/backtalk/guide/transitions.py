@@ -1,0 +1,89 @@
+"""A part of the chain in memory: which steps follow each state in some lines, and where."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from operator import eq
+
+from backtalk.chain.indexes import START
+from backtalk.chain.record import Record, spaced
+from backtalk.speech.candidate import Candidate, Piece
+from backtalk.speech.lines import BRACKET, PLAIN, QUESTION, STOP, Line, lines_in
+from backtalk.speech.request import Request
+from backtalk.speech.vocabulary import Words
+
+Step = tuple[str, bytes]
+"""The kind of gap before a word, and the word."""
+Steps = tuple[Step, ...]
+
+END = START
+"""The word that ends a sentence, and that comes before its first."""
+NEW_LINES = 30
+"""The most messages that are taken apart for one state."""
+
+
+def steps_of(words: Words, gaps: str) -> Steps:
+    """A sentence's steps. Its end is that of a question or of a statement, however it was marked."""
+    closing = (
+        QUESTION if words[-1].startswith(b"?") else gaps[-1] if gaps[-1] in (QUESTION, BRACKET) else STOP
+    )
+    return tuple(zip(PLAIN + gaps[:-1] + closing, (*words, END), strict=True))
+
+
+class Transitions:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._places: dict[Words, dict[Step, list[tuple[Line, int]]]] = defaultdict(dict)
+        self._known: set[Record] = set()
+
+    def add(self, lines: Iterable[Line]) -> None:
+        """Take in some lines, apart from steps to a bracket or to the name of someone absent."""
+        for line in lines:
+            self._known.add(line.record)
+            absent = {
+                at - line.first for at, name in line.names.items() if name not in self._request.nameable
+            }
+            for at, step in enumerate(steps_of(line.words, line.gaps)):
+                if step[0] != BRACKET and at not in absent:
+                    self._places[self._state(line.words, at)].setdefault(step, []).append((line, at))
+
+    def add_news(self, states: Iterable[Words], records: Sequence[Record]) -> None:
+        """Take in those of some messages that go on from one of the states in a new way."""
+        for state in states:
+            needle, seen = spaced(state), {word for _, word in self._places[state]}
+            news = {}
+            for record in records:
+                _, found, rest = (b" " + record.words).partition(needle)
+                if (
+                    found
+                    and (word := rest.partition(b" ")[0] or END) not in seen
+                    and record not in self._known
+                ):
+                    news[word] = record
+            self.add(lines_in(list(news.values())[:NEW_LINES], self._request.habits.vocabulary))
+
+    def state(self, steps: Steps) -> Words:
+        """The state that a sentence is in after these steps."""
+        return self._state(tuple([word for _, word in steps]), len(steps))
+
+    def following(self, steps: Steps) -> dict[Step, list[tuple[Line, int]]]:
+        """Each step that may come next in a sentence that begins so, with the places where it did."""
+        return self._places[self.state(steps)]
+
+    def candidate(self, sentence: Steps) -> Candidate:
+        """A finished sentence, in as few pieces as cover it."""
+        pieces, done = [], 0
+        while done < len(sentence):
+            places = self.following(sentence[:done])[sentence[done]]
+            runs = [
+                sum(takewhile(bool, map(eq, sentence[done:], steps_of(line.words, line.gaps)[at:])))
+                for line, at in places
+            ]
+            line, at = places[runs.index(max(runs))]
+            pieces.append(Piece(line, at, min(at + max(runs), len(line.words))))
+            done += max(runs)
+        return Candidate.of(pieces, self._request.options.order, self._request.habits.vocabulary)
+
+    def _state(self, words: Words, end: int) -> Words:
+        order = self._request.options.order
+        return words[end - order : end] if end >= order else (END, *words[:end])

@@ -1,0 +1,102 @@
+"""Something that the bot might say: one or two sentences, made of pieces of what people wrote."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
+
+from backtalk.chain.excerpt import Excerpt, Trail
+from backtalk.speech.lines import PLAIN, STOP, Line
+from backtalk.speech.seams import Place, soundness
+from backtalk.speech.vocabulary import Vocabulary, Words
+
+
+class Piece(NamedTuple):
+    """The words of a line from `start` to `end`. A piece that begins its line begins a sentence."""
+
+    line: Line
+    start: int
+    end: int
+
+
+class Reading(NamedTuple):
+    """What the guide's model makes of an answer."""
+
+    likelihood: float
+    """The log of its probability after the prompt."""
+    lift: float
+    """How much higher that is than after no prompt."""
+
+
+class Candidate(NamedTuple):
+    words: Words
+    pieces: tuple[Piece, ...]
+    soundness: float = 1
+    """The chance that the grammar survives its seams."""
+    reading: Reading | None = None
+
+    @classmethod
+    def of(cls, pieces: Sequence[Piece], order: int, vocabulary: Vocabulary) -> Self:
+        """The sentence of some pieces, each of which goes on from the state in which the last one ends."""
+        chance = 1.0
+        for head, tail in pairwise(pieces):
+            size = min(order, head.end, tail.start)
+            places = (
+                Place.of(head.line, head.end - size, head.end),
+                Place.of(tail.line, tail.start - size, tail.start),
+            )
+            chance *= soundness(*places, vocabulary)
+        words = tuple([word for line, start, end in pieces for word in line.words[start:end]])
+        return cls(words, tuple(pieces), chance)
+
+    @classmethod
+    def whole(cls, line: Line) -> Self:
+        return cls(line.words, (Piece(line, 0, len(line.words)),))
+
+    def followed_by(self, other: "Candidate") -> "Candidate":
+        return Candidate(
+            self.words + other.words, self.pieces + other.pieces, self.soundness * other.soundness
+        )
+
+    @property
+    def asks(self) -> bool:
+        return any(piece.line.asks for piece in self.pieces)
+
+    @property
+    def openings(self) -> list[int]:
+        """Where in its words each sentence begins."""
+        places = accumulate([end - start for _, start, end in self.pieces], initial=0)
+        return [place for place, piece in zip(places, self.pieces, strict=False) if not piece.start]
+
+    @property
+    def gaps(self) -> str:
+        """The kind of gap after each word. At a seam it is the later piece's."""
+        gaps = ""
+        for line, start, end in self.pieces:
+            if gaps:
+                gaps = gaps[:-1] + (line.gaps[start - 1] if start else gaps[-1].replace(PLAIN, STOP))
+            gaps += line.gaps[start:end]
+        return gaps
+
+    @property
+    def names(self) -> set[bytes]:
+        """Those of its words that name someone."""
+        return {
+            name
+            for line, start, end in self.pieces
+            for at, name in line.names.items()
+            if start <= at - line.first < end
+        }
+
+    def walks(self) -> Iterator[tuple[Excerpt, Trail]]:
+        """Each of its sentences, as a walk through the messages that it comes from."""
+        openings = [at for at, piece in enumerate(self.pieces) if not piece.start]
+        for first, following in zip(openings, [*openings[1:], None], strict=True):
+            pieces = self.pieces[first:following]
+            trail: Trail = []
+            offset = 0
+            for piece in pieces:
+                line, start, end = piece
+                is_last = piece is pieces[-1]  # A trail ends with the place of the sentence's end.
+                trail += range(offset + line.first + start, offset + line.first + end + is_last)
+                offset += line.record.words.count(b" ")
+            yield Excerpt([piece.line.record for piece in pieces]), trail

@@ -1,0 +1,114 @@
+"""The last step, and the whole pipeline: propose, filter, describe, choose."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from math import inf, log
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from backtalk.speech import filtering, proposing
+from backtalk.speech.candidate import Candidate
+from backtalk.speech.features import Features, describe
+from backtalk.speech.request import Request
+from backtalk.speech.sentence import Sentence
+from backtalk.speech.vocabulary import Words
+
+WEIGHTS: dict[str, float] = json.loads(Path(__file__).with_name("weights.json").read_bytes())
+"""What each feature adds to the log odds that a reply is worth reading. `benchmarks/fit.py` fits them."""
+CHECKS = 16
+"""How many candidates may fail the costly rules before a batch is given up."""
+
+
+class Taste(NamedTuple):
+    enough: float
+    """The score at which no more candidates are asked for."""
+    surprise: float
+    """A candidate that scores this much less than another is e times less likely to be drawn."""
+
+
+REMARKING, ANSWERING = Taste(-0.5, 0.15), Taste(-0.55, 0.04)
+
+
+class Choice(NamedTuple):
+    sentence: Sentence
+    candidate: Candidate
+    features: Features
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """What each feature added to its score."""
+        return {name: WEIGHTS[name] * value for name, value in self.features.items() if value}
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+
+async def choose(request: Request, count: int = 1) -> list[Choice]:
+    """Up to `count` replies, in the order in which they were drawn."""
+    pool = Pool(request)
+    async for candidates in proposing.propose(request):
+        pool.add(candidates)
+        if chosen := await pool.draw(count, least=pool.taste.enough):
+            return chosen
+    if chosen := await pool.draw(count):
+        return chosen
+    pool.add(await proposing.last_resort(request))
+    return await pool.draw(count) or pool.least_flawed(count)
+
+
+class Pool:
+    """The candidates so far, in the order of a draw."""
+
+    def __init__(self, request: Request) -> None:
+        self.request, self.taste = request, ANSWERING if request.prompt else REMARKING
+        self._ranked: list[tuple[float, float, Candidate, Features]] = []
+        self._seen: set[Words] = set()
+        self._refused: set[Words] = set()
+
+    def add(self, candidates: Iterable[Candidate]) -> None:
+        request = self.request
+        for candidate in sorted(candidates, key=lambda one: -one.soundness):
+            if candidate.words not in self._seen and filtering.is_eligible(request, candidate):
+                self._seen.add(candidate.words)
+                features = describe(request, candidate)
+                score = sum([WEIGHTS[name] * value for name, value in features.items()])
+                drawn = score + self.taste.surprise * gumbel(request.options.rng)
+                self._ranked.append((drawn, score, candidate, features))
+        self._ranked.sort(key=lambda one: -one[0])
+
+    async def draw(self, count: int, least: float = -inf) -> list[Choice]:
+        """Candidates that pass every rule, and score at least so much."""
+        request, options, limit = self.request, self.request.options, len(self._refused) + CHECKS * count
+        chosen: list[Choice] = []
+        for _, score, candidate, features in self._ranked:
+            if len(chosen) == count or len(self._refused) == limit:
+                break
+            if score < least or candidate.words in self._refused or any(filtering.flaws(request, candidate)):
+                continue
+            if filtering.is_blocked(options, candidate):
+                continue
+            if not await filtering.is_copy(request, candidate) and (
+                text := filtering.spelled(options, candidate)
+            ):
+                chosen.append(Choice(text, candidate, features))
+            else:
+                self._refused.add(candidate.words)
+        return chosen
+
+    def least_flawed(self, count: int) -> list[Choice]:
+        """Candidates that are safe to say, though they may be copies or have flaws."""
+        options = self.request.options
+        allowed = [
+            (one, features) for *_, one, features in self._ranked if not filtering.is_blocked(options, one)
+        ]
+        allowed.sort(key=lambda one: filtering.flaws(self.request, one[0]))
+        texts = ((filtering.spelled(options, one), one, features) for one, features in allowed[: 4 * CHECKS])
+        return list(islice((Choice(text, one, features) for text, one, features in texts if text), count))
+
+
+def gumbel(rng: Random) -> float:
+    """Noise with which to sort by score is to draw in proportion to its exponential."""
+    return -log(rng.expovariate(1) or 1)

@@ -1,0 +1,151 @@
+"""The first step: gathering candidates, the cheapest first."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from heapq import nlargest
+from typing import NamedTuple
+
+from backtalk.speech import splicing
+from backtalk.speech.candidate import Candidate, Piece
+from backtalk.speech.copying import copy_length
+from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.request import Request
+from backtalk.speech.responses import Responses
+from backtalk.speech.topic import shares
+from backtalk.speech.vocabulary import YES_AND_NO, Vocabulary, Words
+
+
+class Effort(NamedTuple):
+    leads: int
+    """How many random messages are read. Splices are made from halves of these."""
+    halves: int
+    """How many of those halves are completed."""
+    draws: int
+    """How many more messages are read to complete them."""
+
+
+QUICK, SEEDED, THOROUGH = Effort(3, 6, 18), Effort(24, 12, 120), Effort(24, 24, 220)
+SEEDS_TRIED = 3
+RESPONSES, PHRASES, SPLICES = 8, 4, 50
+SHORT, FIRSTS, SECONDS = 10, 3, 7
+WALKS = 20
+MINOR = 0.3
+"""A word of the topic is not sought if it has less than this share of the heaviest one's weight."""
+
+
+class Worths(dict[bytes, float]):
+    """What each word brings to a reply, roughly: the topic's words most, and other subjects least."""
+
+    def __init__(self, request: Request) -> None:
+        self.habits, self.has_aim = request.habits, bool(request.topic or request.prompt)
+        self.update({word: min(support, 1) / 2 for word, support in request.responses.words.items()})
+        topic = shares(request.topic)
+        least = MINOR * max(topic.values(), default=0)
+        self.update({word: 3 * share**0.5 for word, share in topic.items() if share > least})
+        self.wanted = set(self)
+
+    def __missing__(self, word: bytes) -> float:
+        self[word] = worth = -self.has_aim * (0.6 / self.habits.length + 0.15 * self.habits.telling(word))
+        return worth
+
+    def best(self, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
+        return nlargest(
+            count, candidates, key=lambda one: sum(map(self.__getitem__, set(one.words))) + 3 * one.soundness
+        )
+
+
+async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
+    """Batches of candidates, for as long as the chooser wants more."""
+    order, worth = request.options.order, Worths(request)
+    if request.prompt:
+        leads = [*request.related, *request.responses.lines[:RESPONSES]]
+        spliced = await _splices(request, leads, THOROUGH, order, worth)
+        spliced = [one for one in spliced if not worth.wanted.isdisjoint(one.words)]
+        phrases = _what_people_said_next(request.responses, request.habits.vocabulary)
+        phrases += await _yes_and_no(request) if request.responses.is_yes_or_no else []
+        pairs = _pairs(phrases, [*spliced, *map(Candidate.whole, leads)], worth)
+        yield [*worth.best(spliced, SPLICES), *phrases, *pairs]
+    for effort in [SEEDED] * 2 if request.phrase else [QUICK] * 5:
+        yield await _splices(request, await _leads(request, effort), effort, order, worth)
+    yield await _splices(request, await _leads(request, THOROUGH), THOROUGH, order, worth)
+
+
+async def last_resort(request: Request) -> list[Candidate]:
+    """For a channel that is too young for splices: seams of one word, plain walks, and what people wrote."""
+    leads = [*request.related, *await _leads(request, THOROUGH)]
+    spliced = await _splices(request, leads, THOROUGH, 1, Worths(request))
+    return [*spliced, *await _walks(request), *map(Candidate.whole, leads)]
+
+
+async def _leads(request: Request, effort: Effort) -> list[Line]:
+    """Random lines that hold the phrase, if there is one, or another word of the seed."""
+    others = [(word,) for word in request.topic if request.phrase and word not in request.phrase]
+    phrases = [request.phrase, *others][:SEEDS_TRIED]
+    count = effort.leads // len(phrases)
+    records = [record for phrase in phrases for record in await request.material.sample(phrase, count)]
+    return lines_in(dict.fromkeys(records), request.habits.vocabulary)
+
+
+async def _splices(
+    request: Request, leads: Sequence[Line], effort: Effort, order: int, worth: Worths
+) -> list[Candidate]:
+    """Splices of some lines, with each other and with any that the material has for them."""
+    vocabulary, known = request.habits.vocabulary, {line.record for line in leads}
+    needs = splicing.needs(leads, order, worth)[: effort.halves]
+    partners = [one for one in await request.material.partners(needs, effort.draws) if one not in known]
+    states = [need.state for need in needs]
+    return splicing.splices(leads, lines_in(partners, vocabulary), states, worth, vocabulary)
+
+
+def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list[Candidate]:
+    """The first clauses and interjections that people responded with most."""
+    lines: dict[Words, Line] = {}
+    for line in responses.lines:
+        lines.setdefault(line.words[: hash(line.words[0]) in vocabulary.interjections], line)
+        lines.setdefault(line.opener, line)
+
+    def promise(phrase: Words) -> float:
+        return responses.openings.get(phrase, 0) * (1 + 2 * (hash(phrase[0]) in vocabulary.interjections))
+
+    best = nlargest(PHRASES, filter(None, lines), promise)
+    return [Candidate.whole(lines[phrase].cropped(0, len(phrase))) for phrase in best]
+
+
+async def _yes_and_no(request: Request) -> list[Candidate]:
+    """The channel's usual ways of saying those."""
+    vocabulary, options = request.habits.vocabulary, request.options
+    usual = [(word,) for word in nlargest(PHRASES, sorted(YES_AND_NO), key=vocabulary.share)]
+    drawn = await options.chain.draw(usual, pages=0, each=3, draws=3 * PHRASES, rng=options.rng)
+    lines = {line.words[0]: line for some in drawn for line in lines_in(some, vocabulary)}
+    return [Candidate.whole(line.cropped(0, 1)) for word, line in lines.items() if word in YES_AND_NO]
+
+
+def _pairs(phrases: Sequence[Candidate], sentences: Iterable[Candidate], worth: Worths) -> list[Candidate]:
+    """A phrase or a short sentence, and then a sentence from another message, unless that is most of it."""
+    short = worth.best({one.words: one for one in sentences if 1 < len(one.words) <= SHORT}.values(), SECONDS)
+    return [
+        first.followed_by(second)
+        for first in (*phrases, *short[:FIRSTS])
+        for second in short
+        if len(set(first.words).intersection(second.words)) < min(len(first.words), 2)
+        and first.pieces[-1].line.record is not second.pieces[-1].line.record
+        and max([one.end for one in (first.pieces[0], second.pieces[0])])
+        < copy_length(len(first.words) + len(second.words))
+    ]
+
+
+async def _walks(request: Request) -> list[Candidate]:
+    """Plain walks, which may be short enough where every line is too long."""
+    order, vocabulary = request.options.order, request.habits.vocabulary
+    excerpt, trails = await request.material.walk(request.phrase, order, WALKS)
+    found = []
+    for trail in [trail for trail in trails if len(trail) - 1 <= request.options.length]:
+        pieces = [
+            Piece(line, first - line.first, last + 1 - line.first)
+            for record, first, last in excerpt.runs(trail)
+            for line in lines_in([record], vocabulary)
+            if line.first <= first and last < line.first + len(line.words)
+        ]
+        is_covered = sum([end - start for _, start, end in pieces]) == len(trail) - 1
+        if is_covered and [piece.start for piece in pieces].count(0) == 1 and not pieces[0].start:
+            found.append(Candidate.of(pieces, order, vocabulary))
+    return [candidate for candidate in found if candidate.soundness]

@@ -1,0 +1,102 @@
+"""What a reply is asked to be, and all that is known before one is looked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+from typing import NamedTuple, Self
+
+from backtalk.chain.chain import Chain
+from backtalk.speech.habits import Habits
+from backtalk.speech.lines import Line
+from backtalk.speech.material import Everyone, Material
+from backtalk.speech.memory import Memory
+from backtalk.speech.prompt import Prompt
+from backtalk.speech.responses import Responses
+from backtalk.speech.topic import Topic
+from backtalk.speech.vocabulary import Words
+from backtalk.text.wordlist import WordList
+
+CONTEXT_LINES = 4
+UNKNOWN = 1.5
+"""How much an unknown word is taken to tell."""
+
+
+@dataclass
+class Options:
+    """A chain, and a channel's settings for speaking from it."""
+
+    chain: Chain
+    length: int = 30
+    order: int = 2
+    prefix: str = "!"
+    blocked: WordList = field(default_factory=WordList)
+    rng: Random = field(default_factory=Random)
+    said: Memory = field(default_factory=Memory)
+    links: bool = False
+
+
+class Question(NamedTuple):
+    text: str
+    context: Sequence[str] = ()
+    """The lines before it, oldest first."""
+    replied_to: str = ""
+    asker: str = ""
+
+
+@dataclass
+class Request:
+    options: Options
+    material: Material
+    habits: Habits
+    topic: Mapping[bytes, float] = field(default_factory=dict)
+    """The words that the reply should be about, and how much each one tells."""
+    phrase: Words = ()
+    """Words that it must hold, in a row."""
+
+    # An answer has these too.
+    prompt: Prompt | None = None
+    earlier: str = ""
+    """The text of the line before it, if it may need that to make sense."""
+    related: Sequence[Line] = ()
+    """Lines on the topic."""
+    responses: Responses = field(default_factory=Responses)
+
+    @classmethod
+    async def to_answer(cls, options: Options, question: Question) -> Self:
+        chain, habits = options.chain, await Habits.of(options.chain)
+        prompt = Prompt.of(question.text, habits, question.asker)
+        # The message that it replies to counts as much as several lines.
+        lines = [*question.context[-CONTEXT_LINES:], *[question.replied_to] * CONTEXT_LINES]
+        read = {line: Prompt.of(line, habits) for line in set(lines) if line and prompt.is_short}
+        around = [read[line] for line in lines if line in read]
+        topic = await Topic.of_prompt(chain, prompt, around, habits)
+        return cls(
+            options,
+            Everyone(chain, options.rng),
+            habits,
+            topic.weights,
+            prompt=prompt,
+            earlier=around[-1].text if around and (question.replied_to or not topic.words) else "",
+            related=await topic.lines(chain, habits),
+            responses=await Responses.to(chain, prompt, habits.vocabulary),
+        )
+
+    @cached_property
+    def nameable(self) -> frozenset[bytes]:
+        """The words of the names that the reply may hold."""
+        if self.prompt:
+            return self.prompt.nameable
+        return frozenset(name for word in self.topic for name in (word, b"@" + word))
+
+    @cached_property
+    def shares(self) -> dict[bytes, float]:
+        """Each word's share of the topic. Unknown words of the prompt take shares that nothing meets."""
+        familiar = self.habits.vocabulary.shares
+        words = set(self.prompt.words if self.prompt else ()) - self.topic.keys()
+        total = sum(self.topic.values()) + UNKNOWN * sum([hash(word) not in familiar for word in words])
+        return {word: weight / total for word, weight in self.topic.items()}
+
+    @cached_property
+    def said_lately(self) -> set[int]:
+        return self.options.said.runs()
