@@ -232,7 +232,7 @@ class TestContext:
         await bot.say("a beagle", by)
         await bot.advance("1h")
         await bot.say("backtalk is this true?", reply_to=bot.posted[-1].id)
-        assert given == [{"context": [], "replied_to": used, "asker": "Ann"}]
+        assert given == [{"context": [], "replied_to": used, "asker": "Ann", "unasked": False}]
 
 
 async def test_it_speaks_by_itself_on_time_but_never_twice_in_a_row(bot):

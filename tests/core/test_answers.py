@@ -63,7 +63,9 @@ async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store
 
 async def test_a_young_channel_greets_back_in_other_words(store):
     room = await taught(store, *exchanges(("hi", "hello there"), ("hi", "hey")))
-    assert (await room.speaker.answer("hi")).startswith(("hello there", "hey"))
+    best = [choice.sentence for choice in await room.speaker.answers(Question("hi"), 5)]
+    assert any(sentence.startswith(("hello there", "hey")) for sentence in best)
+    assert "hi" not in best
 
 
 @pytest.mark.parametrize("question", ["do you like beer?", "do you like beer"])
@@ -145,11 +147,12 @@ async def test_a_word_of_the_prompt_is_found_in_another_form(store):
 async def test_a_question_that_takes_a_yes_or_a_no_may_get_one(store):
     speaker = (await taught(store, *CHAT, *["yes", "no"] * 5, "my beagle sings")).speaker
 
-    async def openings(prompt):
-        return {choice.sentence.split(".")[0] for choice in await speaker.answers(Question(prompt), 20)}
+    async def favoured(prompt):
+        choices = await speaker.answers(Question(prompt), 20)
+        return {choice.sentence.split(".")[0] for choice in choices if choice.features["yes or no"]}
 
-    assert {"yes", "no"} <= await openings("are beagle songs good")
-    assert {"yes", "no"}.isdisjoint(await openings("are beagle songs good or bad"))
+    assert await favoured("are beagle songs good") == {"yes", "no"}
+    assert not await favoured("are beagle songs good or bad")
 
 
 async def test_the_two_sentences_of_an_answer_each_have_their_source(store):

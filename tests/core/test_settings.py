@@ -70,7 +70,8 @@ def test_there_are_no_other_settings():
 
 async def test_anyone_sees_the_defaults(bot):
     assert (await bot.say("!settings"))[0].replace(" (default)", "").split("\n") == [
-        *("talk: on", "keep: 1,000,000", "expire: never", "length: 30", "order: 2", "links: off"),
+        *("talk: on", "keep: 1,000,000", "expire: never", "length: 30", "order: 2"),
+        *("guide: on", "links: off"),
         *("mimic: self", "prefix: !", "names: none", "source: this channel"),
         *("chance: 0%", "cooldown: 1m", "every: never"),
     ]

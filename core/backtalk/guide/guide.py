@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from cachetools import TTLCache
@@ -130,7 +129,7 @@ class Guide:
     async def _test(self, primer: "Primer", chain: Chain, key: tuple[str, int]) -> bool:
         with contained("The guide's test of a channel"):
             return (
-                await language.surprise(chain, partial(self._in_thread, primer.cost))
+                await language.surprise(chain, lambda line: self._in_thread(primer.cost, line))
                 <= language.MOST_SURPRISE
             )
         self._verdicts.pop(key, None)

@@ -28,7 +28,7 @@ class Taste(NamedTuple):
     """A candidate that scores this much less than another is e times less likely to be drawn."""
 
 
-REMARKING, ANSWERING = Taste(-0.5, 0.15), Taste(-0.55, 0.04)
+REMARKING, ANSWERING = Taste(-0.5, 0.18), Taste(-0.55, 0.04)
 
 
 class Choice(NamedTuple):
@@ -104,7 +104,7 @@ class Pool:
         allowed = [
             (one, features) for *_, one, features in self._ranked if not filtering.is_blocked(options, one)
         ]
-        allowed.sort(key=lambda one: filtering.flaws(self.request, one[0]))
+        allowed.sort(key=lambda one: (filtering.flaws(self.request, one[0]), -one[1].get("telling words", 0)))
         texts = ((filtering.spelled(options, one), one, features) for one, features in allowed[: 4 * CHECKS])
         return list(islice((Choice(text, one, features) for text, one, features in texts if text), count))
 

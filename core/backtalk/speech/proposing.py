@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Sequence
 from heapq import nlargest
 from typing import NamedTuple
+from zlib import crc32
 
 from backtalk.speech import splicing
 from backtalk.speech.candidate import Candidate, Piece
@@ -37,6 +38,7 @@ class Worths(dict[bytes, float]):
 
     def __init__(self, request: Request) -> None:
         self.habits, self.has_aim = request.habits, bool(request.topic or request.prompt)
+        self.salt = request.options.rng.getrandbits(32)
         self.update({word: min(support, 1) / 2 for word, support in request.responses.words.items()})
         topic = shares(request.topic)
         least = MINOR * max(topic.values(), default=0)
@@ -44,7 +46,9 @@ class Worths(dict[bytes, float]):
         self.wanted = set(self)
 
     def __missing__(self, word: bytes) -> float:
-        self[word] = worth = -self.has_aim * (0.6 / self.habits.length + 0.15 * self.habits.telling(word))
+        cost = 0.6 / self.habits.length + 0.15 * self.habits.telling(word)
+        luck = crc32(word, self.salt) / 2**31  # From 0 to 2, so that other halves get a turn.
+        self[word] = worth = -self.has_aim * cost * luck
         return worth
 
     def best(self, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
