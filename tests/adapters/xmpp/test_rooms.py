@@ -79,7 +79,9 @@ async def test_private_messages_in_a_room(stage, learned, store):
     assert "turnip" not in " ".join(await stage.heard())
     assert "turnip" in mod.take("chat", bot)[0]
     await ann.send()
-    assert ann.take("chat", bot) == ["Erased 1 message of yours from 1 channel."]
+    what_works, erased = ann.take("chat", bot)
+    assert "!forget me" in what_works
+    assert erased == "Erased 1 message of yours from 1 channel."
 
 
 async def test_a_moderators_retraction_comes_from_the_room_itself(stage, learned):
