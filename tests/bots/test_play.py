@@ -100,6 +100,13 @@ async def test_reacts_in_a_young_channel_until_it_is_stopped(bot, stop):
     assert await reaction_to(bot, "pizza then") == ""
 
 
+async def test_one_use_is_enough_only_for_an_emoji_that_shows_the_subject(bot):
+    await teach(bot, "cold pizza on Sunday 🍕", "pizza again", "Sunday again", "rain", "my bus is late")
+    await mod(bot, "!set reactions 100%")
+    assert await reaction_to(bot, "see you Sunday") == ""
+    assert await reaction_to(bot, "anyone for pizza") == "🍕"
+
+
 async def test_butts_in_at_its_name_if_it_is_set_to(bot):
     await teach_demo(bot)
     assert await bot.say(GOSSIP) == []

@@ -1,5 +1,6 @@
 """Reacting to a message with the emoji that people here use about such things."""
 
+import unicodedata
 from collections import Counter
 from heapq import nlargest
 
@@ -17,12 +18,13 @@ EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}[\ufe
 """What can be a reaction: a picture, or a custom emoji. A keycap is left out, as it could count as a vote."""
 SUBJECTS, RELATED = 3, 60
 """How many of a message's words are followed up, and how many messages are read for each."""
+EMOJI_TRIED = 8
 LEAST_WEIGHT, LEAST_LEAD = 0.3, 0.08
 
 
 @REACTIONS.changed
 async def mention_condition(ctx: Context) -> str | None:
-    condition = "I react only where people here have often used one emoji about the subject."
+    condition = "I react only where people here have an emoji for the subject."
     return condition if ctx.room.settings[REACTIONS] else None
 
 
@@ -45,10 +47,17 @@ async def fitting_emoji(corpus: Corpus, text: str, message_id: str = "") -> str:
     for word in nlargest(SUBJECTS, words, key=lambda word: word.weight):
         related = {one.text for one in await corpus.related(word.text, RELATED) if one.id != message_id}
         uses = Counter(emoji for other in related for emoji in set(EMOJI.findall(other)))
-        for emoji, times in uses.most_common(3):
+        for emoji, times in uses.most_common(EMOJI_TRIED):
+            if word.text in _name(emoji):  # Then a single use is no accident.
+                return emoji
             if times > 1 and (known := await corpus.words(emoji)):
                 leads[emoji] = max(leads.get(emoji, 0), _lead(known[0], times, len(related)))
     return max(leads, key=leads.__getitem__)
+
+
+def _name(emoji: str) -> list[str]:
+    """The words of its name, such as `slice of pizza`, or of a custom emoji's."""
+    return regex.findall("[a-z]{3,}", (emoji if emoji[0] == "<" else unicodedata.name(emoji[0], "")).lower())
 
 
 def _lead(emoji: Word, times: int, related: int) -> float:

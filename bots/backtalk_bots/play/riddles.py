@@ -16,7 +16,8 @@ MOST_TRIES = 30
 FEWEST_WORDS, MOST_WORDS = 5, 25
 LIKE_LENGTH = 0.2
 
-WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}\p{N}]+")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
+WORD = regex.compile(rf"{UNSPACED.pattern}|[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED.pattern}]+", regex.V1)
 TELLTALE = regex.compile(r"[\n@*_~`|<>\[\]{}#\\/=]|:\w+:|^\S+:|\w\.\w\w|  ")
 """More lines than one, a call to someone, an address, code or markup."""
 COMMA = regex.compile(r"[,;、，،]| [-–—] ")
@@ -85,9 +86,8 @@ class Names:
 
 
 def _is_fair(line: str, names: Names) -> bool:
-    return FEWEST_WORDS <= len(_words(line)) <= MOST_WORDS and not (
-        TELLTALE.search(line) or names.found_in(line)
-    )
+    words = len(_words(line)) - len(UNSPACED.findall(line)) / 2  # Two such characters make about a word.
+    return FEWEST_WORDS <= words <= MOST_WORDS and not (TELLTALE.search(line) or names.found_in(line))
 
 
 def _words(text: str) -> list[str]:

@@ -18,7 +18,7 @@ MOST_SHARED = 20
 """A sentence repeats an earlier one if it has more characters of it in a row than this."""
 
 OPEN_END = regex.compile(r"(?<=[\p{L}\p{M}\p{N}])[,;:]?\Z")
-UNSPACED_END = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]\Z")
+UNSPACED_END = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー。！？]\Z")
 
 
 @command(overridable=True, timeout=30)
@@ -89,10 +89,12 @@ def _repeats(sentence: str, told: Sequence[str]) -> bool:
 
 def _joined(sentences: Sequence[str]) -> str:
     """One paragraph, with a capital and a full stop wherever a sentence lacks them."""
-    return " ".join(
-        _closed(one[0].upper() + one[1:] if one.split()[0].isalpha() else one) for one in sentences
-    )
+    capitalised = (one[0].upper() + one[1:] if one.split()[0].isalpha() else one for one in sentences)
+    return "".join(map(_closed, capitalised)).rstrip()
 
 
 def _closed(sentence: str) -> str:
-    return sentence + "。" if UNSPACED_END.search(sentence) else OPEN_END.sub(".", sentence, count=1)
+    """A sentence with what must follow it in a paragraph."""
+    if UNSPACED_END.search(sentence):
+        return sentence if sentence[-1] in "。！？" else sentence + "。"
+    return OPEN_END.sub(".", sentence, count=1) + " "
