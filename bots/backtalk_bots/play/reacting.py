@@ -46,7 +46,7 @@ async def fitting_emoji(corpus: Corpus, text: str, message_id: str = "") -> str:
     leads = {"": LEAST_LEAD}
     for word in nlargest(SUBJECTS, words, key=lambda word: word.weight):
         related = {one.text for one in await corpus.related(word.text, RELATED) if one.id != message_id}
-        uses = Counter(emoji for other in related for emoji in set(EMOJI.findall(other)))
+        uses: Counter[str] = Counter(emoji for other in related for emoji in set(EMOJI.findall(other)))
         for emoji, times in uses.most_common(EMOJI_TRIED):
             if word.text in _name(emoji):  # Then a single use is no accident.
                 return emoji
