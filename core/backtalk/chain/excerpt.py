@@ -41,10 +41,6 @@ class Excerpt:
             starts[at] + records[at].words.count(b" ", 0, offset) for at, offset in STEP.iter_unpack(packed)
         ]
 
-    def words_of(self, trail: Trail) -> list[bytes]:
-        words = self.words
-        return [words[position] for position in trail[:-1]]
-
     def runs(self, trail: Trail) -> list[tuple[Record, int, int]]:
         """Each stretch of a sentence that is from one record, with its first and last word's place there."""
         records, starts, runs = self.records, self._starts, []
@@ -80,7 +76,10 @@ class Excerpt:
         return counts
 
     def walk(self, start: bytes, *, order: int, walks: int, rng: Random) -> list[Trail]:
-        """What `Chain.walk` would do if these were the channel's only messages."""
+        """What `Chain.walk` would do if these were the channel's only messages.
+
+        Redis has no index of one author's words, and building one there would hold it up at every call.
+        """
         origins = self.occurrences(start.split(b" "))
         trails, budget = [], float(WALK_BUDGET)
         for _ in range(walks if origins else 0):

@@ -1,10 +1,9 @@
 """How words are used in a channel, as far as the index alone can tell."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from math import exp, log, sqrt
+from math import exp, log
 from operator import sub
 
 from backtalk.chain.chain import Chain
@@ -13,7 +12,6 @@ from backtalk.chain.indexes import numbers_in
 BURST = 15
 """A word that comes again within this many messages is being talked about."""
 BURST_SAMPLE = 60
-SOON = 4
 
 
 @dataclass
@@ -41,17 +39,6 @@ class Usage:
         """A word tells more the rarer it is, and the more it comes in bursts."""
         doubt = 40 / (self.count / self.share + 100)  # A young channel is too short for bursts to show.
         return self.rarity * (0.05 + doubt + self.burstiness)
-
-    def draws_out(self, other: "Usage") -> float:
-        """By how many standard deviations another word beats chance at coming soon after this one."""
-        since = self.numbers[0] if len(self.numbers) < self.count else 0
-        chances = set(other.numbers[bisect_left(other.numbers, since) :])
-        by_chance = (1 - exp(-SOON * self.share)) * len(chances)
-        return (len(chances & self._soon_after) - by_chance) / sqrt(by_chance + 1)
-
-    @cached_property
-    def _soon_after(self) -> set[int]:
-        return {number + step for number in self.numbers for step in range(1, SOON + 1)}
 
 
 async def of_words(chain: Chain, words: Sequence[bytes], pages: int) -> dict[bytes, Usage]:
