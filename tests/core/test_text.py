@@ -181,6 +181,7 @@ def test_a_long_line_is_split_at_sentence_ends():
         ("_backtalk:_ goose", "goose"),
         ("👋 backtalk goose", "👋 goose"),
         ("backtalk !help", "!help"),
+        ("no idea backtalk ¯\\_(ツ)_/¯", "no idea ¯\\_(ツ)_/¯"),
         ("ねえbacktalk元気", "ねえ元気"),
         ("backtalk아 안녕", "아 안녕"),
         *[
@@ -235,6 +236,7 @@ def test_the_bots_name_is_learned_where_the_sentence_needs_it(text, learned):
         ("hey backtalk how are you", False),
         ("backtalk do you like pizza", False),
         ("backtalk 元気？", False),
+        ("backtalk _soup tonight?_", False),
     ],
 )
 def test_a_question_is_not_learned_if_it_is_put_to_the_bot(text, addressed):

@@ -20,7 +20,7 @@ def ends_sentence(line: str) -> bool:
 def joined(line: str, following: str) -> str:
     """No space follows a word's hyphen, or stands in a script that has none."""
     hyphen = line.endswith("-") and line[-2:-1].isalpha()
-    unspaced = _is_unspaced(line[-1]) and _is_unspaced(following[0])
+    unspaced = _breaks_anywhere(line[-1]) and _breaks_anywhere(following[0])
     return line + following if hyphen or unspaced else f"{line} {following}"
 
 
@@ -53,9 +53,10 @@ def wrap_width(sample: str) -> int | None:
 
 def _is_full(line: str, following: str, width: int) -> bool:
     """Whether the next word would hardly have fitted."""
-    word = following[0] if _is_unspaced(following[0]) else following[:_LONG_WORD].partition(" ")[0]
+    word = following[0] if _breaks_anywhere(following[0]) else following[:_LONG_WORD].partition(" ")[0]
     return len(line) + 1 + len(word) >= 0.85 * width
 
 
-def _is_unspaced(character: str) -> bool:
+def _breaks_anywhere(character: str) -> bool:
+    """Whether it is of Chinese or Japanese text. Thai has few spaces, but its lines break at them."""
     return east_asian_width(character) in "WF" and not "가" <= character <= "힣"

@@ -2,13 +2,14 @@
 
 import re
 
+from backtalk.text.numbers import DIGIT_ROW
+
 UNKNOWN = "someone"
 
 _LONGEST = 100
 _MARKS = re.compile(r"[<>@`]|\|{2,}")
 _LEADING_SIGNS = " !#$%&*+,-./:;=?\\^|~"
-# Seven digits or more, in any script, with the punctuation and direction marks that phones put among them.
-_PHONE_NUMBER = re.compile(r"\+?\(?\d(?:[\s()./\u200e\u200f\u202a-\u202e\u2010-\u2015-]{0,3}+\d){6,}+")
+_PHONE_NUMBER = re.compile(rf"\+?\(?{DIGIT_ROW.pattern}")
 _ADDRESSEES = re.compile(r"^(?:@\w++(?:@[\w.-]++)?\s+)++")
 _HANDLE = re.compile(r"(?<![\w/])@(\w++)(?:@[\w-]++(?:\.[\w-]++)++)?")
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from backtalk.chain.record import Wording, wording_of
 from backtalk.grammar.parsing import spoken_command
 from backtalk.text import cleaning
+from backtalk.text.marks import QUESTION_MARK
 from backtalk.text.naming import without_address, without_name
 from backtalk.text.prefixes import is_command
 from backtalk.text.wordlist import WordList
@@ -15,7 +16,7 @@ from backtalk.text.wordlist import WordList
 MOST_FOLDED_BYTES = 24_000
 """More than any script needs for the longest message. But one ligature can fold into 18 letters."""
 QUESTION = re.compile(
-    r"[?؟](?!\w)|？|^(?:\w+,? )?(?:what|who|how|why|where)(?:'?s| (?:is|are|do|does|did|r|u|you))\b"
+    rf"{QUESTION_MARK}|^(?:\w+,? )?(?:what|who|how|why|where)(?:'?s| (?:is|are|do|does|did|r|u|you))\b"
     r"|^(?:are|r|do|did|can|could|will|would) (?:you|u)\b",
     re.IGNORECASE,
 )

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from backtalk.chain.indexes import START
 from backtalk.chain.record import Record
 from backtalk.speech.vocabulary import CONNECTIVES, LEANING, Vocabulary, Words, edges
+from backtalk.text.marks import QUESTION_MARK
 
 # What the gap after a word is, as one character.
 PLAIN, PAUSE, COLON, STOP, QUESTION, BRACKET = " ,:.?("
 GAPS = (
-    (QUESTION, re.compile(r"[?؟]\S*(\s|$)|？")),
+    (QUESTION, re.compile(QUESTION_MARK)),
     (BRACKET, re.compile(r"[][(){}<>`\"“”=/\\|$「」（）]")),
     (STOP, re.compile(r"^(\.|!+)(\s|$)|[。！।]")),
     (COLON, re.compile(r":")),

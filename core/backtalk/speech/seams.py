@@ -16,18 +16,15 @@ import regex
 
 from backtalk.speech.lines import PLAIN, Line
 from backtalk.speech.vocabulary import BLANK, Vocabulary, Words
+from backtalk.text.tokens import UNSPACED
 
 EDGE = "|"
 BLANKS = re.compile(f"{BLANK}{BLANK}+")
 SURE = 3.5
 """The log odds of a seam between whole clauses."""
 
-FIRMNESS = (
-    (r"\p{Han}", 1 / 2),
-    (r"\p{Hiragana}", 1 / 3 + 0.01),
-    (r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]", 1 / 5 + 0.01),
-)
-"""In scripts without spaces, about how much of a word each character is."""
+FIRMNESS = ((r"\p{Han}", 1 / 2), (r"\p{Hiragana}", 0.34), (r"\p{Katakana}", 1), (f"[{UNSPACED}]", 0.21))
+"""In scripts without spaces, about how much of a word each character is. The first match counts."""
 
 
 class Place(NamedTuple):

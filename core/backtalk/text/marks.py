@@ -1,4 +1,4 @@
-"""Brackets, quotation marks and markdown marks, and which of them are partners."""
+"""Punctuation: question marks, faces, and which brackets, quotation marks and markdown marks are partners."""
 
 import re
 from collections import defaultdict
@@ -12,10 +12,16 @@ CLOSERS = {
 """What may close each opening mark. Those that are not listed close themselves."""
 BRACKETS = re.escape("([{「『（【《〈")
 
-FACE = r"(?<![^\s\w.!?>])[:;=]['^-]?[()\[\]{}]++(?![\w(])|(?<!\S)[()][:;](?!\S)|\\_\(ツ\)_/"
-WHOLE = r"<a?:\w++:\d+>|(?<!\S):[\w+-]++:|https?://\S*[^\s)\]*_\"']"
+QUESTION_MARK = r"[?؟](?!_*+\w)|？"
+FACE = (
+    r"(?<![^\s\w.!?>])[:;=]['^-]?[()\[\]{}]++(?![\w(])|(?<!\S)[()][:;](?!\S)|\\_\(ツ\)_/"
+    r"|(?!\B\w)(?:[:;=xX]['-]?[DPpOoSs3]++|<3++|\\?o/|[oOT^>-][_.w][oOT^<-])(?!\w)"
+    r"|<a?:\w++:[0-9]++>|:[\w+-]++:(?!\w)"
+)
+"""An emoticon made of brackets, one made of letters, a custom emoji, or a shortcode."""
+LINK = r"https?://\S*[^\s)\]*_\"']"
 MARK = re.compile(
-    rf"{FACE}|{WHOLE}|(?P<mark>[{BRACKETS})\]}}」』）】》〉\"“„”«»‚]|`+|\*\*+|~~|\|\|"
+    rf"{FACE}|{LINK}|(?P<mark>[{BRACKETS})\]}}」』）】》〉\"“„”«»‚]|`+|\*\*+|~~|\|\|"
     r"|(?<![\w*])(?:[*'‘]|__?)(?=[^\W_])|(?<=[^\s*_])(?:[*'’‘]|__?)(?![\w*]))"
 )
 ANY_MARK = re.compile(rf"[{BRACKETS})\]}}」』）】》〉\"“„”«»‚`*~|_‘’'](?<!\w[_’'](?=\w))")

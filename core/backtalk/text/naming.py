@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import regex
 
+from backtalk.text.marks import FACE
 from backtalk.text.reading import LETTER, comparable
 
 GREETINGS = """
@@ -31,7 +32,6 @@ NEXT_WORDS = re.compile(r" ([\w'’]+) ?(\w*)")
 
 # Japanese and Korean run straight on from a name, so their letters do not make it part of a longer word.
 _WORD = rf"[[{LETTER}_]--\p{{Hangul}}]"
-FACE = r"(?:[:;=xX]['-]?[DPpOoSs3]++|<3++|<a?:\w++:[0-9]++>|:[\w+-]++:|\\?o/|[oOT^>-][_.w][oOT^<-])(?!\w)"
 NO_WORDS = regex.compile(rf"(?:{FACE}|[\W_\ufe0f\u200d])*+")
 LAST_WORD = regex.compile(r"(?r)(\w+)\W*\Z")
 REPEATS = re.compile(r"(.)\1+")

@@ -15,7 +15,12 @@ _AFTER = r"(?![A-Za-z0-9_%>]|[.:-]\d|[,/]\d\d?\b)"
 """No part of a longer number, a price or an id, though it may be one of a list."""
 _OPENING = r"(?:\((?=\+?[0-9 ]{1,6}\)))?"
 DATE = r"(?:\d\d?[./-]\d\d?[./-](?:\d\d){1,2}|\d{4}[./-]\d\d[./-]\d\d)(?![./-]?\d)"
-DIGITS = re.compile(rf"\d(?:[^\w:]{{0,3}}+\d|ー\d){{{FEWEST_DIGITS - 1}}}")
+DIGIT = re.compile(r"\d")
+DIGIT_ROW = re.compile(
+    rf"\d(?:[\s()./\u200e\u200f\u202a-\u202e\u2010-\u2015-]{{0,3}}+\d){{{FEWEST_DIGITS - 1},}}+"
+)
+"""Enough digits for a phone number, in any script, with the punctuation and direction marks that phones put
+among them. The ids of imported messages are made without such rows, so a change would import those again."""
 
 # It only looks ahead, since a card may start inside a row of numbers that is not one.
 CARD = re.compile(
@@ -41,10 +46,10 @@ ANNOUNCED_PHONE = re.compile(
 
 
 def private_numbers(text: str) -> Iterator[tuple[int, int]]:
-    if not DIGITS.search(text):
-        return
-    if not text.isascii():
+    if not text.isascii() and DIGIT.search(text):
         text = text.translate(LOOKALIKES)
+    if not DIGIT_ROW.search(text):
+        return
     yield from (match.span(1) for match in CARD.finditer(text) if _checks_out(match[1]))
     yield from (match.span() for match in PHONE.finditer(text))
     yield from (match.span(1) for match in ANNOUNCED_PHONE.finditer(text))
