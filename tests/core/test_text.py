@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.record import Record, wording_of
 from backtalk.learning.sieve import Sieve, Skip
-from backtalk.speech.spelling import postable
+from backtalk.speech.posting import postable
 from backtalk.text import cleaning, tokens
 from backtalk.text.durations import format_duration, parse_duration
 from backtalk.text.naming import without_address, without_name

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from backtalk.chain.chain import Chain
 from backtalk.chain.record import spaced
 from backtalk.speech.candidate import Candidate
+from backtalk.speech.posting import postable
 from backtalk.speech.request import Options, Request
 from backtalk.speech.sentence import Sentence
-from backtalk.speech.spelling import postable
 from backtalk.text.tokens import is_unspaced
 
 REST, PHRASE = 40, 3

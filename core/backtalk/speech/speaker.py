@@ -13,9 +13,9 @@ from backtalk.speech.candidate import Candidate
 from backtalk.speech.choosing import Choice, Pool, choose
 from backtalk.speech.habits import Habits
 from backtalk.speech.material import Everyone, Material, OneAuthor
+from backtalk.speech.posting import postable
 from backtalk.speech.request import Options, Question, Request
 from backtalk.speech.sentence import Sentence
-from backtalk.speech.spelling import postable
 from backtalk.speech.topic import Topic, shares
 from backtalk.speech.vocabulary import Words
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable

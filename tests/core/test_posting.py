@@ -2,7 +2,7 @@ import pytest
 
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.record import Record, wording_of
-from backtalk.speech.spelling import postable
+from backtalk.speech.posting import postable
 from tests.core.teaching import message
 
 FACES = [
