@@ -39,7 +39,7 @@ CASES = [
     ('[{"message": "a"}]\n[{"message": "secret"}]', "Line 2 .* not valid JSON"),
     ('[{"message": "a"},' + "\n" * 3_000_000 + "oops]", "Line 3000001 .* not valid JSON"),
     ('[{"message": "' + "a" * 3_000_000 + '"}]', "Line 1 .* limit of 1,000,000"),
-    ('[{"message": "a"}, ' + "[" * 100_000, "not valid JSON"),
+    ('[{"message": "a"}, ' + "[" * 100_000 + "oops", "not valid JSON"),
     ('[{"text": "secret"}]', "is JSON, but not"),
     ("[1, 2, 3]", "is JSON, but not"),
     (samples.element_json(samples.matrix_event(1, "secret", room_id=None)), "names no room"),
