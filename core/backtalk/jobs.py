@@ -29,9 +29,9 @@ CLAIM = Script(
 
 
 class Job(Frozen, extra="allow"):
-    """Its text is its identity, so a subclass never reorders its fields.
+    """A piece of work. Any process may do it, so it must be safe to do twice at once, or use `Jobs.claim`.
 
-    Whichever process sees a job may do it, so it is safe to do twice, even at once, or else it is claimed.
+    A job is identified by its JSON text, so a subclass must never reorder its fields.
     """
 
     kind: str
@@ -52,6 +52,8 @@ def planning(jobs: Sequence[Job], due: float) -> list[Any]:
 
 
 class Jobs:
+    """The shared list of jobs, each with the time when it is due."""
+
     def __init__(self, connection: Connection, clock: Clock) -> None:
         self._connection = connection
         self._clock = clock
@@ -64,18 +66,19 @@ class Jobs:
         self._handlers[kind] = (model, do)
 
     async def plan(self, *jobs: Job, due: float = 0) -> None:
-        """Have jobs done by a time, or sooner if they already were to be."""
+        """Add jobs that are due at a time. One that is already due sooner keeps its time."""
         for start in range(0, len(jobs), SLICE):
             await self._connection.force(*planning(jobs[start : start + SLICE], due))
 
     async def postpone(self, job: Job, due: float) -> None:
-        """Have a job done at a time, whenever it was to be."""
+        """Make a job due at a time, even if it was due sooner."""
         await self._connection.force("ZADD", keys.JOBS, due, job.entry)
 
     async def finish(self, job: Job) -> None:
         await self._connection.call("ZREM", keys.JOBS, job.entry)
 
     async def holds(self, job: Job) -> bool:
+        """Whether a job is still on the list."""
         return await self._connection.call("ZSCORE", keys.JOBS, job.entry) is not None
 
     async def claim(self, job: Job, seconds: float) -> bool:

@@ -1,4 +1,4 @@
-"""The engine: it runs an adapter, and puts each event in a lane. `turns.py` has the rest of its way."""
+"""The engine: it runs an adapter, and queues each event in its channel's lane. `turns.py` handles them."""
 
 import asyncio
 from collections.abc import Iterable, Sequence

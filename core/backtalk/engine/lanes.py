@@ -34,6 +34,7 @@ class Ticket:
     """A command that must have succeeded before the event counts as dealt with."""
 
     def settle(self, dealt_with: bool) -> None:
+        """Tell the adapter whether the event was dealt with, once its `request` has ended, if it has one."""
         request, self.request = self.request, None
         if dealt_with and request:
             request.add_done_callback(lambda _: self.settle(not request.cancelled() and request.result()))
@@ -54,7 +55,7 @@ class Lanes:
         return chain.from_iterable(self._lanes.values())
 
     def is_crowded(self, key: str) -> bool:
-        """One channel may fill only half of the queue, so that its flood sheds nothing elsewhere."""
+        """Whether a channel's lane is full. It may take half of the queue, so its flood harms no other."""
         return not self._closed and self.waiting + len(self._lanes.get(key, ())) >= CAPACITY
 
     async def wait_for_space(self, key: str) -> None:
@@ -62,6 +63,7 @@ class Lanes:
             await asyncio.sleep(SPACE_CHECK_SECONDS)
 
     def shed(self, ticket: Ticket) -> None:
+        """Drop an event for lack of space. `Recovery` may read it again from history."""
         ticket.settle(False)
         if not self._shed:
             log.warning("The queue is full, so new messages are being shed. Erasures are kept.")

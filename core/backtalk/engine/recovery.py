@@ -55,7 +55,7 @@ class Recovery:
             del self.readers[channel]
 
     async def _read_again(self, channel: Channel, wanted: Shed) -> None:
-        """What history lacks was deleted meanwhile."""
+        """Deliver the shed messages that the channel's history holds. Any others were deleted meanwhile."""
         floor = min(wanted.values()) - CLOCK_SKEW
         async for page in self._adapter.history(channel):
             found = [

@@ -1,4 +1,4 @@
-"""The way of an event, once its lane's turn has come: a command or listeners hear it, and it is recorded."""
+"""Handling a lane's events in order: a command or listeners hear each, and it is recorded in the store."""
 
 import asyncio
 from collections.abc import Sequence
@@ -75,9 +75,10 @@ class Turns:
         await self._recorder.learn(room, unlearned)
 
     def overtake(self, ticket: Ticket) -> bool:
-        """While the store is away the lanes stand still, so hear at once whoever asks for something.
+        """Start a command or an answer ahead of its turn, since the lanes stand still while the store is
+        away.
 
-        True if that was a command, which leaves nothing for the event's turn.
+        True if it was a command, which leaves nothing for the event's turn.
         """
         if ticket.heard or self._runtime.adapter.local:
             return False
@@ -97,7 +98,7 @@ class Turns:
         return not (message.edited or (call and _changes_rules(call[0])))
 
     async def _room(self, channel: Channel) -> Room:
-        """It need not be fresh: the dispatcher reads the rules for each handler, and writes check them."""
+        """A channel's room, whose rules may be stale: each handler reads them anew, and writes check them."""
         return self._store.room_of(await self._store.directory.open(channel, fresh=False))
 
     def _as_last_seen(self, event: Event) -> Context:
@@ -114,7 +115,7 @@ class Turns:
         return Context(runtime, room, event, event, text, event.addressed or text != said)
 
     def _call(self, ctx: Context) -> Call | None:
-        """What an event calls for, if its sender can be obeyed."""
+        """The command in an event, if any. Bots and edits give none, and replayed messages only some."""
         match ctx.event:
             case Message(edited=None, author=User(bot=False), replayed=replayed):
                 spoken = ctx.addressed and parsing.spoken_command(ctx.text)
@@ -150,7 +151,7 @@ class Turns:
             )
 
     async def _acknowledge(self, press: Pressed, chosen: Chosen | None) -> None:
-        """A button does not show that it is pressed, so say what it did."""
+        """Tell whoever pressed a button what it did, since a button does not show that it is pressed."""
         if chosen is None:
             text = NOT_TAKEN
         elif chosen.choice is None:
@@ -161,6 +162,7 @@ class Turns:
             await self._runtime.adapter.acknowledge(press, text)
 
     async def _hold(self, ticket: Ticket, tasks: list[asyncio.Task[bool]], for_rules: bool = False) -> None:
+        """Keep the lane waiting for some handlers, but only for a moment."""
         waited = monotonic() - ticket.arrived
         hold = max(HOLD, HOLD_FOR_RULES - waited) if for_rules else min(HOLD, LATE - waited)
         is_local = self._runtime.adapter.local
@@ -176,7 +178,7 @@ class Turns:
 
 
 def _as_confirmation(press: Pressed) -> Invoked:
-    """The only button that belongs to no plugin is Confirm, which works only under an open question."""
+    """A press as the command `confirm`. Confirm is the only button that belongs to no plugin."""
     return Invoked(
         channel=press.channel,
         id=press.id,

@@ -88,7 +88,7 @@ class Worker:
         await self._store.erasure.finish(job)
 
     async def _purge(self, job: Job) -> None:
-        """Only a process that would have heard by now if the bot was back may drop a lost channel."""
+        """Drop a lost channel's data, if this process would have heard by now that the bot is back in it."""
         book = await self._store.directory.by_id(job.room)
         if book is None or book.rules.lost is None:
             await self._store.jobs.finish(job)

@@ -23,20 +23,20 @@ Admitted = tuple[Message, Record]
 
 
 class Terms(NamedTuple):
-    """How some messages are offered."""
+    """What admission must know about where some messages come from."""
 
     names: Sequence[str]
     """What the bot is called."""
     archive: bool
-    """They are taught deliberately, and are not live chat."""
+    """They come from an import or a backfill, so the learning switch does not apply to them."""
 
 
 _known: WeakKeyDictionary[Rules, tuple[Marks, dict[str, float]]] = WeakKeyDictionary()
-"""For as long as some rules hold: their marks, and the time up to which each author seen lately is barred."""
+"""A cache for each revision of a room's rules: its marks, and the time up to which each author is barred."""
 
 
 class Admission:
-    """A room's rules, as they stand for one batch of messages."""
+    """Judges one batch of messages by a room's rules, as they stand at one revision."""
 
     def __init__(self, book: Rulebook, terms: Terms, now: float) -> None:
         self._book, self._archive = book, terms.archive
@@ -49,28 +49,29 @@ class Admission:
         if (known := _known.get(rules)) is None or len(known[1]) > REMEMBERED_AUTHORS:
             known = _known[rules] = (Marks(rules), {})
         self._marks, self._barred = known
-        self._strangers: set[str] = set()
+        self._unchecked: set[str] = set()
 
     def judge(self, message: Message, sifted: Sifted | None = None) -> Record | Skip:
-        """A message's record, or why it has none. A stranger's consent is assumed until `vouch`."""
+        """A message's record, or why it has none. New authors' consent is assumed until `check_consent`."""
         sifted = self._refusal(message) or sifted or self.sieve.sift(message.text, message.addressed)
         return sifted if isinstance(sifted, Skip) else self._consented(message, sifted)
 
-    async def vouch(self) -> bool:
-        """Look up the authors not seen lately. If one has withdrawn consent, all must be judged again."""
-        strangers = list(self._strangers)
-        if not strangers:
+    async def check_consent(self) -> bool:
+        """Look up the new authors. False if one has withdrawn consent, so that all must be judged again."""
+        authors = list(self._unchecked)
+        if not authors:
             return True
         book = self._book
         consent = Consent(book.connection, book.channel.platform)
-        times = await consent.admit(strangers, book.id, anyone=self.rules.followed)
-        self._barred.update(zip(strangers, times, strict=True))
-        self._strangers.clear()
+        times = await consent.admit(authors, book.id, anyone=self.rules.followed)
+        self._barred.update(zip(authors, times, strict=True))
+        self._unchecked.clear()
         return max(times) == -inf
 
     def addition(
         self, batch: Sequence[Admitted], replaces: str | None = None, bulk: bool = False
     ) -> Addition:
+        """The write that adds some admitted messages, and their authors' latest names."""
         in_time = sorted(batch, key=lambda admitted: admitted[1].time)
         authors = {record.author: message.author.name for message, record in in_time if message.author.name}
         names = {id: name[:LONGEST_NAME] for id, name in authors.items() if id and name != id}
@@ -114,5 +115,5 @@ class Admission:
         if posted <= self.expired or posted <= self._marks.floor:
             return Skip.EXPIRED
         if author and author not in self._barred:
-            self._strangers.add(author)
+            self._unchecked.add(author)
         return Record.of(message, wording, round(posted * 1000))

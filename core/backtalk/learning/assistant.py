@@ -22,7 +22,10 @@ WORTH_STARTING = 5_000
 
 
 class Assistant:
-    """It only saves time. Until it is ready, or if it dies, it gives nothing, and the batch does the work."""
+    """Sifts texts in a second process. While that starts, or if it dies, `sift` returns nothing.
+
+    The batch then sifts the texts itself, so the assistant only ever saves time.
+    """
 
     def __init__(self) -> None:
         self._seen = 0

@@ -27,6 +27,8 @@ BETWEEN_PAUSES = 3_000
 
 @dataclass
 class Report:
+    """How many messages were learned, and how many were skipped for each reason."""
+
     learned: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -50,19 +52,20 @@ class Batch:
     """When the channel had last been wiped, as the learning began."""
     report: Report
     indexer: Indexer | None
-    """With one, the words and pairs of many large batches are entered together."""
+    """If there is one, it enters the words and pairs of many large batches together."""
 
     async def prepare(self, assistant: Assistant | None = None) -> None:
-        """Do all that need not wait for an earlier batch to be stored."""
+        """Judge the messages. That need not wait for an earlier batch to be stored."""
         while True:
             self._admission = Admission(self.book, self.terms, self.remover.clock.time())
             await self._judge(await assistant.sift(self._admission.sieve, self.messages) if assistant else ())
-            if await self._admission.vouch():
+            if await self._admission.check_consent():
                 break
         records = [record for _, record in self._admitted]
-        self._bulk = self.indexer is not None and await self.indexer.takes_on(self.book.chain, records)
+        self._bulk = self.indexer is not None and await self.indexer.defers(self.book.chain, records)
 
     async def store(self) -> None:
+        """Write the admitted messages, judging them again if the rules have changed since `prepare`."""
         while True:
             try:
                 await self._check_still_wanted()
@@ -119,7 +122,7 @@ class Batch:
                 if overflowing := self.terms.archive:
                     del admitted[max(book.rules.capacity - full.size, 0) :]
                 else:
-                    admitted, ousted = await self._make_room(admitted, full.size)
+                    admitted, ousted = await self._make_space(admitted, full.size)
         self.report.learned += len(admitted)
         if self._reasons:
             self.report.skipped.update(map(str, self._reasons))
@@ -128,7 +131,7 @@ class Batch:
             raise LimitReachedError(book.rules, self.report)
 
     async def _addition(self, admitted: Sequence[Admitted]) -> Addition:
-        """An archive renames only those authors who have no later message in the chain."""
+        """The write for some messages. An archive renames only authors who have no later message here."""
         chain, addition = self.book.chain, self._admission.addition(admitted, bulk=self._bulk)
         if not (self.terms.archive and (names := addition.names)):
             return addition
@@ -141,6 +144,7 @@ class Batch:
         return replace(addition, names={id: name for id, name in names.items() if id not in outdated})
 
     async def _without_refused(self, admitted: list[Admitted], refusal: UnwantedError) -> list[Admitted]:
+        """The messages that are neither erased nor known. A known one is revised if this is a later edit."""
         reasons = dict.fromkeys(refusal.erased, Skip.ERASED)
         deliberate = self.terms._replace(archive=True)
         for place, known in refusal.known.items():
@@ -153,7 +157,7 @@ class Batch:
         settled = reasons.keys() | refusal.known.keys()
         return [one for place, one in enumerate(admitted) if place not in settled]
 
-    async def _make_room(self, admitted: list[Admitted], size: int) -> tuple[list[Admitted], list[Stored]]:
+    async def _make_space(self, admitted: list[Admitted], size: int) -> tuple[list[Admitted], list[Stored]]:
         """What can be learned, and the oldest messages, which must go for it to fit."""
         chain, rules = self.book.chain, self.book.rules
         # The operator's limit never erases what a channel already held; it only stops it growing.

@@ -46,7 +46,7 @@ async def _replace(book: Rulebook, message: Message, terms: Terms, remover: Remo
     new = [(message, verdict)] if type(verdict) is Record and message.time else []
     replace_old = partial(remover.remove, chain, SUPERSEDED, old, marks={message.id: version})
     try:
-        if not await admission.vouch():
+        if not await admission.check_consent():
             new = new if type(admission.judge(message)) is Record else []
         await replace_old(replacement=admission.addition(new, replaces=message.id))
     except (UnwantedError, OverLimitError, StoreFullError):

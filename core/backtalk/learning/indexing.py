@@ -1,4 +1,4 @@
-"""Seeing that the backlog of a bulk write is caught up: by its writer, or by anyone if that one dies."""
+"""Entering the backlog of a bulk write in the indexes: by its writer, or by any process if that one dies."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ KIND = "index"
 
 
 class Indexer:
-    """A bulk writer's care of the backlog that it makes."""
+    """Lets an import defer the indexing of its words and pairs, and catches up on them in large slices."""
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
@@ -22,7 +22,7 @@ class Indexer:
         self._catching_up: asyncio.Task[bool] | None = None
         self._weight = 0
 
-    async def takes_on(self, chain: Chain, records: Sequence[Record]) -> bool:
+    async def defers(self, chain: Chain, records: Sequence[Record]) -> bool:
         """Whether some records, which are about to be written, are to be left in the backlog."""
         weight = weight_of(b"".join([record.words for record in records]))
         if weight <= PLAIN_WRITE:
@@ -46,7 +46,7 @@ class Indexer:
 
 
 def resume_indexing(jobs: Jobs, connection: Connection, *, at_once: bool) -> None:
-    """Take over what other writers leave: `at_once`, or else only when they have fallen silent."""
+    """Have this process finish other writers' backlogs: `at_once`, or else once they have fallen silent."""
 
     async def resume(job: Job) -> None:
         chain = Chain(connection, job.room)

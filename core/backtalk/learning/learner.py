@@ -46,7 +46,10 @@ async def learn(
 
 
 async def _learn_overlapping(waiting: Iterator[Batch]) -> None:
-    """A few batches are under way at once, so this process, its assistant and the server all have work."""
+    """Learn batches in order, preparing later ones while an earlier one is stored.
+
+    That keeps this process, its assistant and the server all at work.
+    """
 
     async def learn_after(previous: asyncio.Task[None] | None, batch: Batch) -> None:
         try:
