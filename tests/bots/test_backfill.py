@@ -154,15 +154,15 @@ async def test_a_wipe_ends_it_and_another_backfill_starts_afresh(bot, store):
 
 async def test_a_wipe_in_the_middle_of_a_page_wins(bot, store, monkeypatch):
     await teach(bot, "we bake rye bread")
-    vouch = Admission.vouch
+    check_consent = Admission.check_consent
 
     async def wipe_meanwhile(admission):
         monkeypatch.undo()
         await (await store.room(CHANNEL)).wipe()
-        return await vouch(admission)
+        return await check_consent(admission)
 
     await mod(bot, "!backfill")
-    monkeypatch.setattr(Admission, "vouch", wipe_meanwhile)
+    monkeypatch.setattr(Admission, "check_consent", wipe_meanwhile)
     assert "stopped" in await bot.finish()
     assert await known(store) == []
 

@@ -117,7 +117,7 @@ class StagedRoom:
         return Rules(self._store.directory.defaults, self.platform, fields, inherited)
 
     async def _learn(self, records: Sequence[Record]) -> None:
-        bulk = await self._indexer.takes_on(self.chain, records)
+        bulk = await self._indexer.defers(self.chain, records)
         addition = Addition(records, revision=self.id, limit=2**32, bulk=bulk)
         try:
             await self.chain.write(addition)
