@@ -181,7 +181,10 @@ class MemberLeft(Event):
 
 
 class Banned(Event):
-    """Someone was banned from a channel. A ban from a whole server comes once for each stored channel."""
+    """Someone was banned from a channel, and what they said there in the day before is erased.
+
+    A ban from a whole server comes once for each stored channel.
+    """
 
     user: User
     time: AwareDatetime

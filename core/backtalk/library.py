@@ -67,10 +67,11 @@ class MarkovChain:
         return await speaker.answer(prompt)
 
     async def forget(self, *ids: str | None) -> None:
-        """Unlearn messages, exactly and for good. It takes whatever `learn` gave, None too."""
+        """Unlearn messages, exactly, for good and on the disk. It takes whatever `learn` gave, None too."""
         given = [id for id in ids if id is not None]
         _check_strings(*given)
         await self.room.delete(given)
+        await self.room.book.connection.synced()
 
     async def _speaker(self, length: int | None, order: int | None) -> Speaker:
         await self.room.refresh()

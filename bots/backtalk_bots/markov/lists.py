@@ -40,9 +40,9 @@ async def unblock(ctx: Context, word: Rest = "", scope: Scope = None) -> object:
     )
 
 
-@command(moderator=True, private=True, erases=False)
+@command(moderator=True, private=True, erases=False, replied="user")
 async def ignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> str:
-    """Neither learn from nor answer some people. Alone, list them.
+    """Neither learn from nor answer some people, or the one that you reply to. Alone, list them.
 
     Their privacy commands still work. What I learned earlier stays; {prefix}forget user erases it.
     """
@@ -53,7 +53,7 @@ async def ignore(ctx: Context, user: list[User] | None = None, scope: Scope = No
     return f"Ignoring {', '.join(map(ctx.name_of, user))} {_where(scope)}."
 
 
-@command(moderator=True, private=True, erases=False)
+@command(moderator=True, private=True, erases=False, replied="user")
 async def unignore(ctx: Context, user: list[User] | None = None, scope: Scope = None) -> object:
     """Listen to ignored people again."""
     if not user:

@@ -21,7 +21,6 @@ from backtalk.commands.timers import TimerJob
 from backtalk.errors import BacktalkError, StoreUnavailableError, UsageError
 from backtalk.events import Forgotten, Invoked, Message
 from backtalk.faults import report
-from backtalk.grammar import parsing
 from backtalk.grammar.command import TIMEOUT, Command
 from backtalk.retrying import retry
 
@@ -133,8 +132,7 @@ class Dispatcher:
             await self.runtime.questions.take(ctx.channel, ctx.author)
         try:
             if not isinstance(ctx.event, Invoked):
-                given = await parsing.read_arguments(command, arguments, ctx.read_person)
-                ctx.event = ctx.as_call(command.full_name, given)
+                ctx.event = await calls.as_typed(ctx, command, arguments)
             return await calls.call(ctx, command, ctx.event)
         except UsageError as mistake:
             usage = " or ".join(f"{ctx.prefix}{member.usage}" for member in command.family())

@@ -11,6 +11,7 @@ from backtalk.commands.runtime import Runtime
 from backtalk.engine.lanes import Ticket
 from backtalk.errors import ChannelFullError, StoreFullError
 from backtalk.events import (
+    Banned,
     Channel,
     Deleted,
     Edited,
@@ -89,6 +90,8 @@ class Recorder:
                 await self._runtime.choices.close(room, event.ids)
             case ThreadDeleted(channel=channel) if channel.thread:
                 await store.erasure.delete_thread(channel)
+            case Banned(user=user, time=time):
+                await store.erasure.ban(room.channel, user.id, time)
             case Joined():
                 await store.join(event.channel)
             case Moved(old_key=old_key):

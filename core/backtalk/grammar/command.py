@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     bare: str
     refusal: str
     menu: str
+    replied: str
     erases: bool
     late: bool
     overridable: bool
@@ -66,6 +67,8 @@ class Command:
     """What others are told. `{prefix}` stands for the channel's prefix."""
     menu: str = ""
     """Its label in the menu of a message, on platforms that have one. It then runs as a reply to that."""
+    replied: str = ""
+    """A parameter for people. If a reply leaves it out, it is the author of the message replied to."""
     erases: bool | None = None
     """It may erase, so it drops its asker's open question. A moderator's command does unless it says not."""
     late: bool = False
@@ -90,6 +93,8 @@ class Command:
             raise DeclarationError(self.handler, "a command's name is 1 to 32 of a-z, 0-9, _ and -")
         if any(this.is_greedy and not next.is_flag for this, next in pairwise(self.parameters)):
             raise DeclarationError(self.handler, "only the last parameter can be a Rest or a list")
+        if self.replied not in ("", *(one.name for one in self.parameters if one.kind == "user")):
+            raise DeclarationError(self.handler, "`replied` must name a User parameter")
         required = [parameter.required for parameter in self.parameters]
         if required != sorted(required, reverse=True):
             raise DeclarationError(self.handler, "required parameters must come before optional ones")

@@ -44,13 +44,20 @@ def spoken_command(text: str) -> str:
     return SPOKEN.get(re.sub(r"[\W_]+", "", without_greeting(text).lower()), "") if len(text) < 30 else ""
 
 
-async def read_arguments(command: Command, text: str, read_person: PersonReader) -> dict[str, Argument]:
+async def read_arguments(
+    command: Command, text: str, read_person: PersonReader, *, is_reply: bool = False
+) -> dict[str, Argument]:
     """The text for each parameter, as yet unchecked, or for a `User` the person."""
     if len(text) > LONGEST_MESSAGE:
         raise UsageError(f"That is too long: I read up to {LONGEST_MESSAGE:,} characters.")
     arguments: dict[str, Argument] = {}
     for parameter, following in zip_longest(command.parameters, command.parameters[1:]):
-        if following and following.is_flag and (found := _before_flag(text, parameter, following)):
+        is_implied = is_reply and parameter.name == command.replied
+        if (
+            following
+            and following.is_flag
+            and (found := _before_flag(text, parameter, following, is_implied))
+        ):
             text, arguments[following.name] = found
         if text := text.strip():
             arguments[parameter.name], text = await _read(parameter, text, read_person)
@@ -64,12 +71,18 @@ def read_list(text: str) -> list[str]:
     return [item for match in ITEM.finditer(text) if (item := (match[1] or match[0]).strip())]
 
 
-def _before_flag(text: str, parameter: Parameter, flag: Parameter) -> tuple[str, str] | None:
-    """Take a flag off the end, where the parameter before it would swallow it or choke on it."""
+def _before_flag(
+    text: str, parameter: Parameter, flag: Parameter, is_implied: bool
+) -> tuple[str, str] | None:
+    """Take a flag off the end, where the parameter before it would swallow it or choke on it.
+
+    A lone word is still the argument of one that takes all the rest, unless that `is_implied`.
+    """
     *others, last = text.rsplit(maxsplit=1) or [""]
     is_number = parameter.kind in ("integer", "number", "duration")
+    is_optional_person = parameter.kind == "user" and not (parameter.required or parameter.many)
     if last.casefold().rstrip(TRAILING_MARKS) == flag.choices[0] and (
-        is_number or (parameter.is_greedy and others)
+        is_number or is_optional_person or is_implied or (parameter.is_greedy and others)
     ):
         return "".join(others), last
     return None

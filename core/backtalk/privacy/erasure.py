@@ -29,6 +29,10 @@ from backtalk.rules.directory import Directory
 
 log = logging.getLogger(__name__)
 
+# In seconds.
+BEFORE_BAN = 24 * 60 * 60
+CLOCKS_DIFFER = 60
+
 
 class ErasureJob(Job):
     """`erase` in a room, `forget` on a platform, and then `announce` that to the platform's plugins."""
@@ -118,6 +122,27 @@ class Erasure:
             log.info("%r %s on %r.", user_id, "opted out" if opt_out else "was forgotten", platform)
         await self.connection.synced()
         return Erased(sum(counts.values()), len(counts))
+
+    async def ban(self, channel: Channel, user_id: str, at: datetime) -> None:
+        """Erase what someone said in a channel in the day before they were banned from it.
+
+        Bans come in thousands from shared lists, so one leaves nothing behind unless it has work to do, or
+        would have had but for a wipe.
+        """
+        book, banned = await self.directory.open(channel), at.timestamp()
+        if not book.id:
+            return
+        theirs = Selection(author=user_id, since=banned - BEFORE_BAN)
+        # The news can come so late that they have been let back in.
+        spared = between(banned + CLOCKS_DIFFER, self.clock.time())
+        count = await theirs.count(book.chain, spared)
+        timers = await Alarms(book, self.remover).where(lambda alarm: alarm.is_in(theirs))
+        if count or timers or book.rules.wiped > banned - BEFORE_BAN:
+            job = ErasureJob(kind="erase", room=book.id, selection=theirs, asked=banned)
+            async with self.jobs.taking_on(job):
+                await self._erase(job, spared)
+            log_erasure("A ban", count, str(theirs), book.channel)
+            await self.connection.synced()
 
     async def keep_out(self, platform: str, user_id: str, until: float) -> None:
         """Bar what a person has said up to a time, or `OPTED_OUT`. It erases nothing."""

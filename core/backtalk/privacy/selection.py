@@ -17,12 +17,12 @@ from backtalk.text.wordlist import WordList
 class Selection(Frozen):
     """The messages for which all the given fields hold. If one is given empty, or none is, there are none.
 
-    A `word` is in its listed form, and `since` is in seconds.
+    A `word` is in its listed form. Of several words, a message needs only one. `since` is in seconds.
     """
 
     author: str = ""
     thread: str = ""
-    word: str = ""
+    word: str | tuple[str, ...] = ""
     since: float | None = None
     ids: tuple[str, ...] = ()
 
@@ -37,6 +37,10 @@ class Selection(Frozen):
         """The names of the fields that are given."""
         return list(self.model_dump(exclude_defaults=True))
 
+    @property
+    def words(self) -> list[str]:
+        return list(filter(None, [self.word] if isinstance(self.word, str) else self.word))
+
     def __str__(self) -> str:
         """Its kind alone, never the word: this is logged."""
         return "by " + " and ".join(
@@ -46,14 +50,14 @@ class Selection(Frozen):
     def takes(self, author: str, thread: str, time: float, text: str) -> bool:
         """Whether it takes something that is not a message, and so has no id."""
         is_in_scope = bool(self.criteria) and not self.ids and self._is_from(author, thread, time * 1000)
-        return is_in_scope and (not self.word or self._words.found_in(text))
+        return is_in_scope and (not self.word or self._listed.found_in(text))
 
     async def count(self, chain: Chain, spared: Container[int] = ()) -> int:
         suspects = await self._suspects(chain)
         is_indexed = len(self.criteria) == 1 and not spared
         if is_indexed and not self.word:
             return len(suspects)
-        sure = set(await chain.every_number("words", [self._as_stored])) if is_indexed else set()
+        sure = set(await chain.every_number("words", self._as_stored)) if is_indexed else set()
         doubtful = [number for number in suspects if number not in sure]
         return len(sure) + sum([len(some) async for some in self._among(chain, doubtful, spared)])
 
@@ -89,12 +93,12 @@ class Selection(Frozen):
         return await self._with_traces_of_word(chain) if self.word else []
 
     async def _with_traces_of_word(self, chain: Chain) -> Sequence[int]:
-        if self._words.needs_every_message:
+        if self._listed.needs_every_message:
             return await timeline.everything(chain)
         await chain.backlog.catch_up()
-        words = {self._as_stored}
+        words = set(self._as_stored)
         async for some in searching.vocabulary(chain):
-            words.update(map(str.encode, self._words.traces_among(some)))
+            words.update(map(str.encode, self._listed.traces_among(some)))
         return sorted({*await chain.every_number("words", list(words)), *await chain.leaving()})
 
     def _matches(self, record: Record) -> bool:
@@ -102,7 +106,11 @@ class Selection(Frozen):
             record.author, record.thread, record.time
         ):
             return False
-        return not self.word or spaced([self._as_stored]) in record.words or self._words.found_in(record.text)
+        return (
+            not self.word
+            or any(spaced([word]) in record.words for word in self._as_stored)
+            or self._listed.found_in(record.text)
+        )
 
     def _is_from(self, author: str, thread: str, milliseconds: float) -> bool:
         is_recent = self.since is None or milliseconds >= self.since * 1000
@@ -113,12 +121,12 @@ class Selection(Frozen):
         return frozenset(self.ids)
 
     @cached_property
-    def _as_stored(self) -> bytes:
-        return self.word.encode(errors="surrogatepass")
+    def _as_stored(self) -> list[bytes]:
+        return [word.encode(errors="surrogatepass") for word in self.words]
 
     @cached_property
-    def _words(self) -> WordList:
-        return WordList([self.word])
+    def _listed(self) -> WordList:
+        return WordList(self.words)
 
 
 def between(earlier: float, later: float) -> range:

@@ -5,13 +5,13 @@ from datetime import timedelta
 from math import inf
 from typing import Any, get_args
 
-from backtalk.privacy.marks import AUTHOR, FLOOR, SPAN
+from backtalk.privacy.marks import FLOOR, GROUPS
 from backtalk.rules.settings import CORE_SETTINGS, Mimic, Settings
 
 Fields = Mapping[str, str]
 
 LISTS = ("block", "ignore")
-TIMES = (AUTHOR, SPAN, "since", "foreign")
+TIMES = (*GROUPS, "since", "foreign")
 """The later, the more they keep out."""
 LOOSENESS: dict[str, Callable[[Any], Any]] = {
     "talk": bool,

@@ -154,8 +154,12 @@ class _Restoration:
         await store.directory.touch(room.id, *filter(None, [room.replaces]))
         marks = await room.honour_erasures()
         if book := await store.directory.by_id(room.id):
+            words = room.erased_words
             await store.room_of(book).alarms.erase(
-                lambda alarm: bool(alarm.person.id) and marks.cover(alarm.person.id, alarm.started)
+                lambda alarm: (
+                    bool(alarm.person.id)
+                    and (marks.cover(alarm.person.id, alarm.started) or words.found_in(alarm.text))
+                )
             )
             await store.retention.take_over(book)
         return await room.chain.size()

@@ -10,7 +10,9 @@ from backtalk.chain.record import Record
 from backtalk.chain.writing import BULK_WRITE, Addition, UnwantedError
 from backtalk.events import Channel
 from backtalk.learning.indexing import Indexer
+from backtalk.pacing import paced
 from backtalk.privacy.consent import Consent
+from backtalk.privacy.fingerprints import Fingerprints
 from backtalk.privacy.marks import Marks
 from backtalk.privacy.removal import REQUESTED, UNNEEDED
 from backtalk.privacy.selection import Selection, between
@@ -34,6 +36,8 @@ class StagedRoom:
         self.complete = False
         self.replaces = ""
         self._taken = -inf
+        self._erased_words: set[str] = set()
+        """The fingerprints that have been looked for."""
         self._store = store
         self._indexer = Indexer(store.jobs)
         self._call = store.connection.call
@@ -100,16 +104,33 @@ class StagedRoom:
             async for some in chain.stream(await timeline.between(chain, since * 1000, until * 1000)):
                 await remover.remove(chain, REQUESTED, some)
         await self._honour_people(marks)
+        await self._honour_words(marks)
         return marks
+
+    @property
+    def erased_words(self) -> Fingerprints:
+        """Those that `honour_erasures` found to have been erased since the backup."""
+        return Fingerprints(self._erased_words)
+
+    async def _honour_words(self, marks: Marks) -> None:
+        """A word's mark does not bar learning, so the backup rightly holds what came after one."""
+        if new := {word for word, asked in marks.words.items() if asked >= self._taken} - self._erased_words:
+            words = Fingerprints(new)
+            async for some in self.chain.stream(await timeline.everything(self.chain)):
+                if found := [one async for one in paced(some) if words.found_in(one.record.text)]:
+                    await self._store.remover.remove(self.chain, REQUESTED, found)
+            self._erased_words |= new
 
     async def _honour_people(self, marks: Marks) -> None:
         """Note whom the room has heard, and erase those who asked for that or whom a moderator erased."""
         async for found in scan(self.chain.connection, self.chain.keys.authors):
             authors = [author.decode() for author in found]
             for author, asked in zip(authors, await self._consent.admit(authors, self.id), strict=True):
-                if (barred := max(asked, marks.author_until(author))) > 0:
-                    since = between(barred, self._store.clock.time())
-                    await self._store.erasure.unlearn(self.chain, Selection(author=author), spared=since)
+                for since, until in [(None, max(asked, marks.author_until(author))), *marks.spans_of(author)]:
+                    if until > 0:
+                        theirs = Selection(author=author, since=since)
+                        later = between(until, self._store.clock.time())
+                        await self._store.erasure.unlearn(self.chain, theirs, spared=later)
 
     async def _rules(self) -> Rules:
         server = keys.server_rules(self.platform, await self._server())

@@ -18,15 +18,16 @@ from backtalk.text.wordlist import listed_form
 
 NOT_YOURS = "Only a moderator can erase other people's messages. {prefix}forget me erases your own."
 LONGEST_WORD = 200
+MOST_WORDS = 50
 MOST_NAMED = 10
 
 
 @command(moderator=True, private=True, bare="all", refusal=NOT_YOURS, timeout=None)
 async def forget(ctx: Context) -> str:
     """Erase all that I have learned in this channel, and keep its settings."""
-    if ctx.reply_to and not ctx.asked and "all" not in ctx.text.lower() and await _replies_to_bot(ctx):
+    if ctx.reply_to and not ctx.asked and "all" not in ctx.text.lower():
         raise BacktalkError(
-            f"To erase what that sentence came from, reply to it with {ctx.prefix}forget that. "
+            f"To erase that message, or what my sentence came from, reply with {ctx.prefix}forget that. "
             f"{ctx.prefix}forget all erases the whole channel."
         )
     count = await ctx.room.size()
@@ -40,22 +41,27 @@ forget.subcommand(name="me", moderator=False, privacy=True, erases=True, late=Tr
 forget.subcommand(name="that", refusal=NOT_YOURS, menu="Forget that")(tracing.forget_that)
 
 
-@forget.subcommand(refusal=NOT_YOURS)
+@forget.subcommand(refusal=NOT_YOURS, replied="user")
 async def user(ctx: Context, user: list[User], scope: Scope = None) -> str:
-    """Erase the messages of one person or of several."""
+    """Erase the messages of some people, or of the one that you reply to."""
     who = ", ".join(map(ctx.name_of, user)) if len(user) <= MOST_NAMED else f"those {len(user)} people"
     return await _erase(ctx, scope, f"by {who}", *(Selection(author=id) for id in {one.id for one in user}))
 
 
 @forget.subcommand(refusal=NOT_YOURS)
 async def word(ctx: Context, word: Rest, scope: Scope = None) -> str:
-    """Erase the messages that hold a word or phrase. * at either end stands for any letters."""
-    listed = listed_form(word)
-    if not 0 < len(listed) <= LONGEST_WORD:
-        raise UsageError(f"WORD should be 1 to {LONGEST_WORD} characters.")
-    # It could be mistaken for a list, which `block` takes.
-    which = "with all that as one phrase" if len(read_list(word)) > 1 else "with that word"
-    return await _erase(ctx, scope, which, Selection(word=listed), spoiler=f"I match: {listed}")
+    """Erase the messages that hold any of some words or phrases, with commas between.
+
+    A phrase in quotation marks keeps its commas. * at either end stands for any letters.
+    """
+    words = tuple(dict.fromkeys(map(listed_form, read_list(word))))
+    if not words or not all(0 < len(one) <= LONGEST_WORD for one in words):
+        raise UsageError(f"Each WORD should be 1 to {LONGEST_WORD} characters.")
+    if len(words) > MOST_WORDS:
+        raise UsageError(f"I take up to {MOST_WORDS} words at once.")
+    which = "with that word" if len(words) == 1 else f"with any of those {len(words)} words"
+    matched = ", ".join(f"“{one}”" if "," in one else one for one in words)
+    return await _erase(ctx, scope, which, Selection(word=words), spoiler=f"I match: {matched}")
 
 
 @forget.subcommand(refusal=NOT_YOURS)
@@ -106,11 +112,6 @@ async def _confirm_any(
         return
     held = counted(messages, "message") + (f" and {counted(timers, 'timer')}" if timers else "")
     await ctx.confirm(f"This erases {held} {which} {where}.", spoiler=spoiler)
-
-
-async def _replies_to_bot(ctx: Context) -> bool:
-    is_addressed = ctx.message is not None and ctx.message.addressed
-    return is_addressed or bool(await ctx.runtime.store.tracer.trace(ctx.room.book, "", ctx.reply_to))
 
 
 def _source_hint(ctx: Context) -> str:

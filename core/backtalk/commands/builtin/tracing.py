@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from backtalk.chain import contents
 from backtalk.commands.builtin.scopes import label
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
-from backtalk.events import Frozen, Message
+from backtalk.events import Frozen, Message, User
 from backtalk.markdown import Markdown
 from backtalk.privacy.consent import digest
 from backtalk.privacy.selection import Selection
@@ -22,6 +23,7 @@ LONGEST_SHOWN = 200
 TEXT_ROOM = 600
 """For all the texts of one answer, which must fit in a message along with its links."""
 SHOWN_SECONDS = 15 * 60
+NOT_A_SENTENCE = "That is not a sentence that I made in the last week."
 
 
 class Shown(Frozen):
@@ -52,12 +54,18 @@ async def why(ctx: Context) -> None:
 
 
 async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None = None) -> str:
-    """Erase what a sentence of mine came from, or one NUMBER from {prefix}why, and delete my post."""
-    trace = await _traced(ctx, await _meant(ctx, numbered=bool(number)))
+    """Erase the message that you reply to, or what a sentence of mine came from.
+
+    For a sentence, a NUMBER from {prefix}why picks one of its messages, and I delete my post too.
+    """
+    meant = await _meant(ctx, numbered=bool(number))
+    if meant and not await ctx.runtime.store.tracer.trace(ctx.room.book, "", meant):
+        return await _forget_message(ctx, meant, number)
+    trace = await _traced(ctx, meant)
     if number and number > len(trace.messages):
         raise BacktalkError(f"That came from only {counted(len(trace.messages), 'message')}.")
     doomed = list(filter(None, trace.messages[number - 1 : number] if number else trace.messages))
-    authors = ", ".join(dict.fromkeys(_author(ctx, message) for message in doomed[:MOST_LISTED]))
+    authors = ", ".join(dict.fromkeys(_name(ctx, message.author) for message in doomed[:MOST_LISTED]))
     whose = f"by {authors}{_elsewhere(ctx, trace)}"
     await ctx.confirm(
         f"This erases {counted(len(doomed), 'message')} {whose}, and deletes my post."
@@ -72,6 +80,24 @@ async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None =
     except BacktalkError as problem:
         return f"{erased}. {problem}"
     return f"{erased}, and deleted my post."
+
+
+async def _forget_message(ctx: Context, id: str, number: int | None) -> str:
+    """Erase one person's message. One that is not held is still marked, to keep it from being learned."""
+    chain = ctx.room.chain
+    held = (await chain.find([id])).get(id)
+    if not (held or ctx.asked or ((message := await ctx.replied_to()) and not message.author.bot)):
+        raise BacktalkError(NOT_A_SENTENCE)
+    if number and number > 1:
+        raise BacktalkError("That is only 1 message, so leave out the number.")
+    if held:
+        id = held.record.id  # The reply may name one of its edits.
+        [author] = await contents.users(chain, [held.record.author])
+        await ctx.confirm(f"This erases 1 message by {_name(ctx, author)}.", about=id)
+    else:
+        await ctx.room.delete([id])
+    count = await ctx.room.erase(Selection(ids=(id,)), ctx.time, by=ctx.author.id)
+    return "Erased 1 message." if count else "I do not hold that message, and will not learn it."
 
 
 async def _meant(ctx: Context, numbered: bool) -> str:
@@ -102,11 +128,7 @@ def _elsewhere(ctx: Context, trace: Trace) -> str:
 async def _traced(ctx: Context, post_id: str) -> Trace:
     trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
     if trace is None:
-        raise BacktalkError(
-            "That is not a sentence that I made in the last week."
-            if post_id
-            else "I have made no sentence here in the last week."
-        )
+        raise BacktalkError(NOT_A_SENTENCE if post_id else "I have made no sentence here in the last week.")
     if trace.origin.key != ctx.channel.key and not await ctx.adapter.is_moderator(trace.origin, ctx.author):
         raise BacktalkError("That came from another channel, so it takes someone who moderates both.")
     return trace
@@ -123,12 +145,12 @@ def _described(ctx: Context, message: Message | None, room: int) -> Markdown:
         return Markdown("*Since erased or edited.*")
     text = " ".join(message.text.split())
     parts = [
-        Markdown("**{}**, {:%Y-%m-%d %H:%M} UTC").format(_author(ctx, message), message.time),
+        Markdown("**{}**, {:%Y-%m-%d %H:%M} UTC").format(_name(ctx, message.author), message.time),
         ctx.adapter.link_to(message.channel, message.id),
         f"“{text[:room]}{'…' * (len(text) > room)}”" if ctx.is_private else "",
     ]
     return Markdown(" ").join(filter(None, parts))
 
 
-def _author(ctx: Context, message: Message) -> str:
-    return ctx.name_of(message.author)[:40] or "an unknown author"
+def _name(ctx: Context, author: User) -> str:
+    return ctx.name_of(author)[:40] or "an unknown author"
