@@ -108,6 +108,8 @@ class Adapter(ABC):
     """Its authors do not know of the bot, so no command or listener hears them."""
     sends_files: ClassVar[bool] = False
     """`send` posts `Reply.files`. Otherwise the text says that they could not be sent."""
+    files_are_public: ClassVar[bool] = False
+    """Anyone with a file's address can read it, so private ones are refused."""
     choosing: ClassVar[Literal["buttons", "reactions", "numbers"]] = "numbers"
     """How people pick one of `Reply.choices`. For buttons, show them and submit `Pressed`. For reactions,
     implement `react` and submit `Reacted` and `Unreacted`. Typed numbers need nothing of the adapter."""

@@ -4,7 +4,7 @@ from backtalk.adapter import Adapter, Host, Page, Reply
 from backtalk.browsing.corpus import Corpus, Word
 from backtalk.commands.bot import Bot
 from backtalk.commands.builtin.rights import ways_out
-from backtalk.commands.builtin.scopes import Scope
+from backtalk.commands.builtin.scopes import Scope, rooms_in, tally
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command, listen, on_start, on_stop
 from backtalk.commands.timers import Alarm, Timer, timer
@@ -68,7 +68,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     # Working with a channel's chain and rules
     "Room", "Corpus", "Word", "Sentence", "Source", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
-    "without_name",
+    "without_name", "rooms_in", "tally",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Renderer", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

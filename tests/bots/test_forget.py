@@ -196,18 +196,34 @@ async def test_a_word_is_matched_as_the_question_shows_it(bot, store, typed, sho
     assert await known(store) == [other]
 
 
-async def test_a_list_of_words_gets_no_false_all_clear(bot, history):
-    assert await mod(bot, "!forget word rye, coins") == "I hold no messages with all that as one phrase here."
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        ("rye, coins", ["owls, late", "owls hunt late"]),
+        ("rye,coins,buy,", ["owls, late", "owls hunt late"]),
+        ("hunt late, *oin*", ["old rye bread", "owls, late"]),
+        ('"owls, late"', ALL),
+        ("“owls, late”, rye", ALL[1:]),
+    ],
+)
+async def test_commas_part_words_unless_they_are_quoted(bot, store, history, typed, left):
+    await teach(bot, "owls, late")
+    count = 4 - len(left)
+    assert f"This erases {count} message" in await mod(bot, f"!forget word {typed}")
+    assert (await mod(bot, "!confirm")).startswith(f"Erased {count} message")
+    assert sorted(await known(store)) == sorted(left)
 
 
 @pytest.mark.parametrize(
     ("text", "limit"),
     [
         (f"!forget word {'x' * 201}", "1 to 200 characters"),
+        ("!forget word ,", "1 to 200 characters"),
+        (f"!forget word {', '.join(f'word{n}' for n in range(51))}", "50 words at once"),
         (f"!forget user {', '.join(f'p{n}' for n in range(300))}", "people at once"),
         ("!forget user" + " ann" * 300, "people at once"),
     ],
-    ids=["word", "people", "one person"],
+    ids=["word", "no word", "words", "people", "one person"],
 )
 async def test_past_a_limit_it_refuses(bot, text, limit):
     assert limit in await mod(bot, text)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backtalk import Invoked, User
+from backtalk import Invoked, Reply, User
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL
 from tests.chatting import OTHER, THREAD, ago, confirmed, known, mod, teach
@@ -62,7 +62,26 @@ async def test_only_its_own_sentences_in_this_thread_have_sources(bot, said):
     assert "1. Ann" in await mod(bot, "!why")
     assert "no sentence here" in await mod(bot, "!why", channel=THREAD)
     assert "not a sentence that I made" in await mod(bot, "!why", reply_to=said.id)
-    assert "not a sentence that I made" in await mod(bot, "!forget that", reply_to=said.id)
+    refusal = str(len(bot.replies) - 1)
+    assert "not a sentence that I made" in await mod(bot, "!forget that", reply_to=refusal)
+
+
+async def test_a_post_that_was_dropped_is_neither_traced_nor_offered(bot, store, said):
+    async def dropping(reply):
+        return ""
+
+    room, runtime = await store.room(CHANNEL), bot.engine.runtime
+    await teach(bot, "owls hunt late", by="bob")
+    sentence = await room.speaker.say("owls")
+    before = set(await store.connection.call("KEYS", "*"))
+    send, bot.send, bot.choosing = bot.send, dropping, "reactions"
+    reply = Reply(channel=CHANNEL, text=sentence, choices=("Real", "Bot"), generated=True)
+    assert await runtime.outbox.send(room, reply, sentence.sources, "game") == ""
+    await bot.engine.idle()
+    bot.send = send
+    assert (await runtime.choices.offered(room, ""), bot.reactions) == (None, [])
+    assert set(await store.connection.call("KEYS", "*")) <= before
+    assert "1. Ann" in await mod(bot, "!why")
 
 
 async def test_a_sentence_said_while_it_waits_is_not_the_one_erased(bot, store, said):

@@ -10,7 +10,7 @@ NETWORKS = ["discord", "matrix", "xmpp"]
 everywhere = pytest.mark.parametrize("chat", ["console", *NETWORKS], indirect=True)
 # The terminal has no edits, deletions or history, and everyone in it is a moderator.
 on_networks = pytest.mark.parametrize("chat", NETWORKS, indirect=True)
-on_servers = pytest.mark.parametrize("chat", ["discord"], indirect=True)
+on_servers = pytest.mark.parametrize("chat", ["discord", "space_matrix"], indirect=True)
 without_servers = pytest.mark.parametrize("chat", ["console", "matrix", "xmpp"], indirect=True)
 
 

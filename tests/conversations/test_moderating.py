@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.conversations.chat import everywhere, on_networks, on_servers, without_servers
+from tests.conversations.chat import NETWORKS, everywhere, on_networks, on_servers, without_servers
 from tests.waiting import until
 
 HALVES = {
@@ -136,6 +136,8 @@ async def test_the_server_scope_is_refused_where_there_is_no_server(chat, spoken
         "!forget user @ann",
         "!set length 9",
         "!backfill",
+        "!settings",
+        "!stats",
     ):
         assert "not part of a server" in await chat.ask("mod", f"{command} server")
     assert "nothing to confirm" in await chat.ask("mod", "!confirm")
@@ -158,3 +160,67 @@ async def test_a_playground_talks_from_its_source_until_the_source_ends_it(chat)
     assert await chat.ask("mod", "!unshare") == "Stopped sharing with 1 channel."
     assert "ended the sharing" in (await bots.stage.heard())[0]
     assert "not learned anything" in await bots.ask("bob", "!say")
+
+
+@on_networks
+async def test_a_reply_means_that_message_or_its_author(chat):
+    await chat.start_learning()
+    await chat.tell("ann", "owls hunt late")
+    first, second, _ = [await chat.tell("bob", f"buy {what}") for what in ("coins", "gold", "stamps")]
+    assert "1 message by bob" in await chat.ask("mod", "!forget that", reply_to=first)
+    assert await chat.ask("mod", "!confirm") == "Erased 1 message."
+    assert await chat.learned() == ["buy gold", "buy stamps", "owls hunt late"]
+    # The first is no longer held, so the platform has to say whose it is.
+    assert await chat.ask("mod", "!ignore", reply_to=first) == "Ignoring bob here."
+    await chat.tell("bob", "buy more")
+    assert await chat.confirmed("!forget user", reply_to=second) == "Erased 2 messages."
+    assert await chat.ask("mod", "!unignore", reply_to=second) == "No longer ignoring bob here."
+    assert await chat.learned() == ["owls hunt late"]
+
+
+@pytest.mark.parametrize("chat", [*NETWORKS, "space_matrix"], indirect=True)
+async def test_a_ban_takes_the_raiders_lines(chat, spoken):
+    await chat.stage.ban("bob")
+    assert await chat.learned() == [HALVES["ann"]]
+    assert await chat.stage.heard() == []
+
+
+@everywhere
+async def test_forget_word_takes_a_list(chat, spoken):
+    await chat.tell("ann", "well, well")
+    await chat.tell("ann", "all is well")
+    assert await chat.confirmed('!forget word goose, barn, "well, well"') == "Erased 2 messages."
+    assert await chat.learned() == ["all is well", HALVES["bob"]]
+
+
+@on_servers
+async def test_a_reply_can_cover_the_server(chat):
+    other = await chat.open_channel("lounge")
+    for channel in (other, chat):
+        await channel.start_learning()
+        spam = await channel.tell("bob", "buy coins")
+    assert await chat.ask("mod", "!ignore server", reply_to=spam) == "Ignoring bob across the server."
+    assert await chat.confirmed("!forget user server", reply_to=spam) == "Erased 2 messages from 2 channels."
+    for text in ("!seed coins", "buy gold"):
+        await other.tell("bob", text)
+    for text in ("owls hunt", "geese sleep"):
+        await other.tell("ann", text)
+    assert await chat.confirmed("!forget word owls, geese server") == "Erased 2 messages from 1 channel."
+
+
+@on_servers
+async def test_the_servers_settings_and_stats(chat, spoken):
+    other = await chat.open_channel("lounge")
+    await other.start_learning()
+    await other.tell("ann", "owls hunt late")
+    await chat.ask("mod", "!set length 9 server")
+    await chat.ask("mod", "!set length 12")
+    settings = await chat.ask("mod", "!settings server")
+    assert "length: 9 (server), and set separately in 1 channel\norder: 2 (default)\n" in settings
+    assert await chat.ask("mod", "!stats server") == (
+        "I know 3 messages on this server, in 2 channels: #general (2), #lounge (1).\n"
+        "Learning is on in 2 channels."
+    )
+    assert "not both" in await chat.ask("mod", "!stats @ann server")
+    for command in ("!settings server", "!stats server"):
+        assert "manages this server" in await chat.ask("ann", command)

@@ -8,7 +8,7 @@ import pytest
 import redis
 from pydantic import SecretStr
 
-from backtalk import Config, Store
+from backtalk import Config, MarkovChain, Store
 from backtalk.redis.connection import Connection
 from backtalk.testing import CHANNEL
 from tests.chatting import another, known, teach
@@ -19,6 +19,7 @@ ERASURES = [
     ["!forget user mod", "!confirm"],
     ["!forget", "!confirm"],
     ["!set keep 1", "!confirm"],
+    ["the library's forget"],
 ]
 
 
@@ -34,10 +35,13 @@ async def test_the_embedded_store_holds_it_when_cut_back_to_its_last_sync(tmp_pa
 
     monkeypatch.setattr(os, "fsync", noting)
     async with another(config) as bot:
-        await teach(bot, "my secret recipe", "nice weather", by="mod")
+        secret, _ = await teach(bot, "my secret recipe", "nice weather", by="mod")
         await bot.engine.store.connection.synced()
         for text in commands:
-            await bot.say(text, "mod")
+            if text.startswith("!"):
+                await bot.say(text, "mod")
+            else:
+                await MarkovChain(await bot.engine.store.room(CHANNEL)).forget(secret.id)
         files = config.data_dir / "store" / "data"
         copy = Path(shutil.copytree(files, survivor.data_dir / "store" / "data"))
         for file in files.glob("*.incr.aof"):

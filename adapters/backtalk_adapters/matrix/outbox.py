@@ -67,6 +67,10 @@ class Outbox:
 
     async def _upload(self, timeline: Timeline, reply: Reply) -> list[Json]:
         async with in_time():
+            if reply.private:  # A direct chat stays one, whoever is invited later.
+                readers = await timeline.roster.readers()
+                if len({*readers.joined, *readers.invited}) > 2:
+                    raise BacktalkError("Others can read this chat, so ask me in one of just us two.")
             await timeline.check_encryption()
             is_encrypted = timeline.room.encryption is not None
             uploads = await upload_all(self._server, reply.files, encrypted=is_encrypted)

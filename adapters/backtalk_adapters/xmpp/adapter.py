@@ -32,6 +32,7 @@ HANDOVER_SECONDS = 1
 class XmppAdapter(Adapter):
     platform = "xmpp"
     sends_files = True
+    files_are_public = True
     choosing = "reactions"
     _host: Host
     _inbox: Inbox

@@ -1,6 +1,18 @@
 """What the bot knows here, and why it is or is not learning."""
 
-from backtalk import Context, Joined, Markdown, User, command, counted, listen
+from backtalk import (
+    Context,
+    Joined,
+    Markdown,
+    Scope,
+    UsageError,
+    User,
+    command,
+    counted,
+    listen,
+    rooms_in,
+    tally,
+)
 from backtalk_bots.markov.profile import profile
 from backtalk_bots.markov.wording import how_to_start
 
@@ -13,8 +25,12 @@ GUIDE_STATES = {
 
 
 @command
-async def stats(ctx: Context, user: User | None = None) -> Markdown:
+async def stats(ctx: Context, user: User | None = None, scope: Scope = None) -> Markdown:
     """Show what I know here and whether I am learning, or about USER."""
+    if scope and user:
+        raise UsageError("Ask about one person or about the server, and not both.")
+    if scope:
+        return await _server_stats(ctx, scope)
     if user:
         return await profile(ctx, user)
     source = ctx.room.source
@@ -45,6 +61,16 @@ async def greet(ctx: Context, joined: Joined) -> str:
     state = "Learning is on here." if ctx.room.learning else f"I am not learning yet. {how_to_start(ctx)}"
     more = f"See {ctx.prefix}help and {ctx.prefix}privacy."
     return f"Hello! I learn how a channel talks, and talk back. {state} {more}"
+
+
+async def _server_stats(ctx: Context, scope: Scope) -> Markdown:
+    rooms = await rooms_in(ctx, scope)
+    sizes = {room.channel: size for room in rooms if (size := await room.size())}
+    known = Markdown("I know **{}** on this server").format(counted(sum(sizes.values()), "message"))
+    where = f", in {counted(len(sizes), 'channel')}: {await tally(ctx, sizes)}" if sizes else ""
+    learning = sum(room.learning and room.lost is None for room in rooms)
+    paused = " It is paused, because my store is out of memory." if learning and ctx.bot.out_of_memory else ""
+    return known + f"{where}.\nLearning is on in {counted(learning, 'channel')}.{paused}"
 
 
 async def _learning(ctx: Context, messages: int) -> str:

@@ -19,6 +19,8 @@ from backtalk.faults import report
 from backtalk.grammar.command import Command
 from backtalk.store import Store
 
+EXPORTS_AN_HOUR = 3
+
 
 class Runtime:
     def __init__(
@@ -39,6 +41,7 @@ class Runtime:
         self.outbox = Outbox(adapter, store, self.choices, self.running)
         self.bot = Bot(adapter, store, self.outbox, self.presence)
         self.rate_limit = None if adapter.local else RateLimit()
+        self._exports = RateLimit(EXPORTS_AN_HOUR, 60 * 60, store.clock.time)
         self.on_fault: Callable[[BaseException], None] = lambda _: None
 
     def spawn(
@@ -69,6 +72,9 @@ class Runtime:
     def may_warn(self, user: User) -> bool:
         """Whether to tell someone that they are past the rate limit, which is done once in its span."""
         return self.rate_limit is not None and self.rate_limit.allows(f"warning {user.id}", most=1)
+
+    def may_export(self, user: User) -> bool:
+        return self.adapter.local or self._exports.allows(user.id)
 
     def has_used_up(self, user: User, allowance: str) -> bool:
         return self.rate_limit is not None and self.rate_limit.is_reached(f"{allowance} {user.id}")

@@ -18,6 +18,7 @@ from tests.adapters.matrix.synapse import ENCRYPTION, PASSWORD, edit_of, replyin
 from tests.waiting import until
 
 KEYCAPS = [*(f"{digit}\ufe0f\u20e3" for digit in range(1, 10)), "🔟"]
+VIA = {"via": ["localhost"]}
 STYLES = {"bold": "strong", "italic": "em", "code": "code"}
 
 
@@ -338,6 +339,43 @@ class EncryptedStage(MatrixStage):
         )
 
 
+async def make_space(stage, manager, *members):
+    space = manager.create_room(*members, creation_content={"type": "m.space"}, invite=[stage.account.id])
+    await stage.until(
+        lambda: stage.account.id in manager.call("GET", f"rooms/{space}/joined_members")["joined"]
+    )
+    return space
+
+
+async def link(room, space, manager, **options):
+    manager.set_state(space, "m.space.child", VIA, room.room)
+    room.people["mod"].set_state(room.room, "m.space.parent", VIA | options, space)
+    await belongs(room, space)
+
+
+async def belongs(room, space):
+    """Wait until the engine has been told of a room's server."""
+
+    def is_told():
+        told = [one for one in room.engine.seen if type(one) is Joined and one.channel.key == room.key]
+        return told and told[-1].channel.server == space
+
+    await room.until(is_told)
+    await room.engine.idle()
+
+
+class SpaceStage(MatrixStage):
+    """The same in rooms of one Space, which mod manages."""
+
+    space = ""
+
+    async def enter(self, *guests, name="general", **options):
+        mod = self.people["mod"]
+        self.space = self.space or await make_space(self, mod, *guests)
+        await super().enter(*guests, name=name, **options)
+        await link(self, self.space, mod)
+
+
 @asynccontextmanager
 async def running_bot(store, request, kind=MatrixStage):
     stage = kind(request.getfixturevalue("synapse"), store, request.getfixturevalue("bot_plugins"))
@@ -356,6 +394,10 @@ async def open_stage(store, request, kind=MatrixStage):
         await stage.enter(stage.people["ann"], stage.people["bob"])
         stage.news()
         yield stage
+
+
+def open_space_stage(store, request):
+    return open_stage(store, request, SpaceStage)
 
 
 @asynccontextmanager

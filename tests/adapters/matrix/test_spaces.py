@@ -2,36 +2,10 @@
 
 import pytest
 
-from backtalk import Joined
+from tests.adapters.matrix.stage import VIA, belongs, link, make_space
 from tests.adapters.matrix.synapse import ENCRYPTION
 
-VIA = {"via": ["localhost"]}
 NO_SERVER = "not part of a server"
-
-
-async def make_space(stage, manager, *members):
-    space = manager.create_room(*members, creation_content={"type": "m.space"}, invite=[stage.account.id])
-    await stage.until(
-        lambda: stage.account.id in manager.call("GET", f"rooms/{space}/joined_members")["joined"]
-    )
-    return space
-
-
-async def link(room, space, manager, **options):
-    manager.set_state(space, "m.space.child", VIA, room.room)
-    room.people["mod"].set_state(room.room, "m.space.parent", VIA | options, space)
-    await belongs(room, space)
-
-
-async def belongs(room, space):
-    """Wait until the engine has been told of a room's server."""
-
-    def is_told():
-        told = [one for one in room.engine.seen if type(one) is Joined and one.channel.key == room.key]
-        return told and told[-1].channel.server == space
-
-    await room.until(is_told)
-    await room.engine.idle()
 
 
 @pytest.fixture

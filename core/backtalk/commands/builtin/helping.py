@@ -34,7 +34,7 @@ def _overview(ctx: Context, commands: list[Command]) -> Markdown:
     lines = [_entry(ctx, one, one.summary) for one in own if one in explained]
     groups = {
         "Also": [one.full_name for one in own if one not in explained],
-        "Your messages": ["privacy", "forget me", "optout", "optin"],
+        "Your messages": ["privacy", "mydata", "forget me", "optout", "optin"],
         "More": ["settings", "help COMMAND", "help moderators"],
     }
     for title, names in groups.items():

@@ -27,14 +27,18 @@ def ways_out(prefix: str) -> str:
     return f"{prefix}forget me erases your messages, and {prefix}optout also stops me learning from you."
 
 
+def how_to_reach(ctx: Context) -> str:
+    contact = ctx.bot.contact
+    return f"The operator's contact: {contact}" if contact else "To reach my operator, ask a moderator."
+
+
 @command(privacy=True, private=True)
 async def privacy(ctx: Context) -> str:
     """Explain what I store, and how to erase it."""
-    contact = ctx.bot.contact
-    reach = f"The operator's contact: {contact}" if contact else "To reach my operator, ask a moderator."
     shared = ["What I learn here is shared with another channel."] if ctx.room.is_shared else []
+    copy = f"For a copy of what I store about you, send me {ctx.prefix}mydata in a direct message."
     guided = [GUIDED] if ctx.room.guide else []
-    return "\n".join([WHAT_IS_STORED, *shared, *guided, ways_out(ctx.prefix), reach])
+    return "\n".join([WHAT_IS_STORED, *shared, *guided, ways_out(ctx.prefix), copy, how_to_reach(ctx)])
 
 
 async def forget_me(ctx: Context) -> str | None:

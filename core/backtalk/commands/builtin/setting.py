@@ -1,5 +1,6 @@
 """Showing and changing settings: the core's, and any that plugins declare."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from backtalk.commands.builtin.scopes import Scope, label, rooms_in, tally
@@ -12,12 +13,17 @@ from backtalk.grammar.parameters import Rest
 from backtalk.grammar.parsing import QUOTED
 from backtalk.markdown import Markdown
 from backtalk.room import Room
+from backtalk.rules.settings import Origin
 from backtalk.text.counting import counted
 
 
 @command(overridable=True)
-async def settings(ctx: Context) -> Markdown:
-    """Show this channel's settings, and where each comes from."""
+async def settings(ctx: Context, scope: Scope = None) -> Markdown:
+    """Show this channel's settings and where each comes from, or the server's."""
+    if scope:
+        rooms = await rooms_in(ctx, scope)
+        names = (name for name in ctx.room.settings.declared if name != "source")
+        return Markdown("\n").join(_servers_line(ctx, name, rooms) for name in names)
     return Markdown("\n").join(_line(ctx, name) for name in ctx.room.settings.declared)
 
 
@@ -73,14 +79,27 @@ async def _confirmed_surplus(ctx: Context, name: str, value: str, scope: Scope) 
 
 
 def _line(ctx: Context, name: str) -> Markdown:
-    """A setting, its value, and where that comes from. A value that someone has changed is bold."""
+    """A setting, its value, and where that comes from."""
     room = ctx.room
     value, origin = room.settings.shown(name), room.settings.origin(name)
     if name == "source":
         is_own = room.source is room
         value, origin = ("this channel", "default") if is_own else (label(ctx, room.source.channel), origin)
+    return _formatted(ctx, name, value, origin)
+
+
+def _servers_line(ctx: Context, name: str, rooms: Sequence[Room]) -> Markdown:
+    """The value for the channels that have none of their own, and how many do have one."""
+    inherited = replace(ctx.room.settings, own={})
+    line = _formatted(ctx, name, inherited.shown(name), inherited.origin(name))
+    own = sum(room.settings.origin(name) == "channel" for room in rooms)
+    return line + f", and set separately in {counted(own, 'channel')}" if own else line
+
+
+def _formatted(ctx: Context, name: str, value: str, origin: Origin) -> Markdown:
+    """A value that someone has changed is bold."""
     line = Markdown("`{}`: {} ({})" if origin == "default" else "`{}`: **{}** ({})")
-    return line.format(name, room.blocked.mask(value), "set here" if origin == "channel" else origin)
+    return line.format(name, ctx.room.blocked.mask(value), "set here" if origin == "channel" else origin)
 
 
 def _context_in(ctx: Context, room: Room, plugin: str) -> Context:

@@ -95,6 +95,7 @@ async def _forget_message(ctx: Context, id: str, number: int | None) -> str:
         [author] = await contents.users(chain, [held.record.author])
         await ctx.confirm(f"This erases 1 message by {_name(ctx, author)}.", about=id)
     else:
+        await ctx.room.book.create()
         await ctx.room.delete([id])
     count = await ctx.room.erase(Selection(ids=(id,)), ctx.time, by=ctx.author.id)
     return "Erased 1 message." if count else "I do not hold that message, and will not learn it."
