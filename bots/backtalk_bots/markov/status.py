@@ -26,7 +26,7 @@ GUIDE_STATES = {
 
 @command
 async def stats(ctx: Context, user: User | None = None, scope: Scope = None) -> Markdown:
-    """Show what I know here and whether I am learning, or about USER."""
+    """Show what I know here, or about USER."""
     if scope and user:
         raise UsageError("Ask about one person or about the server, and not both.")
     if scope:
