@@ -49,7 +49,7 @@ class Chain(Writer):
         return [stored async for some in self.stream(list(numbers)) for stored in some]
 
     async def skim(self, numbers: Iterable[int]) -> list[Stored]:
-        """Like `fetch`, but if the messages are long, only the first ones."""
+        """Like `fetch`, but it stops after about `SKIM_BYTES`, so the later messages may be missing."""
         if len(wanted := list(numbers)) <= SKIM_COUNT:
             return await self.fetch(wanted)
         found = await self.run(scripts.SKIM, [b"".join(map(NUMBER.pack, wanted)), SKIM_BYTES])
@@ -88,7 +88,7 @@ class Chain(Writer):
         return list(found)
 
     async def places(self, pairs: Sequence[Sequence[bytes]], pages: int) -> list[Sequence[int]]:
-        """The latest messages for each of some pairs. Now and then one only shares the pair's hash."""
+        """The numbers of the latest messages that hold each pair. A hash collision may add a wrong one."""
         return [tagged(bag, tag) for bag, tag in await self.pair_bags(pairs, pages)] if pairs else []
 
     async def draw(

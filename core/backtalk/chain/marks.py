@@ -1,4 +1,4 @@
-"""A mark on a message or a thread, as it is stored. `marks.lua` writes them, and keeps out what they bar."""
+"""Marks, which keep an erased message or thread from being learned again. `marks.lua` applies them."""
 
 from collections.abc import AsyncIterator
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ from backtalk.redis.scanning import scan
 FOREVER = 1e18
 """The mark of a deleted message: later than any version of it."""
 THREAD = "\0"
-"""It comes before a thread's id, where that is marked. No message's id holds it."""
+"""The prefix of a thread's id among the marks. No message's id holds it."""
 
 
 class Mark(NamedTuple):

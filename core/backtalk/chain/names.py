@@ -1,4 +1,4 @@
-"""Digests of names. They outlast an author's messages, so that speech still knows a name for a name."""
+"""Digests of names. They are kept after an author's messages go, so that the bot still avoids the name."""
 
 from zlib import crc32
 

@@ -106,7 +106,7 @@ class Record(NamedTuple):
         return weight_of(self.words) + len(self.id + self.author + self.thread) // 8 + 4 * len(self.edit_ids)
 
     def cut_after(self, *places: int) -> list[str]:
-        """Its words and gaps as they were written, in pieces that end with the words at some places."""
+        """Its text as it was written, cut into pieces after the words at some places."""
         words = self.words[:-1].decode().split(" ")
         if self.spellings:
             written = self.spellings.split(" ")

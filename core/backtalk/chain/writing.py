@@ -43,7 +43,7 @@ class StaleError(Exception):
 
 @dataclass
 class UnwantedError(Exception):
-    """Some records are already known, or were erased. Both are by place in the addition."""
+    """Some records are already known, or were erased. Each is given by its place in the addition."""
 
     known: dict[int, Record]
     erased: list[int]
@@ -96,11 +96,11 @@ class Writer:
         return int(float(await self.connection.call("HGET", self.keys.room, "next") or 0))
 
     async def leaving(self) -> set[int]:
-        """The messages that their words and pairs may no longer lead to."""
+        """The messages whose unlearning has begun, so that their words and pairs may not lead to them."""
         return set(indexes.numbers_in(b"".join(await self.connection.call("SMEMBERS", self.keys.leaving))))
 
     async def _unlearning(self, old: Sequence[Stored]) -> dict[str, object]:
-        """Do whatever is too much for one write, and describe the rest."""
+        """The request that unlearns some messages. If they are too long, their words are unindexed first."""
         numbers, records = zip(*old, strict=True)
         named = {"numbers": list(map(NUMBER.pack, numbers)), "records": list(map(Record.pack, records))}
         spoken = indexes.text_entries(numbers, [record.words for record in records])
