@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
 from backtalk.chain.names import LONGEST_NAME
 from backtalk.chain.names import name_digest as name_digest
-from backtalk.chain.record import Stored
+from backtalk.chain.record import Record, Stored
 from backtalk.events import User
 from backtalk.pacing import paced
 from backtalk.redis.scanning import scan
@@ -77,7 +77,7 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
     records = [record for _, record in await sample(chain, TYPICAL_MESSAGES, TYPICAL_BYTES, Random(0))]
     seen = Counter(b"".join([record.words for record in records]).split())
     authors = await users(chain, list({record.author for record in records}))
-    names = {word for _, name in await plain_names(authors) for word in name.encode().split()}
+    names = await name_words(chain, authors, records)
     words = [
         word
         for word, _ in seen.most_common(TYPICAL_WORDS)
@@ -165,6 +165,16 @@ async def former_names(chain: Chain) -> set[int]:
     A name of several words also has the digest of its first two words and a space.
     """
     return set(map(int, await chain.connection.call("ZRANGE", chain.keys.former, 0, -1)))
+
+
+async def name_words(chain: Chain, people: Iterable[User], records: Iterable[Record]) -> set[bytes]:
+    """The words of some people's names, and of the former names that some messages hold."""
+    words = {word for _, name in await plain_names(people) for word in name.encode().split()}
+    if former := await former_names(chain):
+        said = b"".join([record.words for record in records]).split()
+        words.update(word for word in set(said) if name_digest(word) in former)
+        words.update(*[pair for pair in set(pairwise(said)) if name_digest(b"%b %b " % pair) in former])
+    return words
 
 
 async def authors_like(chain: Chain, word: str) -> list[User]:
