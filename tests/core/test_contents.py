@@ -52,7 +52,7 @@ async def test_a_sample_of_a_bag_reaches_its_oldest_pages_as_often_as_its_newest
     for _ in range(200):
         _, [bag] = await chain.bags("words", [b"hello"], pages=4, rng=rng)
         numbers = numbers_in(bag.entries)
-        assert len(set(numbers)) == 4 * PAGE + 1
-        seen.update(numbers[:-1])
-    assert len(seen) == 7 * PAGE
+        assert len(set(numbers)) in (4 * PAGE + 1, 5 * PAGE)  # The tail is drawn as a page is.
+        seen.update(numbers)
+    assert len(seen) == 7 * PAGE + 1
     assert max(seen.values()) < 1.5 * min(seen.values())
