@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from secrets import token_hex
 from typing import overload
 
+from backtalk.browsing.chorus import Chorus
 from backtalk.config import Config
 from backtalk.errors import BacktalkError
 from backtalk.events import Message, User
 from backtalk.room import Room
 from backtalk.speech.sentence import Sentence
-from backtalk.speech.speaker import Speaker
 from backtalk.store import Store
 
 
@@ -63,7 +63,7 @@ class MarkovChain:
         _check_strings(prompt)
         speaker = await self._speaker(length, order)
         if self.room.guide:
-            await self.room.guide.load(speaker.chain)
+            await self.room.guide.load(*speaker.chains)
         return await speaker.answer(prompt)
 
     async def forget(self, *ids: str | None) -> None:
@@ -73,7 +73,7 @@ class MarkovChain:
         await self.room.delete(given)
         await self.room.book.connection.synced()
 
-    async def _speaker(self, length: int | None, order: int | None) -> Speaker:
+    async def _speaker(self, length: int | None, order: int | None) -> Chorus:
         await self.room.refresh()
         settings = self.room.settings
         for name, value in {"length": length, "order": order}.items():

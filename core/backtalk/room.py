@@ -1,13 +1,15 @@
 """A channel as plugins know it, `ctx.room`: a thin front on its rules, its chain and its erasures."""
 
+import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from random import Random
 from typing import get_args
 from weakref import WeakKeyDictionary
 
 from backtalk.browsing import sampling
+from backtalk.browsing.chorus import Chorus
 from backtalk.browsing.corpus import Corpus
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
@@ -31,7 +33,6 @@ from backtalk.rules.rulebook import Changes, Rulebook
 from backtalk.rules.rules import word_list
 from backtalk.rules.settings import GUIDE, Mimic, Settings
 from backtalk.speech.memory import Memory
-from backtalk.speech.speaker import Speaker
 from backtalk.text.wordlist import WordList
 
 LONGEST_LIST = 1_000
@@ -60,8 +61,8 @@ class Room:
 
     async def refresh(self) -> None:
         """Catch up with what other processes have changed, for work that keeps a room for long."""
-        if source := (await self.book.read()).settings.source:
-            await self._services.directory.open(Channel(key=source))
+        if others := set((await self.book.read()).sources) - {self.channel.key}:
+            await asyncio.gather(*(self._services.directory.open(Channel(key=key)) for key in others))
 
     # What it is.
 
@@ -133,10 +134,14 @@ class Room:
     # Talking.
 
     @property
-    def source(self) -> "Room":
-        """The room whose chain it talks from: itself, unless its `source` setting holds."""
-        source = sharing.source_of(self._services.directory, self.book)
-        return Room(source, self._services) if source else self
+    def sources(self) -> list["Room"]:
+        """The rooms whose chains it talks from: itself alone, unless its `source` setting holds."""
+        books = sharing.sources_of(self._services.directory, self.book)
+        return [self if book is self.book else Room(book, self._services) for book in books]
+
+    @property
+    def other_sources(self) -> list["Room"]:
+        return [source for source in self.sources if source is not self]
 
     @property
     def is_shared(self) -> bool:
@@ -145,11 +150,17 @@ class Room:
 
     @property
     def mimic(self) -> Mimic:
-        """The stricter of its own setting and its source's."""
-        return min(self.settings.mimic, self.source.settings.mimic, key=get_args(Mimic).index)
+        """The strictest of its own setting and its sources'."""
+        return min((room.settings.mimic for room in (self, *self.sources)), key=get_args(Mimic).index)
 
     @property
-    def speaker(self) -> Speaker:
+    def unsayable(self) -> WordList:
+        """The words that are blocked here or in any of its sources."""
+        first, *others = lists = {room.blocked for room in (self, *self.sources)}
+        return word_list(frozenset().union(*(one.words for one in lists))) if others else first
+
+    @property
+    def speaker(self) -> Chorus:
         """Its voice in chat. With talking off there is none, and this raises the refusal."""
         if not self.settings.talk:
             raise BacktalkError(
@@ -158,16 +169,17 @@ class Room:
         return self.operators_speaker
 
     @property
-    def operators_speaker(self) -> Speaker:
+    def operators_speaker(self) -> Chorus:
         """The same voice, for the operator's eyes and not for posting."""
-        settings, source, memories = self.settings, self.source, self._services.memories
-        return Speaker(
-            source.chain,
+        settings, sources, memories = self.settings, self.sources, self._services.memories
+        return Chorus(
+            sources[0].chain,
+            others=[source.chain for source in sources[1:]],
             length=settings.length,
             order=settings.order,
             prefix=settings.prefix,
-            links=settings.links and source.settings.links,
-            blocked=self.blocked if source is self else word_list(self.blocked.words | source.blocked.words),
+            links=settings.links and all(source.settings.links for source in sources),
+            blocked=self.unsayable,
             rng=self._services.rng,
             said=memories.get(self.book) or memories.setdefault(self.book, Memory()),
             guide=self.guide,
@@ -179,19 +191,30 @@ class Room:
         """The operator's guide, unless there is none or it is turned off here."""
         return self._services.guide if self._services.guide and self.settings[GUIDE] else None
 
-    async def _refreshed_speaker(self) -> Speaker:
+    async def _refreshed_speaker(self) -> Chorus:
         await self.refresh()
         return self.operators_speaker
 
     async def sample(self, count: int, author: str = "") -> list[Message]:
         """Up to `count` of its own messages at random, without any that the bot may not say."""
-        speaker = replace(self.speaker, chain=self.chain)
-        return await sampling.sample(speaker, self.channel, count, author, self.ignored)
+        return await sampling.sample(
+            self.speaker.soloist(self.chain), self.channel, count, author, self.ignored
+        )
 
-    @property
-    def corpus(self) -> Corpus:
-        """The messages that it talks from. With talking off, this raises the refusal."""
-        return Corpus(self.speaker, self.source.channel, {*self.ignored, *self.source.ignored})
+    async def corpora(self, about: str = "") -> list[Corpus]:
+        """The messages of each source, from the one that best knows some words, or else by size at random.
+
+        With talking off, this raises the refusal.
+        """
+        speaker, sources = self.speaker, {source.chain: source for source in self.sources}
+        return [
+            Corpus(one, sources[one.chain].channel, {*self.ignored, *sources[one.chain].ignored})
+            for one in await speaker.soloists(about)
+        ]
+
+    async def corpus(self, about: str = "") -> Corpus:
+        """The first of `corpora`."""
+        return (await self.corpora(about))[0]
 
     # Learning and erasing.
 

@@ -224,3 +224,29 @@ async def test_the_servers_settings_and_stats(chat, spoken):
     assert "not both" in await chat.ask("mod", "!stats @ann server")
     for command in ("!settings server", "!stats server"):
         assert "manages this server" in await chat.ask("ann", command)
+
+
+@pytest.mark.parametrize("chat", [*NETWORKS, "space_matrix"], indirect=True)
+async def test_a_playground_talks_from_several_sources(chat):
+    memes, bots = await chat.open_channel("memes"), await chat.open_channel("bots")
+    for channel, person, text in [(chat, "ann", "owls hunt late"), (memes, "bob", "geese sleep early")]:
+        await channel.start_learning()
+        await channel.tell(person, text)
+    answer = await bots.confirmed(f"!set source {chat.stage.mention} {memes.stage.mention}")
+    assert re.fullmatch(r"source is now .+ and .+\.", answer)
+    for channel in (chat, memes):
+        [notice] = await channel.stage.heard()
+        assert "!unshare" in notice
+    assert await bots.ask("bob", "!seed owls") == "owls hunt late"
+    assert await bots.ask("bob", "!mimic me") == "Imitating bob: geese sleep early"
+    assert await bots.ask("ann", "backtalk, any geese?") == "geese sleep early"
+    assert "1. bob" in await bots.ask("mod", "!why")
+    assert "2 sources, which have 2 messages" in await bots.ask("bob", "!stats")
+    assert (await bots.confirmed("!forget that")).startswith("Erased 1 message")
+    assert (await chat.learned(), await memes.learned()) == (["owls hunt late"], [])
+
+    await memes.tell("bob", "geese sleep early")
+    assert await chat.ask("mod", "!unshare") == "Stopped sharing with 1 channel."
+    assert "ended the sharing" in (await bots.stage.heard())[0]
+    assert "don't know the word" in await bots.ask("bob", "!seed owls")
+    assert await bots.ask("bob", "!say") == "geese sleep early"

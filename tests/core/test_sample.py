@@ -44,5 +44,5 @@ async def test_it_never_reads_another_channels_source(bot):
     await teach(bot, "said in random", channel=OTHER)
     await mod(bot, "!set source #general", channel=OTHER)
     await bot.say("!confirm", "mod", channel=OTHER)
-    assert (await bot.engine.store.room(OTHER)).source.channel.key == CHANNEL.key
+    assert (await bot.engine.store.room(OTHER)).sources[0].channel.key == CHANNEL.key
     assert await texts(bot, channel=OTHER) == ["said in random"]

@@ -21,7 +21,8 @@ async def chat_rooms(joined: Mapping[str, Timeline]) -> list[RoomState]:
 async def find_room(server: Homeserver, joined: Mapping[str, Timeline], text: str, space: str) -> str:
     """The id of one of the joined rooms, or nothing. A name is first looked for in the given Space."""
     text = text.strip()
-    text = target(text.strip("<>"))[0] or text.removeprefix("matrix:")
+    if len(text.split()) == 1:  # A link that more words follow may be the first of a list.
+        text = target(text.strip("<>"))[0] or text.removeprefix("matrix:")
     if text.startswith("#") and ":" in text and " " not in text:
         text = await _resolve(server, text)
         return text if text in joined else ""

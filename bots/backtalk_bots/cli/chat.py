@@ -43,7 +43,7 @@ async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None
         with suppress(ChannelFullError):
             await room.learn(sample_chat(), archive=True)
     if store.guide:
-        await store.guide.load(room.source.chain)
+        await store.guide.load(*room.operators_speaker.chains)
     welcome = (DEMO_WELCOME if demo else WELCOME).format(channel=where.key, prefix=room.settings.prefix)
     you = User(id=name, name=name)
     await until_stopped(markov_bot(ConsoleAdapter(where, you, standard_console(you, welcome)), store))

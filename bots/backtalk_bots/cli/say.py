@@ -56,10 +56,10 @@ async def _say(store: "Store", channel: str, wanted: Wanted) -> None:
     room = await _taught_room(store, channel)
     if user is not None and room.mimic != "all":
         raise BacktalkError(f"This channel's moderators have set mimic to {room.mimic}.")
-    author = None if user is None else (await _author(room.source, user)).id
+    author = None if user is None else (await _author(room.sources, user)).id
     speaker = replace(room.operators_speaker, order=order or room.settings.order)
     if prompt is not None and room.guide:
-        await room.guide.load(speaker.chain)
+        await room.guide.load(*speaker.chains)
     if raw:
         for done in range(0, count, AT_ONCE):
             print("\n".join(await speaker.raw(seed, author, min(count - done, AT_ONCE))))
@@ -84,23 +84,28 @@ def _explained(choice: "Choice") -> str:
 
 async def _taught_room(store: "Store", channel: str) -> "Room":
     room = await store.room_named(channel)
-    if not await room.source.size():
-        raise BacktalkError(
-            f"Nothing has been learned in {room.source.channel.key} yet: import or chat first."
-        )
+    if not any([await source.size() for source in room.sources]):
+        raise BacktalkError(f"Nothing has been learned in {_keys(room.sources)} yet: import or chat first.")
     return room
 
 
-async def _author(room: "Room", typed: str) -> "User":
+async def _author(sources: "list[Room]", typed: str) -> "User":
     from backtalk.chain import contents
     from backtalk.events import User
     from backtalk.grammar.people import named_first
     from backtalk.text.cleaning import printable
 
     typed = printable(typed).strip()
-    if typed and await room.chain.numbers("authors", typed.encode(), pages=1):
-        return User(id=typed)
-    found = named_first(typed, await contents.authors_like(room.chain, typed.split()[0])) if typed else None
+    known: list[User] = []
+    for source in sources if typed else ():
+        if await source.chain.numbers("authors", typed.encode(), pages=1):
+            return User(id=typed)
+        known += await contents.authors_like(source.chain, typed.split()[0])
+    found = named_first(typed, known)
     if found is None or found[1]:
-        raise BacktalkError(f"Nothing by {typed!r} has been learned in {room.channel.key}.")
+        raise BacktalkError(f"Nothing by {typed!r} has been learned in {_keys(sources)}.")
     return found[0]
+
+
+def _keys(rooms: "list[Room]") -> str:
+    return " or ".join(room.channel.key for room in rooms)

@@ -33,7 +33,7 @@ async def stats(ctx: Context, user: User | None = None, scope: Scope = None) -> 
         return await _server_stats(ctx, scope)
     if user:
         return await profile(ctx, user)
-    source = ctx.room.source
+    sources = ctx.room.sources
     messages, words, authors = await ctx.room.counts()
     known = f"{counted(messages, 'message')} from {counted(authors, 'author')}"
     lines: list[str | Markdown] = [
@@ -44,15 +44,16 @@ async def stats(ctx: Context, user: User | None = None, scope: Scope = None) -> 
     if typical := await ctx.room.typical_words(TYPICAL_WORDS):
         listed = (Markdown("*{}* ({:,})").format(word[:40], times) for word, times in typical)
         lines.append(Markdown("Typical words: {}.").format(Markdown(", ").join(listed)))
-    if source is not ctx.room:
-        lines.append(
-            f"I talk from this channel's source, which has {counted(await source.size(), 'message')}."
-        )
+    if ctx.room.other_sources:
+        which = "source, which has" if len(sources) == 1 else f"{len(sources)} sources, which have"
+        held = counted(sum([await source.size() for source in sources]), "message")
+        lines.append(f"I talk from this channel's {which} {held}.")
     lines.append(await _learning(ctx, messages))
     if not ctx.room.settings.talk:
         lines.append("Talking is off, so I say nothing of my own.")
     elif guide := ctx.room.guide:
-        lines.append(GUIDE_STATES[await guide.suits(source.chain)])
+        verdicts = {await guide.suits(source.chain) for source in sources}
+        lines.append(next(state for verdict, state in GUIDE_STATES.items() if verdict in verdicts))
     return Markdown("\n").join(lines)
 
 

@@ -49,7 +49,7 @@ async def mimic(ctx: Context, user: User, words: Rest = "") -> None:
 async def mimic_random(ctx: Context, words: Rest = "") -> None:
     """Imitate someone of my choice."""
     check_may_imitate(ctx, None, "mimic")
-    corpus = ctx.room.corpus
+    corpus = await ctx.room.corpus(words)
     await check_taught(ctx)
     # Going by messages favours those who have said enough to be imitated well.
     authors = dict.fromkeys(one.author for one in await corpus.sample(SAMPLED) if one.author.id)
@@ -109,10 +109,13 @@ async def answer_in_context(ctx: Context, text: str, *, unasked: bool = False) -
 
 
 async def check_taught(ctx: Context) -> None:
-    source = ctx.room.source
-    if not source.learning and not await source.size():
-        raise BacktalkError(
-            f"I have not learned anything here, as learning is off. {how_to_start(ctx)}"
-            if source is ctx.room
-            else "I have not learned anything in this channel's source, as learning is off there."
-        )
+    sources = ctx.room.sources
+    for source in sources:
+        if source.learning or await source.size():
+            return
+    where = "source" if len(sources) == 1 else "sources"
+    raise BacktalkError(
+        f"I have not learned anything in this channel's {where}, as learning is off there."
+        if ctx.room.other_sources
+        else f"I have not learned anything here, as learning is off. {how_to_start(ctx)}"
+    )

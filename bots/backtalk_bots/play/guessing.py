@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from backtalk import (
     BacktalkError,
     Bot,
-    Channel,
     Chosen,
     Context,
+    Corpus,
     Deleted,
     Forgotten,
     Markdown,
@@ -58,9 +58,9 @@ class Round(BaseModel):
 @command(overridable=True, bare="start", timeout=30)
 async def guess(ctx: Context) -> None:
     """Play real or bot: did someone here say this line, or did I make it up?"""
-    corpus = ctx.room.corpus
+    corpus = await _quotable(ctx)
     await check_taught(ctx)
-    if not await _may_quote(ctx, corpus.channel):
+    if not corpus:
         raise BacktalkError("This game quotes real messages, so play it in the channel that I talk from.")
     async with _turn(ctx):
         if await _open_round(ctx) and await watch_round.is_set(ctx, ROUND):
@@ -116,11 +116,12 @@ async def erase_player(ctx: Context, forgotten: Forgotten) -> None:
         await scores.erase(ctx, forgotten.user)
 
 
-async def _may_quote(ctx: Context, source: Channel) -> bool:
+async def _quotable(ctx: Context) -> Corpus | None:
     """A channel is shared only to be remixed, so it is quoted elsewhere only if anyone can read it anyway."""
-    if source.key == ctx.channel.key:
-        return True
-    return source.key in {one.key for one in await ctx.adapter.public_channels(ctx.channel.server)}
+    corpora = await ctx.room.corpora()
+    public = await ctx.adapter.public_channels(ctx.channel.server) if ctx.room.other_sources else []
+    allowed = {one.key for one in (ctx.channel, *public)}
+    return next((corpus for corpus in corpora if corpus.channel.key in allowed), None)
 
 
 async def _review(ctx: Context, early: bool = False) -> None:
@@ -154,10 +155,10 @@ async def _origins(ctx: Context, round: Round, line: str) -> list[Message] | Non
     """The messages behind the line, if it may still be shown."""
     if not ctx.room.settings.talk:
         return None
-    corpus = ctx.room.corpus
-    origins = await corpus.origins(round.sources)
+    found = [await corpus.origins(round.sources) for corpus in await ctx.room.corpora()]
+    origins = next(filter(None, found), None)
     texts = [line] if line else [message.text for message in origins or ()]
-    return None if any(map(corpus.speaker.blocked.found_in, texts)) else origins
+    return None if any(map(ctx.room.unsayable.found_in, texts)) else origins
 
 
 def _answer(round: Round, origins: list[Message]) -> Markdown:

@@ -36,7 +36,7 @@ def _may_react(ctx: Context) -> bool:
 async def react(ctx: Context, message: Message) -> None:
     if not _may_react(ctx) or await is_hushed(ctx):
         return
-    if emoji := await fitting_emoji(ctx.room.corpus, ctx.text, message.id):
+    if emoji := await fitting_emoji(await ctx.room.corpus(ctx.text), ctx.text, message.id):
         await ctx.react(emoji)
 
 

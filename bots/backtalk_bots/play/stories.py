@@ -24,7 +24,7 @@ UNSPACED_END = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー。！？]\Z")
 @command(overridable=True, timeout=30)
 async def story(ctx: Context, words: Rest = "") -> Sentence:
     """Tell a short story, about these words if you give any."""
-    corpus = ctx.room.corpus
+    corpus = await ctx.room.corpus(words)
     await check_taught(ctx)
     async with ctx.typing():
         told = await Teller(corpus).tell(words)

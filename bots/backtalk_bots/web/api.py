@@ -64,11 +64,13 @@ class Api:
 
     async def sentence(self, request: web.Request) -> web.Response:
         room = await self._room(request)
+        sources = {source.chain.room_id: source for source in room.sources}
         speaker = replace(
-            room.operators_speaker, by_author=lambda _, author: self._excerpts.by_author(room.source, author)
+            room.operators_speaker,
+            by_author=lambda chain, author: self._excerpts.by_author(sources[chain.room_id], author),
         )
         typed = _given(request, "seed")
-        seed = await with_emoji_ids(speaker.chain, typed)
+        seed = await _as_learned(room, typed)
         sentence = await _said(room, speaker.say(seed, _given(request, "author") or None))
         pieces, is_exact = seeds.marked(sentence.text, seed)
         note = f"“{typed}” was not found as typed, so the nearest words are used and marked.{_origin(room)}"
@@ -81,7 +83,7 @@ class Api:
         if len(prompt.text) > LONGEST_MESSAGE:
             raise BacktalkError(f"A message can have {LONGEST_MESSAGE:,} characters at most.")
         speaker = room.operators_speaker
-        sentence = await _said(room, speaker.answer(await with_emoji_ids(speaker.chain, prompt.text)))
+        sentence = await _said(room, speaker.answer(await _as_learned(room, prompt.text)))
         return web.json_response(sentence.model_dump())
 
     async def review(self, request: web.Request) -> web.Response:
@@ -111,11 +113,18 @@ async def _said(room: Room, saying: Awaitable[Sentence]) -> sentences.Shown:
         raise NothingToSayError(f"{refusal}{_origin(room)}") from None
 
 
+async def _as_learned(room: Room, text: str) -> str:
+    for source in room.sources:
+        text = await with_emoji_ids(source.chain, text)
+    return text
+
+
 def _origin(room: Room) -> str:
     """What to add where a channel's sentences would seem to contradict its charts."""
-    if (source := room.source) is room:
+    if not room.other_sources:
         return ""
-    return f" Sentences come from {name_of(source)}, and not from this channel's own words."
+    but = "" if room in room.sources else ", and not from this channel's own words"
+    return f" Sentences come from {', '.join(map(name_of, room.sources))}{but}."
 
 
 def _given(request: web.Request, name: str) -> str:

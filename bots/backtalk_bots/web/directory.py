@@ -60,13 +60,13 @@ class Directory:
 
 
 async def summary(room: Room) -> dict[str, object]:
-    channel, source = room.channel, room.source
+    channel, sources = room.channel, room.sources if room.other_sources else []
     return {
         "key": channel.key,
         "platform": channel.platform,
         "label": room.blocked.mask(channel.key),
         "name": name_of(room),
-        "source": None if source is room else {"key": source.channel.key, "name": name_of(source)},
+        "sources": [{"key": source.channel.key, "name": name_of(source)} for source in sources],
         **(await room.counts())._asdict(),
     }
 

@@ -3,7 +3,7 @@
 The page hands back what it was given, so the server remembers nothing.
 """
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Annotated
 
@@ -29,9 +29,9 @@ class OnPage(BaseModel):
 
 
 async def described(room: Room, saying: Awaitable[Sentence]) -> Shown:
-    source, wiped = room.source, room.source.wiped  # Noted first, in case of a wipe while it is being said.
+    wiped = {one.channel.key: one.wiped for one in room.sources}  # First, in case of a wipe meanwhile.
     sentence = await saying
-    digest = _digest(wiped, await _held(source, sentence.sources))
+    digest = _digest(wiped, await _held(room, sentence.sources))
     return Shown(text=sentence, sources=list(sentence.sources), digest=digest)
 
 
@@ -43,10 +43,9 @@ async def review(room: Room, on_page: OnPage) -> list[list[dict[str, object]] | 
 
 
 async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[str, object]] | None:
-    held = await _held(room.source, sentence.sources)
-    if not (
-        all(held) and _digest(room.source.wiped, held) == sentence.digest and masking.allows(sentence.text)
-    ):
+    held = await _held(room, sentence.sources)
+    wiped = {one.channel.key: one.wiped for one in room.sources}
+    if not (all(held) and _digest(wiped, held) == sentence.digest and masking.allows(sentence.text)):
         return None
 
     def quoted(message: Message) -> dict[str, object]:
@@ -61,10 +60,12 @@ async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[
 
 
 async def _held(room: Room, sources: Sequence[Source]) -> list[Message | None]:
-    return await still_held(room.book, {source.id: source.version for source in sources})
+    return await still_held(
+        [one.book for one in room.sources], {source.id: source.version for source in sources}
+    )
 
 
-def _digest(wiped: float, messages: Sequence[Message | None]) -> str:
+def _digest(wiped: Mapping[str, float], messages: Sequence[Message | None]) -> str:
     """An id and a time are not enough: a message that has left can be imported again with other text."""
-    texts = [message and message.text for message in messages]
-    return blake2b(ascii((wiped, texts)).encode(), digest_size=16).hexdigest()
+    texts = [message and (wiped.get(message.channel.key), message.text) for message in messages]
+    return blake2b(ascii(texts).encode(), digest_size=16).hexdigest()

@@ -1,1 +1,1 @@
-"""Reading a chain's messages and words, for plugins."""
+"""What a room hands to plugins: a voice for its sources, and their messages and words."""

@@ -1,22 +1,21 @@
-"""The messages that a channel talks from, as plugins may read them."""
+"""The messages of a source that a channel talks from, as plugins may read them."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from heapq import nlargest
 from math import log
 from typing import NamedTuple
 
 from backtalk.browsing import sampling
+from backtalk.browsing.chorus import words_of
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import within
 from backtalk.events import Channel, Message, User
 from backtalk.speech.sentence import Sentence, Source
 from backtalk.speech.speaker import Speaker
 from backtalk.speech.topic import Topic
-from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 from backtalk.text.withholding import may_show
-from backtalk.text.wordlist import plain_form
 
 MOST_WORDS = 250
 """How many different words are looked up at once."""
@@ -32,12 +31,6 @@ class Word(NamedTuple):
     """Uses per message."""
     weight: float
     """How much it tells of a message's subject. Rare words that come in bursts tell most."""
-
-
-class Profile(NamedTuple):
-    messages: int
-    words: list[str]
-    """Those that are most the author's own."""
 
 
 @dataclass
@@ -59,7 +52,7 @@ class Corpus:
     async def related(self, text: str, count: int) -> list[Message]:
         """Up to `count` messages that share a text's most telling words, those that share most first."""
         chain = self.speaker.chain
-        topic = await Topic.of(chain, _words_of(text))
+        topic = await Topic.of(chain, words_of(text))
         records = [record for _, record in await topic.related(chain, min(count, MOST_RELATED))]
         short = set(within(records, RELATED_BYTES))
         return await sampling.sayable(
@@ -68,23 +61,27 @@ class Corpus:
 
     async def words(self, text: str) -> list[Word]:
         """The different words of a text that have been learned, in its order."""
-        asked = list(dict.fromkeys(_words_of(text)))[:MOST_WORDS]
+        asked = list(dict.fromkeys(words_of(text)))[:MOST_WORDS]
         known = await usage.of_words(self.speaker.chain, list(filter(self._may_show, asked)), pages=1)
         return [Word(word.decode(), used.count, used.share, used.telling) for word, used in known.items()]
 
     async def holds(self, text: str) -> bool:
         """Whether some message has a text's words in a row."""
-        words = _words_of(text)
+        words = words_of(text)
         return bool(await self.speaker.chain.holding(words, 50) if len(words) > 1 else await self.words(text))
 
     async def authors(self) -> list[User]:
         """Everyone who wrote a message, or some hundreds of them. Show a name through `ctx.name_of`."""
         return await contents.people(self.speaker.chain, ())
 
-    async def profile(self, author: str, count: int) -> Profile:
-        """How many messages someone wrote, and up to `count` words that they use far more than others do."""
+    async def count_by(self, author: str) -> int:
+        """How many messages someone wrote."""
+        _, [bag] = await self.speaker.chain.bags("authors", [author.encode()], pages=0)
+        return bag.size
+
+    async def own_words(self, author: str, count: int) -> list[str]:
+        """Up to `count` words that someone uses far more than others do."""
         chain = self.speaker.chain
-        _, [bag] = await chain.bags("authors", [author.encode()], pages=0)
         records = (await contents.by_author(chain, author)).records
         theirs = Counter(word for record in records for word in set(record.words.split()))
         names = {
@@ -102,7 +99,7 @@ class Corpus:
             return log(theirs[word]) * log(theirs[word] / (FAR_MORE * known[word].share * len(records) + 0.5))
 
         best = (word for word in nlargest(3 * count, known, key=surprise) if surprise(word) > 0)
-        return Profile(bag.size, [word.decode() for word in filter(self._may_show, best)][:count])
+        return [word.decode() for word in filter(self._may_show, best)][:count]
 
     async def origins(self, sources: Iterable[Source]) -> list[Message] | None:
         """The messages that a sentence came from, or None if any has since been erased or edited."""
@@ -127,7 +124,3 @@ class Corpus:
 def _is_a_word(word: bytes) -> bool:
     """Whether it is worth listing: not a number, a mark, or one or two Latin letters."""
     return len(word) > 2 and (word[:1].isalpha() or not word.isascii())
-
-
-def _words_of(text: str) -> Sequence[bytes]:
-    return plain_form(" ".join(printable(text[:LONGEST_MESSAGE]).split())).encode().split()

@@ -296,7 +296,7 @@ class Context:
 
     def name_of(self, user: User) -> str:
         """What to call someone. A name can hold a blocked word too, or a link, or an address."""
-        name = self.room.source.blocked.mask(self.room.blocked.mask(str(user)))
+        name = self.room.unsayable.mask(str(user))
         return MASK if user.name and user.name != user.id and withheld(as_shown(name), links=False) else name
 
     async def read_person(self, text: str) -> tuple[User, str]:
@@ -309,8 +309,8 @@ class Context:
         if fold(first := first.rstrip(",") or first) == "me":
             return self.author, "".join(rest)
         known = [User(id=id, name=name) for id, name in self.room.ignored.items()]
-        for book in {self.room.book, self.room.source.book}:
-            known = await contents.authors_like(book.chain, first) + known
+        for room in (self.room, *self.room.other_sources):
+            known = await contents.authors_like(room.chain, first) + known
         if found := named_first(text, known):
             return found
         if person := await self.adapter.find_user(self.channel, first):

@@ -90,13 +90,14 @@ class Outbox:
     async def _trace(self, room: Room, post_id: str, reply: Reply, sources: Iterable[Source]) -> None:
         if sources and room.id:
             with suppress(StoreUnavailableError):  # The sentence is out, so an excuse would only confuse.
-                await self._store.tracer.note(
-                    room.book, reply.channel.thread, post_id, room.source.channel, sources
-                )
+                origins = [source.book for source in room.sources]
+                await self._store.tracer.note(room.book, reply.channel.thread, post_id, origins, sources)
 
 
 async def _sources_in(room: Room, text: Content) -> Sequence[Source]:
     """The messages that a sentence came from, unless another room's chain made it."""
-    if isinstance(text, Sentence) and await room.source.chain.find([source.id for source in text.sources]):
-        return text.sources
+    if isinstance(text, Sentence):
+        for origin in room.sources:
+            if await origin.chain.find([source.id for source in text.sources]):
+                return text.sources
     return ()

@@ -58,12 +58,13 @@ class Guide:
         word = setting.strip().lower()
         return None if word in OFF else cls(DEFAULT_MODEL if word in ON else setting.strip())
 
-    async def load(self, chain: Chain | None = None) -> None:
-        """Load the model, downloading it the first time, and test it on a chain if one is given."""
+    async def load(self, *chains: Chain) -> None:
+        """Load the model, downloading it the first time, and test it on any chains that are given."""
         self._loading = self._loading or self._in_thread(self._load)
         await asyncio.shield(self._loading)
-        if chain and self._primer:
-            await asyncio.shield(await self._verdict(self._primer, chain))
+        if primer := self._primer:
+            for chain in chains:
+                await asyncio.shield(await self._verdict(primer, chain))
 
     async def start(self) -> None:
         """Load the model for a process that can go on without it, and log the reason if that fails."""

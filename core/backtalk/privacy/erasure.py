@@ -204,7 +204,7 @@ class Erasure:
         book = await self.directory.open(channel)
         if room_id := book.id:
             async with self.remover.dropping(REQUESTED):
-                await sharing.end(self.directory, book)
+                await sharing.talk_from(self.directory, book, [])
                 await sharing.end_all(self.directory, book)
                 await Consent(self.connection, channel.platform).drop_room(room_id)
                 await self.directory.drop(book)

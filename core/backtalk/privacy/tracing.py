@@ -1,7 +1,9 @@
 """Which messages each of the bot's sentences came from. The record holds ids, and no text or author."""
 
+import asyncio
 import json
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -27,8 +29,8 @@ class Trace(NamedTuple):
     post: Channel
     """Where the sentence was posted, with its thread."""
     post_id: str
-    origin: Channel
-    """The channel whose chain it came from."""
+    origins: list[Channel]
+    """The channels whose chains it came from. A post of several sentences can have several."""
     messages: list[Message | None]
     """In order of use. One that has since been erased or edited is None, so the others keep their numbers."""
 
@@ -44,10 +46,23 @@ class Tracer:
         self.jobs.register("prune", Job, self._prune)
 
     async def note(
-        self, book: Rulebook, thread: str, post_id: str, origin: Channel, sources: Iterable[Source]
+        self,
+        book: Rulebook,
+        thread: str,
+        post_id: str,
+        origins: Sequence[Rulebook],
+        sources: Iterable[Source],
     ) -> None:
-        used = list({source.id: source.version for source in sources}.items())
-        elsewhere = "" if origin.key == book.channel.key else origin.key
+        """Note a post's messages, each of which is in one of the `origins`.
+
+        An entry names the first one's channel, unless that is the post's own. Any other follows its message.
+        """
+        versions = {source.id: source.version for source in sources}
+        held = await still_held(origins, versions) if len(origins) > 1 else []
+        homes = {message.id: message.channel.key for message in held if message}
+        first = next(iter(homes.values()), origins[0].channel.key)
+        used = [[id, version, *{homes.get(id, first)} - {first}] for id, version in versions.items()]
+        elsewhere = "" if first == book.channel.key else first
         entry, now = json.dumps([post_id, thread, elsewhere, used]), self.clock.time()
         pruning = planning([Job(kind="prune", room=book.id)], due=now + KEPT_SECONDS)
         with suppress(StoreFullError):  # Talking goes on.
@@ -60,9 +75,11 @@ class Tracer:
             entries = await self.connection.call("ZRANGE", keys.replies(book.id), *span, start, READ_AT_ONCE)
             for id, posted_in, elsewhere, used in map(json.loads, entries):
                 if id == post_id if post_id else posted_in == thread:
-                    origin = await self.directory.open(Channel(key=elsewhere)) if elsewhere else book
+                    homes = [elsewhere or book.channel.key, *(key for one in used for key in one[2:])]
+                    origins = [await self.directory.open(Channel(key=key)) for key in dict.fromkeys(homes)]
+                    held = await still_held(origins, dict(one[:2] for one in used))
                     post = book.channel.model_copy(update={"thread": posted_in})
-                    return Trace(post, id, origin.channel, await still_held(origin, dict(used)))
+                    return Trace(post, id, [origin.channel for origin in origins], held)
             if len(entries) < READ_AT_ONCE:
                 break
         return None
@@ -77,13 +94,19 @@ class Tracer:
                 await self.jobs.plan(job, due=now + KEPT_SECONDS)
 
 
-async def still_held(book: Rulebook, versions: dict[str, int]) -> list[Message | None]:
-    """The message of each id, or None if it is gone or no longer at that version."""
+async def still_held(books: Sequence[Rulebook], versions: dict[str, int]) -> list[Message | None]:
+    """The message of each id in any of some rooms, or None if it is gone or no longer at that version.
+
+    An import can put one message into two rooms. It is then that of the room that holds more of the others.
+    """
+    found = await asyncio.gather(*(_held_in(book, versions) for book in books))
+    held = ChainMap(*sorted(found, key=len, reverse=True))
+    return list(map(held.get, versions))
+
+
+async def _held_in(book: Rulebook, versions: dict[str, int]) -> dict[str, Message]:
     found = await book.chain.find(list(versions))
     records = {id: record for id, (_, record) in found.items() if record.version == versions[id]}
     authors = await contents.users(book.chain, list({record.author for record in records.values()}))
     names = {author.id: author.name for author in authors}
-    return [
-        record.as_message(book.channel, names[record.author]) if (record := records.get(id)) else None
-        for id in versions
-    ]
+    return {id: record.as_message(book.channel, names[record.author]) for id, record in records.items()}

@@ -48,6 +48,8 @@ class Rules:
         self.blocked = word_list(frozenset(own["block"].keys() | server["block"].keys()))
         self.ignored = server["ignore"] | own["ignore"]
         """User id -> name."""
+        self.sources = tuple(filter(None, own["set"].get("source", "").split("\n")))
+        """The keys of the channels that it is set to talk from, which may include its own."""
         self.shared_with = frozenset(own["shared"])
         """The keys of the channels that may talk from this one."""
         self.groups: Mapping[str, Mapping[str, str]] = own

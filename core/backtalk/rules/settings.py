@@ -89,7 +89,7 @@ CORE_SETTINGS: tuple[Setting[Any], ...] = (
         takes=f"none, or up to {MOST_NAMES} short names with commas between",
         read=_names,
     ),
-    Setting("source", Filled | None, None, "Another channel that I talk from.", takes="a channel"),
+    Setting("source", Filled | None, None, "The channels that I talk from.", takes="some channels"),
 )
 
 
@@ -113,7 +113,6 @@ class Settings:
         self.mimic: Mimic
         self.prefix: str
         self.names: str | None
-        self.source: str | None
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("declared", ()):

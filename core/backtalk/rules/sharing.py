@@ -1,8 +1,10 @@
-"""Letting one channel talk from another's chain.
+"""Letting one channel talk from other channels' chains.
 
-Both sides hold the link: one has the `source` setting, and the other lists it as shared with. So either
-can end it, and it ends by itself with either's data.
+Both sides hold each link: one lists the other's key in its `source` setting, a key to a line, and the other
+lists it as shared with. So either can end it, and it ends by itself with either's data.
 """
+
+from collections.abc import Iterable, Sequence
 
 from backtalk.events import Channel
 from backtalk.rules.directory import Directory
@@ -21,35 +23,34 @@ def obstacle(book: Rulebook, source: Rulebook) -> str:
         return "That channel is age-restricted and this one is not, so its words must stay there."
     if source.rules.lost is not None:
         return "I am no longer in that channel."
-    if source.rules.settings.source:
+    if set(source.rules.sources) - {there.key}:
         return "That channel talks from another one, and sources do not chain."
     if book.rules.shared_with:
         return "Other channels talk from this one, and sources do not chain."
     return ""
 
 
-def source_of(directory: Directory, book: Rulebook) -> Rulebook | None:
-    """The other channel that one talks from, as last seen, if all still allows that."""
-    key = book.rules.settings.source
-    source = key and directory.last_seen(Channel(key=key))
-    if source and book.channel.key in source.rules.shared_with and not obstacle(book, source):
-        return source
-    return None
+def sources_of(directory: Directory, book: Rulebook) -> list[Rulebook]:
+    """The channels that one talks from, as last seen: those that all still allows, or else itself."""
+
+    def is_allowed(source: Rulebook) -> bool:
+        return book.channel.key in source.rules.shared_with and not obstacle(book, source)
+
+    own = book.channel.key
+    named = [book if key == own else directory.last_seen(Channel(key=key)) for key in book.rules.sources]
+    return [source for source in named if source is book or is_allowed(source)] or [book]
 
 
-async def begin(directory: Directory, book: Rulebook, source: Rulebook) -> None:
-    await end(directory, book)
-    await source.amend({f"shared:{book.channel.key}": ""})
-    await book.amend({"set:source": source.channel.key})
-
-
-async def end(directory: Directory, book: Rulebook) -> None:
-    """Have a channel talk from its own chain again."""
-    if key := (await book.read()).settings.source:
-        source = await directory.open(Channel(key=key))
-        if source.id:
-            await source.amend({f"shared:{book.channel.key}": None})
-        await book.amend({"set:source": None})
+async def talk_from(directory: Directory, book: Rulebook, sources: Sequence[Rulebook]) -> None:
+    """Have a channel talk from these in place of its earlier sources, or with none from its own chain."""
+    shared, keys = f"shared:{book.channel.key}", [source.channel.key for source in sources]
+    for key in set((await book.read()).sources) - {*keys, book.channel.key}:
+        if (former := await directory.open(Channel(key=key))).id:
+            await former.amend({shared: None})
+    for source in sources:
+        if source.channel.key != book.channel.key:
+            await source.amend({shared: ""})
+    await _set_sources(book, keys)
 
 
 async def end_all(directory: Directory, source: Rulebook) -> None:
@@ -57,16 +58,23 @@ async def end_all(directory: Directory, source: Rulebook) -> None:
     for key in (await source.read()).shared_with:
         book = await directory.open(Channel(key=key))
         await source.amend({f"shared:{key}": None})
-        if book.rules.settings.source == source.channel.key:
-            await book.amend({"set:source": None})
+        await _set_sources(book, [one for one in book.rules.sources if one != source.channel.key])
 
 
 async def follow_move(directory: Directory, book: Rulebook, old_key: str) -> None:
     """Tell the other side of each link that a channel has a new key."""
-    for key in book.rules.shared_with:
-        if (other := await directory.open(Channel(key=key))).rules.settings.source == old_key:
-            await other.amend({"set:source": book.channel.key})
-    if source_key := book.rules.settings.source:
-        source = await directory.open(Channel(key=source_key))
+    new_key = book.channel.key
+    for key in (new_key, *book.rules.shared_with):
+        other = await directory.open(Channel(key=key))
+        await _set_sources(other, [new_key if one == old_key else one for one in other.rules.sources])
+    for key in book.rules.sources:
+        source = await directory.open(Channel(key=key))
         if old_key in source.rules.shared_with:
-            await source.amend({f"shared:{old_key}": None, f"shared:{book.channel.key}": ""})
+            await source.amend({f"shared:{old_key}": None, f"shared:{new_key}": ""})
+
+
+async def _set_sources(book: Rulebook, keys: Iterable[str]) -> None:
+    wanted = tuple(dict.fromkeys(keys))
+    wanted = () if wanted == (book.channel.key,) else wanted
+    if wanted != book.rules.sources:
+        await book.amend({"set:source": "\n".join(wanted) or None})

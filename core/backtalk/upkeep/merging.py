@@ -10,6 +10,7 @@ from backtalk.rules.settings import CORE_SETTINGS, Mimic, Settings
 
 Fields = Mapping[str, str]
 
+SOURCE = "set:source"
 LISTS = ("block", "ignore")
 TIMES = (*GROUPS, "since", "foreign")
 """The later, the more they keep out."""
@@ -41,10 +42,13 @@ def merged_rules(backed_up: Fields, present: Fields, inherited: Fields) -> dict[
 def merged_room(backed_up: Fields, present: Fields, inherited: Fields, taken: float) -> dict[str, str]:
     """All of a room's fields. `taken` is the time up to which the backup holds every mark."""
     merged = merged_rules(backed_up, present, inherited)
-    links = [field for field in merged if field.startswith("shared:") or field == "set:source"]
-    for field in links:  # Channels go on sharing only if they did then, and do now.
-        if backed_up.get(field) != present.get(field):
-            del merged[field]
+    # Channels go on sharing only if they did then, and do now.
+    for field in [field for field in merged if field.startswith("shared:") and field not in present]:
+        del merged[field]
+    then, now = (fields.get(SOURCE, "").split("\n") for fields in (backed_up, present))
+    merged.pop(SOURCE, None)
+    if sources := "\n".join(key for key in then if key in now):
+        merged[SOURCE] = sources
     if present.get("learning") == "off":
         merged["learning"] = "off"
     if float(present.get(FLOOR, -inf)) > taken:

@@ -97,7 +97,9 @@ async def test_a_channel_that_talks_from_another_names_it_where_the_seed_is_not_
         Channel(key="discord:2", name="lounge", server="a"),
     )
     room = await teach(store, "zebras and a horse", channel=here)
-    await sharing.begin(store.directory, room.book, (await teach(store, "my house", channel=there)).book)
+    await sharing.talk_from(
+        store.directory, room.book, [(await teach(store, "my house", channel=there)).book]
+    )
     await visit("channel=discord:1&seed=zebras")
     await expect(page.locator(".bars")).to_contain_text("zebras")
     await expect(page.get_by_text("I don't know the word")).to_contain_text("from lounge")

@@ -13,14 +13,14 @@ const TABS = [["Live", "", liveView], ["People", "people", peopleView], ["Explor
 export function channelView(place, signal) {
   const key = place.channel;
   const [name, id] = [el("bdi", {}, "…"), el("bdi")];
-  const origin = el("a");
-  const source = el("p.eyebrow", { hidden: "" }, "Talks from ", origin);
+  const origins = el("span");
+  const source = el("p.eyebrow", { hidden: "" }, "Talks from ", origins);
   const [figures, updateFigures] = counts();
   const [status, say] = notice();
   const tabs = TABS.map(([label, view]) => el("a", { href: link({ channel: key, view }) }, label));
   const nav = el("nav.tabs", { "aria-label": "Views" }, ...tabs);
   const body = el("div", { tabindex: -1 });
-  let opened, found, tabName;
+  let opened, found, tabName, listed;
 
   function go(place) {
     opened?.abort();
@@ -36,6 +36,14 @@ export function channelView(place, signal) {
     if (!isWalk) nav.scrollIntoView({ block: "nearest" });
   }
 
+  function showSources(sources) {
+    source.hidden = !sources.length;
+    if (listed === JSON.stringify(sources)) return; // A link that is replaced would lose the focus.
+    listed = JSON.stringify(sources);
+    const links = sources.map(({ key, name }) => el("a", { href: link({ channel: key }) }, el("bdi", {}, name)));
+    origins.replaceChildren(...links.flatMap((one) => [", ", one]).slice(1));
+  }
+
   watch("channel", {
     parameters: () => ({ channel: key }),
     every: 1000,
@@ -45,9 +53,7 @@ export function channelView(place, signal) {
       write(id, channel.label);
       updateFigures(channel);
       entitle(channel.name, tabName);
-      source.hidden = !channel.source;
-      write(origin, channel.source?.name ?? "");
-      origin.href = link({ channel: channel.source?.key });
+      showSources(channel.sources);
       if (found) return;
       found = true;
       go(here());

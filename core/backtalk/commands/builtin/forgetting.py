@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from backtalk.commands.builtin import rights, tracing
-from backtalk.commands.builtin.scopes import Scope, label, rooms_in, tally
+from backtalk.commands.builtin.scopes import Scope, labels, rooms_in, tally
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError, UsageError
@@ -115,8 +115,8 @@ async def _confirm_any(
 
 
 def _source_hint(ctx: Context) -> str:
-    source = ctx.room.source
-    return "" if source is ctx.room else f" I talk from {label(ctx, source.channel)}, so say it there too."
+    others = [source.channel for source in ctx.room.other_sources]
+    return f" I talk from {labels(ctx, others)}, so say it there too." if others else ""
 
 
 def _here(ctx: Context) -> str:

@@ -1,6 +1,6 @@
 """The channels that a moderator's command covers, and how an answer names them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from backtalk.commands.context import Context
@@ -12,6 +12,7 @@ Scope = Literal["server"] | None
 """As a command's last parameter, the word that makes it cover the whole server."""
 
 MOST_LISTED = 40
+MOST_NAMED = 25
 
 
 async def rooms_in(ctx: Context, scope: Scope) -> list[Room]:
@@ -20,6 +21,13 @@ async def rooms_in(ctx: Context, scope: Scope) -> list[Room]:
 
 def label(ctx: Context, channel: Channel) -> str:
     return ctx.room.blocked.mask(f"#{channel.name[:32]}" if channel.name else channel.id[:80])
+
+
+def labels(ctx: Context, channels: Sequence[Channel]) -> str:
+    """Some channels, as a sentence lists them."""
+    names = [label(ctx, channel) for channel in channels[:MOST_NAMED]]
+    *others, last = names + [counted(len(channels) - len(names), "other")] * (len(channels) > len(names))
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 async def tally(ctx: Context, counts: Mapping[Channel, int]) -> str:

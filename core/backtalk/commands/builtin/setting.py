@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backtalk.commands.builtin.scopes import Scope, label, rooms_in, tally
+from backtalk.commands.builtin.scopes import Scope, labels, rooms_in, tally
 from backtalk.commands.builtin.sharing import set_source
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
@@ -83,8 +83,8 @@ def _line(ctx: Context, name: str) -> Markdown:
     room = ctx.room
     value, origin = room.settings.shown(name), room.settings.origin(name)
     if name == "source":
-        is_own = room.source is room
-        value, origin = ("this channel", "default") if is_own else (label(ctx, room.source.channel), origin)
+        sources = labels(ctx, [source.channel for source in room.sources])
+        value, origin = (sources, "channel") if room.other_sources else ("this channel", "default")
     return _formatted(ctx, name, value, origin)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from backtalk.chain import contents
-from backtalk.commands.builtin.scopes import label
+from backtalk.commands.builtin.scopes import labels
 from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
@@ -73,8 +73,9 @@ async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None =
         else "What that came from is already gone, so this only deletes my post.",
         about=trace.post_id,
     )
-    origin, theirs = await ctx.bot.room(trace.origin), Selection(ids=tuple(one.id for one in doomed))
-    erased = f"Erased {counted(await origin.erase(theirs, ctx.time, by=ctx.author.id), 'message')}"
+    theirs = Selection(ids=tuple(one.id for one in doomed))
+    done = await ctx.runtime.store.erasure.erase(trace.origins, theirs, at=ctx.time, by=ctx.author.id)
+    erased = f"Erased {counted(done.messages, 'message')}"
     try:
         await ctx.adapter.delete_post(trace.post, trace.post_id)
     except BacktalkError as problem:
@@ -123,15 +124,17 @@ def _last_shown(ctx: Context) -> Expiring:
 
 
 def _elsewhere(ctx: Context, trace: Trace) -> str:
-    return f" in {label(ctx, trace.origin)}" if trace.origin.key != ctx.channel.key else ""
+    is_own = all(origin.key == ctx.channel.key for origin in trace.origins)
+    return "" if is_own else f" in {labels(ctx, trace.origins)}"
 
 
 async def _traced(ctx: Context, post_id: str) -> Trace:
     trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
     if trace is None:
         raise BacktalkError(NOT_A_SENTENCE if post_id else "I have made no sentence here in the last week.")
-    if trace.origin.key != ctx.channel.key and not await ctx.adapter.is_moderator(trace.origin, ctx.author):
-        raise BacktalkError("That came from another channel, so it takes someone who moderates both.")
+    for origin in trace.origins:
+        if origin.key != ctx.channel.key and not await ctx.adapter.is_moderator(origin, ctx.author):
+            raise BacktalkError("That came from another channel, so it takes someone who moderates both.")
     return trace
 
 
