@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from backtalk import BacktalkError, Channel
+from backtalk_bots.cli.say import Wanted
 from backtalk_bots.cli.say import _say as say
 from tests.chatting import teach
 from tests.programs import BACKTALK
@@ -90,11 +91,11 @@ async def test_the_operator_imitates_by_id_and_only_as_the_moderators_allow(bot,
     await teach(bot, "owls hunt late", by="bob", channel=main)
     room = await store.room(main)
     await room.set("mimic", "all")
-    await say(store, "main", "", "bob", 1, False, None)
+    await say(store, "main", Wanted("", "bob", None, 1, False, False, None))
     assert capsys.readouterr().out == "owls hunt late\n"
     await room.set("mimic", "self")
     with pytest.raises(BacktalkError, match="have set mimic to self"):
-        await say(store, "main", "", "bob", 1, False, None)
+        await say(store, "main", Wanted("", "bob", None, 1, False, False, None))
 
 
 def test_an_import_shows_its_progress():
