@@ -19,7 +19,7 @@ OWNER = "backtalk.timers"
 
 
 class Alarm(Frozen):
-    """One setting of a timer."""
+    """A timer that has been started: when it is due, who started it, and its data."""
 
     plugin: str
     timer: str
@@ -40,7 +40,7 @@ class Alarm(Frozen):
         return "\n".join(_strings(self.data))
 
     def is_in(self, selection: Selection) -> bool:
-        """Whether an erasure takes it. One that is nobody's stays."""
+        """Whether a selection matches it. One that belongs to nobody never does."""
         author = self.person.id
         return bool(author) and selection.takes(author, self.thread, self.started, self.text)
 

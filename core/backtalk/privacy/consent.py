@@ -32,7 +32,7 @@ class Consent:
         self._whereabouts = keys.whereabouts(platform)
 
     async def admit(self, user_ids: Sequence[str], room_id: str, *, anyone: bool = False) -> list[float]:
-        """Note that a room hears these people. For each, the time up to which nothing may be learned."""
+        """Note that a room hears these people, and return for each the time up to which they are barred."""
         people, room = list(map(digest, user_ids)), room_id.encode()
         heard = [ANYONE] if anyone else people
         noted = ("ZADD", self._whereabouts, *(part for one in heard for part in (0, one + room)))

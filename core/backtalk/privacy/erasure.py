@@ -1,7 +1,7 @@
-"""Every erasure that somebody asks for. Each is written down first, so any process can finish it.
+"""The erasures that people ask for. Each is written down as a job first, so any process can finish it.
 
-They count their messages before they start, since another process may lend a hand. Those that the bot
-confirms return only once they are on the server's disk.
+Each counts its messages before it starts, since another process may remove some of them. Those that the bot
+confirms return only once they are on the server's disk. `removal.py` takes the messages out.
 """
 
 import logging
@@ -35,7 +35,7 @@ CLOCKS_DIFFER = 60
 
 
 class ErasureJob(Job):
-    """`erase` in a room, `forget` on a platform, and then `announce` that to the platform's plugins."""
+    """A job of the kind `erase` (in one room), `forget` (on a platform) or `announce` (to its plugins)."""
 
     platform: str = ""
     selection: Selection = Selection()
@@ -212,11 +212,12 @@ class Erasure:
             log.info("Purged %r.", channel.key)
 
     async def finish(self, job: ErasureJob) -> None:
+        """Take a job off the list, and plan a scrub."""
         async with self.remover.dropping(REQUESTED):  # Its entry holds the word, or the person's id.
             await self.jobs.finish(job)
 
     async def unlearn(self, chain: Chain, selection: Selection, spared: Container[int] = ()) -> None:
-        """Take out what a selection takes, apart from messages whose time is `spared`."""
+        """Unlearn the messages that a selection matches, apart from those whose time is `spared`."""
         async for some in selection.messages(chain, spared):
             await self.remover.remove(chain, REQUESTED, some)
 
@@ -245,5 +246,5 @@ class Erasure:
             await self.jobs.do(announcement)
 
     def _since(self, job: ErasureJob) -> Container[int]:
-        """An erasure that is done late leaves what was said after it was asked for."""
+        """The times that a late erasure spares: those after it was asked for."""
         return () if job.opt_out or job.selection.thread else between(job.asked, self.clock.time())

@@ -24,7 +24,7 @@ FLOOR = "erased-before"
 
 
 class Marks:
-    """Those that are in force in a room: its own and its server's. Times are in seconds."""
+    """The marks that are in force in a room: its own and its server's. Times are in seconds."""
 
     def __init__(self, rules: Rules) -> None:
         self.authors = {bytes.fromhex(person): until for person, until in _in_force(rules, AUTHOR).items()}
@@ -48,6 +48,7 @@ class Marks:
         return self._authors_spans.get(digest(author), []) if self._authors_spans else []
 
     def cover(self, author: str, posted: float) -> bool:
+        """Whether a mark bars what an author posted at a time."""
         if posted <= self.author_until(author):
             return True
         spans = self.spans + self.spans_of(author)

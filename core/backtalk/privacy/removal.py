@@ -1,4 +1,7 @@
-"""The one way out of a chain. The reason decides the mark, the job, the scrub and the caches to drop."""
+"""The one way out of a chain.
+
+A `Reason` decides which mark is left, how soon the disk is scrubbed, and whether caches are dropped.
+"""
 
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -28,9 +31,12 @@ Marks = Mapping[str, float]
 
 @dataclass(frozen=True)
 class Reason:
+    """Why messages are removed, and what follows from that."""
+
     scrub_within: float
     """Seconds until the text is to leave the server's disk too."""
     mark: Callable[[Record], float] | None = None
+    """Gives a message's mark, if it is to leave one."""
     drops_caches: bool = False
     """The room gets a new revision, so every process drops what it remembers of the room's messages."""
 
@@ -105,7 +111,7 @@ class Remover:
 
     @asynccontextmanager
     async def dropping(self, reason: Reason) -> AsyncIterator[None]:
-        """Delete whole keys or fields inside this. Their text then leaves the disk, even after a crash."""
+        """A block in which whole keys or fields are deleted. It plans their scrub, so a crash loses none."""
         await self.scrubber.within(reason.scrub_within)
         yield
         await self.scrubber.within(reason.scrub_within)  # A scrub may have begun meanwhile.

@@ -1,4 +1,4 @@
-"""When erased text is to leave the server's disk too."""
+"""Planning scrubs, in which the server rewrites its files so that erased text leaves the disk."""
 
 import logging
 
@@ -20,7 +20,7 @@ REWRITE = Job(kind="rewrite")
 
 class Scrubber:
     def __init__(self, connection: Connection, jobs: Jobs, clock: Clock, wanted: bool | None) -> None:
-        """If nobody has said whether it is `wanted`, a server that does not allow it is no error."""
+        """`wanted` is the operator's setting. If it is None, a server that refuses to scrub is no error."""
         self.enabled = wanted is not False
         self._is_required = bool(wanted)
         self._connection = connection

@@ -42,13 +42,13 @@ class Selection(Frozen):
         return list(filter(None, [self.word] if isinstance(self.word, str) else self.word))
 
     def __str__(self) -> str:
-        """Its kind alone, never the word: this is logged."""
+        """Which fields it has, without their values, since this is logged."""
         return "by " + " and ".join(
             {"since": "time", "ids": "id"}.get(name, name) for name in self.criteria or ["ids"]
         )
 
     def takes(self, author: str, thread: str, time: float, text: str) -> bool:
-        """Whether it takes something that is not a message, and so has no id."""
+        """Whether it matches something that is not a message, such as a timer, and so has no id."""
         is_in_scope = bool(self.criteria) and not self.ids and self._is_from(author, thread, time * 1000)
         return is_in_scope and (not self.word or self._listed.found_in(text))
 
@@ -81,7 +81,7 @@ class Selection(Frozen):
             ]
 
     async def _suspects(self, chain: Chain) -> Sequence[int]:
-        """The numbers of messages among which all that it takes are, by the narrowest index."""
+        """The numbers of the messages that may match, from the narrowest index."""
         if self.ids:
             return sorted({number for number, _ in (await chain.find(self.ids)).values()})
         if self.author:

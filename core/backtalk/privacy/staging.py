@@ -48,7 +48,7 @@ class Staging:
 
     @asynccontextmanager
     async def lease(self) -> AsyncIterator[Callable[[], Awaitable[None]]]:
-        """Keep staged rooms for as long as this process lives. What it gives raises if they may be gone."""
+        """Keep staged rooms while this process lives. It yields a check that raises if they may be gone."""
         await self.drop_all()
         holder = token_hex(8)
         await self.connection.force("SET", keys.RESTORE_LEASE, holder, "PX", round(LEASE_SECONDS * 1000))

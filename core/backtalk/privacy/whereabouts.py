@@ -1,4 +1,7 @@
-"""Taking people off the list of those whom a room has heard, once it holds nothing of theirs."""
+"""Pruning the whereabouts: the list of which rooms have heard whom, by which a person is forgotten.
+
+A person comes off a room's list once the room holds nothing of theirs.
+"""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -40,7 +43,10 @@ class Whereabouts:
         await self.jobs.finish(PRUNE)
 
     async def _prune_room(self, consent: Consent, book: Rulebook, listed: set[bytes]) -> None:
-        """A learner may be about to write for someone who is unlisted, so meanwhile the room hears anyone."""
+        """Unlist those who have no message in a room.
+
+        A learner may be about to write for one of them, so meanwhile the room is listed as hearing anyone.
+        """
         absent = listed - {ANYONE} if book.rules.followed else set(listed)
         async for authors in _authors(book):
             absent.difference_update(authors)
