@@ -22,7 +22,7 @@ async def forgotten(bot, name):
     assert "1 message" in (await bot.say("!forget me", author=person))[0]
 
 
-@pytest.mark.parametrize("command", ["!stats"])
+@pytest.mark.parametrize("command", ["!stats", "!stats me"])
 async def test_stats_list_no_former_name(bot, name, command):
     await teach_demo(bot)
     for number in range(12):
@@ -30,3 +30,12 @@ async def test_stats_list_no_former_name(bot, name, command):
     [stats] = await bot.say(command, "kit")
     assert "trombone" in stats
     assert not any(word in stats for word in name.lower().split())
+
+
+async def test_guess_quotes_no_line_with_a_former_name(bot, name):
+    await teach_demo(bot, dress=lambda number, text: f"{name.lower()} {text}" if number % 2 else text)
+    for _ in range(20):
+        [question] = await bot.say("!guess")
+        assert "“" in question
+        assert name.lower() not in question
+        await bot.advance("31s")

@@ -66,7 +66,8 @@ async def find_riddle(ctx: Context, corpus: Corpus, seen: Container[str]) -> Rid
         look = Look.of(own)
         for real in sample:
             is_near = abs(len(real.text) - len(own)) <= LIKE_LENGTH * len(own)
-            if is_near and Look.of(real.text) == look and _is_fair(real.text, names):
+            is_alike = is_near and Look.of(real.text) == look
+            if is_alike and _is_fair(real.text, names) and not await corpus.names_someone(real.text):
                 return Riddle(corpus.quote(real), True) if ctx.bot.chance(50) else Riddle(own, False)
     raise BacktalkError("I do not know enough here to fool anyone yet. Try again when people have said more.")
 

@@ -12,6 +12,7 @@ from backtalk.browsing.chorus import words_of
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import within
 from backtalk.events import Channel, Message, User
+from backtalk.speech.habits import Habits
 from backtalk.speech.sentence import Sentence, Source
 from backtalk.speech.speaker import Speaker
 from backtalk.speech.topic import Topic
@@ -74,6 +75,10 @@ class Corpus:
         """Everyone who wrote a message, or some hundreds of them. Show a name through `ctx.name_of`."""
         return await contents.people(self.speaker.chain, ())
 
+    async def names_someone(self, text: str) -> bool:
+        """Whether a text holds the name of an author, present or former."""
+        return bool((await Habits.of(self.speaker.chain)).vocabulary.names.places_in(words_of(text)))
+
     async def count_by(self, author: str) -> int:
         """How many messages someone wrote."""
         _, [bag] = await self.speaker.chain.bags("authors", [author.encode()], pages=0)
@@ -84,13 +89,11 @@ class Corpus:
         chain = self.speaker.chain
         records = (await contents.by_author(chain, author)).records
         theirs = Counter(word for record in records for word in set(record.words.split()))
-        names = {
-            word for _, name in await contents.plain_names(await self.authors()) for word in name.split()
-        }
+        names = await contents.name_words(chain, await self.authors(), records)
         recurring = [
             word
             for word, times in theirs.most_common(2 * MOST_WORDS)
-            if times > 1 and _is_a_word(word) and word.decode() not in names
+            if times > 1 and _is_a_word(word) and word not in names
         ]
         known = await usage.of_words(chain, recurring, pages=0)
 
