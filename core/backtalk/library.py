@@ -71,7 +71,7 @@ class MarkovChain:
         given = [id for id in ids if id is not None]
         _check_strings(*given)
         await self.room.delete(given)
-        await self.room.book.connection.synced()
+        await self.room.entry.connection.synced()
 
     async def _speaker(self, length: int | None, order: int | None) -> Chorus:
         await self.room.refresh()

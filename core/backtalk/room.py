@@ -29,7 +29,7 @@ from backtalk.privacy.selection import Selection
 from backtalk.redis.notes import Notes
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
-from backtalk.rules.rulebook import Changes, Rulebook
+from backtalk.rules.entry import Changes, RoomEntry
 from backtalk.rules.rules import word_list
 from backtalk.rules.settings import GUIDE, Mimic, Settings
 from backtalk.speech.memory import Memory
@@ -49,19 +49,19 @@ class Services:
     retention: Retention
     remover: Remover
     guide: Guide | None
-    memories: WeakKeyDictionary[Rulebook, Memory] = field(default_factory=WeakKeyDictionary)
+    memories: WeakKeyDictionary[RoomEntry, Memory] = field(default_factory=WeakKeyDictionary)
 
 
 class Room:
     """Its rules are fresh when it is handed out, and every write checks that they still are."""
 
-    def __init__(self, book: Rulebook, services: Services) -> None:
-        self.book = book
+    def __init__(self, entry: RoomEntry, services: Services) -> None:
+        self.entry = entry
         self._services = services
 
     async def refresh(self) -> None:
         """Catch up with what other processes have changed, for work that keeps a room for long."""
-        if others := set((await self.book.read()).sources) - {self.channel.key}:
+        if others := set((await self.entry.read()).sources) - {self.channel.key}:
             await asyncio.gather(*(self._services.directory.open(Channel(key=key)) for key in others))
 
     # What it is.
@@ -69,55 +69,55 @@ class Room:
     @property
     def id(self) -> str:
         """Empty until something of the channel is stored."""
-        return self.book.id
+        return self.entry.id
 
     @property
     def channel(self) -> Channel:
-        return self.book.channel
+        return self.entry.channel
 
     @property
     def chain(self) -> Chain:
-        return self.book.chain
+        return self.entry.chain
 
     @property
     def settings(self) -> Settings:
-        return self.book.rules.settings
+        return self.entry.rules.settings
 
     @property
     def learning(self) -> bool:
-        return self.book.rules.learning
+        return self.entry.rules.learning
 
     @property
     def blocked(self) -> WordList:
-        return self.book.rules.blocked
+        return self.entry.rules.blocked
 
     @property
     def ignored(self) -> Mapping[str, str]:
         """User id -> name."""
-        return self.book.rules.ignored
+        return self.entry.rules.ignored
 
     @property
     def wiped(self) -> float:
-        return self.book.rules.wiped
+        return self.entry.rules.wiped
 
     @property
     def lost(self) -> float | None:
-        return self.book.rules.lost
+        return self.entry.rules.lost
 
     @property
     def capacity(self) -> int:
-        return self.book.rules.capacity
+        return self.entry.rules.capacity
 
     @property
     def consent(self) -> Consent:
-        return Consent(self.book.connection, self.channel.platform)
+        return Consent(self.entry.connection, self.channel.platform)
 
     @property
     def alarms(self) -> Alarms:
-        return Alarms(self.book, self._services.remover)
+        return Alarms(self.entry, self._services.remover)
 
     def notes(self, owner: str) -> Notes:
-        return self.book.notes(owner)
+        return self.entry.notes(owner)
 
     async def size(self) -> int:
         return await self.chain.size()
@@ -136,8 +136,8 @@ class Room:
     @property
     def sources(self) -> list["Room"]:
         """The rooms whose chains it talks from: itself alone, unless its `source` setting holds."""
-        books = sharing.sources_of(self._services.directory, self.book)
-        return [self if book is self.book else Room(book, self._services) for book in books]
+        entries = sharing.sources_of(self._services.directory, self.entry)
+        return [self if entry is self.entry else Room(entry, self._services) for entry in entries]
 
     @property
     def other_sources(self) -> list["Room"]:
@@ -146,7 +146,7 @@ class Room:
     @property
     def is_shared(self) -> bool:
         """Whether other channels may talk from this one."""
-        return bool(self.book.rules.shared_with)
+        return bool(self.entry.rules.shared_with)
 
     @property
     def mimic(self) -> Mimic:
@@ -181,7 +181,7 @@ class Room:
             links=settings.links and all(source.settings.links for source in sources),
             blocked=self.unsayable,
             rng=self._services.rng,
-            said=memories.get(self.book) or memories.setdefault(self.book, Memory()),
+            said=memories.get(self.entry) or memories.setdefault(self.entry, Memory()),
             guide=self.guide,
             refreshed=self._refreshed_speaker,
         )
@@ -233,21 +233,21 @@ class Room:
         A `report` of your own is kept up to date as it goes.
         """
         report = report or Report()
-        await learner.learn(self.book, messages, Terms(names, archive), self._services.remover, report)
+        await learner.learn(self.entry, messages, Terms(names, archive), self._services.remover, report)
         if archive:
-            await self.book.connection.saved()
+            await self.entry.connection.saved()
         if report.learned and self.settings.expire:
             retention = self._services.retention
-            await (retention.watch if archive else retention.watch_once)(self.book)
+            await (retention.watch if archive else retention.watch_once)(self.entry)
         return report
 
     async def revise(self, message: Message, names: Sequence[str] = ()) -> bool:
         """Apply an edit, and say whether the new text was learned. The old text goes in any case."""
-        return await editing.revise(self.book, message, Terms(names, archive=False), self._services.remover)
+        return await editing.revise(self.entry, message, Terms(names, archive=False), self._services.remover)
 
     async def expect_foreign(self) -> None:
         """Note that what is about to be learned may have been posted in another channel."""
-        await self.book.expect_foreign(self._services.clock.time())
+        await self.entry.expect_foreign(self._services.clock.time())
 
     async def delete(self, ids: Sequence[str]) -> None:
         await self._services.erasure.delete(self.channel, ids)
@@ -261,9 +261,9 @@ class Room:
     # Changing its rules, or with `server` those that it shares with its server's other channels.
 
     async def set_learning(self, on: bool, at: datetime | None = None) -> None:
-        begins = on and not (await self.book.read()).learning
+        begins = on and not (await self.entry.read()).learning
         since = {"since": self._services.clock.timestamp(at)} if begins else {}
-        await self.book.amend({"learning": "on" if on else "off", **since})
+        await self.entry.amend({"learning": "on" if on else "off", **since})
 
     async def set(self, name: str, value: str, by: str = "", *, server: bool = False) -> None:
         """Change a setting. A lower `keep` or `expire` is carried out before this returns."""
@@ -272,9 +272,9 @@ class Room:
         change = {f"set:{name}": stored, f"unset:{name}": "" if stored is None else None}
         if name not in ("keep", "expire"):
             return await self._amend(change, server)
-        await self.book.create()
-        books = await self._services.directory.of_server(self.channel) if server else [self.book]
-        async with self._services.retention.changing_limits(books, by):
+        await self.entry.create()
+        entries = await self._services.directory.of_server(self.channel) if server else [self.entry]
+        async with self._services.retention.changing_limits(entries, by):
             return await self._amend(change, server)
 
     async def block(self, *words: str, server: bool = False) -> None:
@@ -294,7 +294,7 @@ class Room:
 
     async def _amend(self, changes: Changes, server: bool) -> None:
         directory = self._services.directory
-        await (directory.amend_server(self.book, changes) if server else self.book.amend(changes))
+        await (directory.amend_server(self.entry, changes) if server else self.entry.amend(changes))
 
 
 def _check_room(entries: Iterable[str]) -> None:

@@ -25,7 +25,7 @@ from backtalk.redis.connection import Connection
 from backtalk.room import Room, Services
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 ADAPTERS = "backtalk.adapters"
 """The group of entry points that names the platforms."""
@@ -88,11 +88,11 @@ class Store:
         """A channel's room, with its rules as they are now."""
         room = self.room_of(self.directory.last_seen(channel))
         await room.refresh()
-        await room.book.describe(channel)
+        await room.entry.describe(channel)
         return room
 
-    def room_of(self, book: Rulebook) -> Room:
-        return Room(book, self._services)
+    def room_of(self, entry: RoomEntry) -> Room:
+        return Room(entry, self._services)
 
     async def room_named(self, typed: str) -> Room:
         """The room of a key that the operator typed. A slip in its platform must not make a new channel."""
@@ -123,9 +123,9 @@ class Store:
 
     async def join(self, channel: Channel) -> None:
         """Note that the bot is in a channel, which is as the platform now describes it."""
-        book = await self.directory.open(channel)
-        await book.describe(channel, whole=True)
-        await self.retention.regain(book)
+        entry = await self.directory.open(channel)
+        await entry.describe(channel, whole=True)
+        await self.retention.regain(entry)
 
     async def move(self, old_key: str, channel: Channel) -> None:
         """Give a channel all that another had, unless it has already learned something of its own."""

@@ -36,7 +36,7 @@ async def test_old_news_spares_what_they_have_said_since(bot, store):
 
 async def test_the_ban_of_a_stranger_stores_nothing(bot, store):
     await teach(bot, "owls hunt late")
-    revision = (await store.room(CHANNEL)).book.rules.revision
+    revision = (await store.room(CHANNEL)).entry.rules.revision
     await bot.deliver(ban(bot), ban(bot, channel=OTHER))
-    assert (await store.room(CHANNEL)).book.rules.revision == revision
+    assert (await store.room(CHANNEL)).entry.rules.revision == revision
     assert await store.channel_keys() == [CHANNEL.key]

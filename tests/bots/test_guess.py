@@ -88,7 +88,7 @@ async def test_a_line_that_may_not_be_shown_is_taken_down(bot, chat, real, how):
     await bot.choose(bot.replies[post], "Real", by="bob")
     assert line[:15] not in await plugin_data(bot)
     room = await bot.engine.store.room(CHANNEL)
-    source, *_ = (await bot.engine.store.tracer.trace(room.book, "", str(post))).messages
+    source, *_ = (await bot.engine.store.tracer.trace(room.entry, "", str(post))).messages
     match how:
         case "delete":
             await bot.delete(source)

@@ -179,7 +179,7 @@ async def test_a_live_feed_is_learned_as_it_arrives(store, feed, name):
 async def test_it_warns_that_a_lost_channel_will_go(run, store):
     room = await store.room(Channel(key="discord:20"))
     await room.set_learning(True)
-    await store.retention.lose(room.book)
+    await store.retention.lose(room.entry)
     assert "removed from discord:20" in await run({"a": discord_json(discord_post(1, "we bake rye bread"))})
 
 

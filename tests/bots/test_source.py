@@ -155,7 +155,7 @@ async def test_a_source_that_goes_leaves_its_playground_free_to_be_one(bot):
 
 async def test_the_setting_alone_shares_nothing(bot, store):
     """As when a playground is restored from a backup that is older than the end of the sharing."""
-    await (await store.room(BOTS)).book.amend({"set:source": CHANNEL.key})
+    await (await store.room(BOTS)).entry.amend({"set:source": CHANNEL.key})
     assert SILENT in await played(bot)
 
 

@@ -218,7 +218,7 @@ class TestLongMessages:
     async def test_the_backlog_does_not_enter_it_again(self, store, monkeypatch):
         room, long = await taught(store), message(self.LONG)
         record = Record.of(long, wording_of(long.text), 0)
-        await room.chain.write(Addition([record], room.book.rules.revision, room.capacity, bulk=True))
+        await room.chain.write(Addition([record], room.entry.rules.revision, room.capacity, bulk=True))
         write = chain_module.Chain._write
 
         async def beside_an_import(chain, request):

@@ -97,8 +97,8 @@ async def test_a_trim_that_is_overtaken_as_it_looks_for_the_oldest_keeps_the_new
             yield entries
 
     monkeypatch.setattr(timeline, "_read", read_and_be_overtaken)
-    await room.book.amend({"set:keep": "20"})
-    await store.retention.roll_off(room.book)
+    await room.entry.amend({"set:keep": "20"})
+    await store.retention.roll_off(room.entry)
     assert await known(store) == [text for n, text in enumerate(texts) if n % 5][-20:]
 
 

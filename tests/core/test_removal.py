@@ -96,12 +96,12 @@ async def test_the_revision_changes_once_an_erasure_has_unlearned(bot, store, mo
     room, write, revisions = await store.room(CHANNEL), Chain._write, []
 
     async def noting(chain, request):
-        revisions.append((await room.book.read()).revision)
+        revisions.append((await room.entry.read()).revision)
         await write(chain, request)
 
     monkeypatch.setattr(Chain, "_write", noting)
     await bot.say("!forget me")
-    assert (await room.book.read()).revision != revisions[-1]
+    assert (await room.entry.read()).revision != revisions[-1]
 
 
 async def test_the_log_has_each_request_even_if_nothing_was_held(bot, caplog):

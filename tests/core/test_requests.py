@@ -121,7 +121,7 @@ async def test_an_engine_without_the_markov_bot_can_be_told_to_forget(store, lea
 async def test_a_setting_from_another_release_is_passed_over(bot, store):
     said, _ = await teach(bot, "we bake rye bread", "owls hunt late")
     room = await store.room(testing.CHANNEL)
-    await room.book.amend({"set:flavour": "mint", "set:length": "endless"})
+    await room.entry.amend({"set:flavour": "mint", "set:length": "endless"})
     async with another(store.config) as restarted:
         await restarted.delete(said)
         assert "length: 30 (default)" in await mod(restarted, "!settings")

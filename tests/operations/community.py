@@ -54,7 +54,7 @@ async def found_community(store):
     await store.erasure.forget("discord", "eve", later)
     await store.erasure.forget("discord", "fay", later, opt_out=True)
     await store.connection.call("HSET", keys.adapter_notes("matrix"), "\0since", '"s42"')
-    await attic.book.amend({"lost": 4e9 - PURGE_AFTER_LOSS})
+    await attic.entry.amend({"lost": 4e9 - PURGE_AFTER_LOSS})
     await store.connection.call("ZADD", keys.JOBS, 4e9, Job(kind="purge", room=attic.id).entry)
 
 

@@ -163,7 +163,7 @@ class TestFormat2:
 
     async def test_its_feed_keeps_its_marks_and_can_be_erased_from(self, bot, store):
         feed = await store.room(self.FEED)
-        assert (feed.book.rules.followed, feed.learning, feed.settings.keep) == (True, True, 500)
+        assert (feed.entry.rules.followed, feed.learning, feed.settings.keep) == (True, True, 500)
         await bot.deliver(bot.message("a withdrawn post", "gus", channel=self.FEED, id="p2", time=WRITTEN))
         assert await verified_texts(store, self.FEED) == {"p1": "a public post"}
         assert await bot.say("!forget me", "fay") == ["Erased 1 message of yours from 1 channel."]
@@ -255,7 +255,7 @@ class TestMigration:
         )
         barred = [said(1, GARDEN.model_copy(update={"thread": "pond"})), said(2)]
         assert (await garden.learn(barred, archive=True)).skipped == {"erased earlier": 2}
-        assert "deleted-thread" not in garden.book.rules.groups
+        assert "deleted-thread" not in garden.entry.rules.groups
         await garden.wipe()
         assert (await garden.learn(barred, archive=True)).learned == 2
 

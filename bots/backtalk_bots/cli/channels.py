@@ -8,7 +8,7 @@ from backtalk.chain import contents, timeline
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
 from backtalk.privacy.consent import OPTED_OUT
-from backtalk.privacy.personal import json_line, message_entry
+from backtalk.privacy.personal import json_line, message_row
 from backtalk.privacy.selection import Selection
 from backtalk.room import Room
 from backtalk.store import Store
@@ -18,7 +18,7 @@ from backtalk.text.counting import counted
 
 async def stats(store: Store, channel: str | None, as_json: bool) -> None:
     room = await store.room_named(channel or "main")
-    others = [] if channel else [one for one in await _all_rooms(store) if one.book is not room.book]
+    others = [] if channel else [one for one in await _all_rooms(store) if one.entry is not room.entry]
     counts = {one.channel: await one.counts() for one in [room, *others]}
     top = await room.top_words(10)
     if as_json:
@@ -140,7 +140,7 @@ async def _messages(room: Room, user: str | None) -> AsyncIterator[str]:
     async for some in theirs.messages(chain) if theirs else chain.stream(await timeline.everything(chain)):
         authors = await contents.users(chain, list({record.author for _, record in some}))
         names = {author.id: author.name for author in authors}
-        yield "".join([json_line(message_entry(record, names[record.author])) for _, record in some])
+        yield "".join([json_line(message_row(record, names[record.author])) for _, record in some])
 
 
 def _ask(question: str, yes: bool) -> None:

@@ -61,7 +61,7 @@ async def _reviewed(room: Room, sentence: Shown, masking: Masking) -> list[dict[
 
 async def _held(room: Room, sources: Sequence[Source]) -> list[Message | None]:
     return await still_held(
-        [one.book for one in room.sources], {source.id: source.version for source in sources}
+        [one.entry for one in room.sources], {source.id: source.version for source in sources}
     )
 
 

@@ -33,7 +33,7 @@ class Conversations:
         if message.replayed or message.author.bot or channel.direct or not is_a_line:
             return
         lines = self._lines.pop(channel.key, None) or deque(maxlen=LINES)
-        lines.append(Line(self._clock.time(), room.book.rules.revision, message))
+        lines.append(Line(self._clock.time(), room.entry.rules.revision, message))
         self._lines[channel.key] = lines
         if len(self._lines) > MOST_CHANNELS:
             self._lines.popitem(last=False)
@@ -44,7 +44,7 @@ class Conversations:
             lines.remove(line)
 
     def lines(self, room: Room, thread: str) -> list[Message]:
-        since, revision = self._clock.time() - KEPT_SECONDS, room.book.rules.revision
+        since, revision = self._clock.time() - KEPT_SECONDS, room.entry.rules.revision
         return [
             line.message
             for line in self._lines.get(room.channel.key, ())

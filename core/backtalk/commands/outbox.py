@@ -90,8 +90,8 @@ class Outbox:
     async def _trace(self, room: Room, post_id: str, reply: Reply, sources: Iterable[Source]) -> None:
         if sources and room.id:
             with suppress(StoreUnavailableError):  # The sentence is out, so an excuse would only confuse.
-                origins = [source.book for source in room.sources]
-                await self._store.tracer.note(room.book, reply.channel.thread, post_id, origins, sources)
+                origins = [source.entry for source in room.sources]
+                await self._store.tracer.note(room.entry, reply.channel.thread, post_id, origins, sources)
 
 
 async def _sources_in(room: Room, text: Content) -> Sequence[Source]:

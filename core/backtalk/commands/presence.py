@@ -38,8 +38,8 @@ class Presence:
         """The channels that the store knows, of this platform or of one server, apart from lost ones."""
         directory, platform = self._directory, self._adapter.platform
         if server:
-            books = await directory.of_server(Channel(key=f"{platform}:", server=server))
+            entries = await directory.of_server(Channel(key=f"{platform}:", server=server))
         else:
             keys = await directory.channel_keys(platform)
-            books = [await directory.open(Channel(key=key), fresh=False) for key in keys]
-        return [book.channel for book in books if book.rules.lost is None]
+            entries = [await directory.open(Channel(key=key), fresh=False) for key in keys]
+        return [entry.channel for entry in entries if entry.rules.lost is None]

@@ -27,11 +27,11 @@ async def ring_if_ours(runtime: Runtime, declared: Mapping[tuple[str, str], Time
     adapter, jobs = runtime.adapter, runtime.store.jobs
     if job.platform != adapter.platform or not adapter.connected:
         return
-    book = await runtime.store.directory.by_id(job.room)
-    if book is None:
+    entry = await runtime.store.directory.by_id(job.room)
+    if entry is None:
         await jobs.finish(job)
-    elif adapter.serves(book.channel) and await jobs.claim(job, CLAIM):
-        tracked(runtime.running, _ring(runtime, declared, job, await runtime.store.room(book.channel)))
+    elif adapter.serves(entry.channel) and await jobs.claim(job, CLAIM):
+        tracked(runtime.running, _ring(runtime, declared, job, await runtime.store.room(entry.channel)))
 
 
 async def _ring(

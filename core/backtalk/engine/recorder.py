@@ -70,7 +70,7 @@ class Recorder:
 
     async def _learn(self, room: Room, messages: Sequence[Message]) -> Report:
         done = await room.learn(messages, names=self._runtime.bot.names(room))
-        await room.book.visit()
+        await room.entry.visit()
         return done
 
     async def record(self, room: Room, event: Event) -> None:
@@ -84,7 +84,7 @@ class Recorder:
                 await room.revise(message, self._runtime.bot.names(room, event.channel))
             case Deleted():
                 self._runtime.conversations.drop(event.channel, event.ids)
-                ids = await room.book.native(event.ids) if event.inferred else event.ids
+                ids = await room.entry.native(event.ids) if event.inferred else event.ids
                 for stored in await store.erasure.delete(room.channel, ids):
                     await self._undo_edit(room, event.channel, stored)
                 await self._runtime.choices.close(room, event.ids)
@@ -97,21 +97,21 @@ class Recorder:
             case Moved(old_key=old_key):
                 await store.move(old_key, event.channel)
             case Identified(user=user, former_id=former):
-                await identity.merge(room.book, former, user, store.remover)
+                await identity.merge(room.entry, former, user, store.remover)
             case Lost():
-                await store.retention.lose(room.book)
+                await store.retention.lose(room.entry)
             case _:
                 await self._record_of_feed(room, event)
 
     async def _record_of_feed(self, room: Room, event: Event) -> None:
         match event:
             case Followed(keep=keep):
-                await feeds.follow(room.book, keep)
+                await feeds.follow(room.entry, keep)
             case Withdrawn(ids=ids, authors=authors):
                 self._runtime.conversations.drop(event.channel, ids)
-                await feeds.withdraw(room.book, ids, authors, self._store.remover)
+                await feeds.withdraw(room.entry, ids, authors, self._store.remover)
             case Passed(time=time):
-                await feeds.drop_marks(room.book, time)
+                await feeds.drop_marks(room.entry, time)
 
     async def _undo_edit(self, room: Room, channel: Channel, stored: Stored) -> None:
         """An edit was deleted. No earlier version is kept, so the platform is asked what is left."""

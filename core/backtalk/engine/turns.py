@@ -48,7 +48,7 @@ class Turns:
         for ticket in tickets:
             event = ticket.event
             try:
-                if event.channel is not channel or room.book.outdated:
+                if event.channel is not channel or room.entry.outdated:
                     room = await retry(partial(self._room, channel := event.channel))
                 ctx = self._context(room, event)
                 if not ticket.heard and (pick := await self._runtime.choices.pick_in(room, event, ctx.text)):

@@ -77,11 +77,11 @@ class Worker:
             return
         dispatcher, directory = self._dispatcher, self._store.directory
         nowhere = Channel(key=f"{job.platform}:", direct=True)
-        for book in await directory.with_plugin_data(job.platform) or [directory.last_seen(nowhere)]:
-            person, former = job.selection.author, former_ids(book)
+        for entry in await directory.with_plugin_data(job.platform) or [directory.last_seen(nowhere)]:
+            person, former = job.selection.author, former_ids(entry)
             for user_id in (person, *(earlier := await former.get(person, []))):
-                event = Forgotten(channel=book.channel, user=User(id=user_id))
-                ctx = Context(dispatcher.runtime, self._store.room_of(book), event)
+                event = Forgotten(channel=entry.channel, user=User(id=user_id))
+                ctx = Context(dispatcher.runtime, self._store.room_of(entry), event)
                 await asyncio.gather(*dispatcher.start_listeners(ctx, dispatcher.listeners_for(ctx)))
             if earlier:
                 await former.delete(person)
@@ -89,12 +89,12 @@ class Worker:
 
     async def _purge(self, job: Job) -> None:
         """Drop a lost channel's data, if this process would have heard by now that the bot is back in it."""
-        book = await self._store.directory.by_id(job.room)
-        if book is None or book.rules.lost is None:
+        entry = await self._store.directory.by_id(job.room)
+        if entry is None or entry.rules.lost is None:
             await self._store.jobs.finish(job)
         elif (
-            book.channel.platform == self._adapter.platform
-            and self._adapter.serves(book.channel)
+            entry.channel.platform == self._adapter.platform
+            and self._adapter.serves(entry.channel)
             and self._store.clock.time() - self._connected_since >= SETTLING
         ):
-            await self._store.erasure.purge(book.channel)
+            await self._store.erasure.purge(entry.channel)

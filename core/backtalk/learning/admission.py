@@ -11,7 +11,7 @@ from backtalk.events import Message
 from backtalk.learning.sieve import Sieve, Sifted, Skip
 from backtalk.privacy.consent import OPTED_OUT, Consent
 from backtalk.privacy.marks import Marks
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 from backtalk.rules.rules import Rules
 from backtalk.text import cleaning
 
@@ -38,9 +38,9 @@ _known: WeakKeyDictionary[Rules, tuple[Marks, dict[str, float]]] = WeakKeyDictio
 class Admission:
     """Judges one batch of messages by a room's rules, as they stand at one revision."""
 
-    def __init__(self, book: Rulebook, terms: Terms, now: float) -> None:
-        self._book, self._archive = book, terms.archive
-        self.rules = rules = book.rules
+    def __init__(self, entry: RoomEntry, terms: Terms, now: float) -> None:
+        self._entry, self._archive = entry, terms.archive
+        self.rules = rules = entry.rules
         self.settings = rules.settings
         self.revision = rules.revision
         self.sieve = Sieve(self.settings.prefix, self.settings.links, terms.names, rules.blocked)
@@ -61,9 +61,9 @@ class Admission:
         authors = list(self._unchecked)
         if not authors:
             return True
-        book = self._book
-        consent = Consent(book.connection, book.channel.platform)
-        times = await consent.admit(authors, book.id, anyone=self.rules.followed)
+        entry = self._entry
+        consent = Consent(entry.connection, entry.channel.platform)
+        times = await consent.admit(authors, entry.id, anyone=self.rules.followed)
         self._barred.update(zip(authors, times, strict=True))
         self._unchecked.clear()
         return max(times) == -inf

@@ -18,7 +18,7 @@ from backtalk.learning.editing import revise
 from backtalk.learning.indexing import Indexer
 from backtalk.learning.sieve import Sifted, Skip
 from backtalk.privacy.removal import UNNEEDED, Remover, in_small_writes
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 from backtalk.rules.rules import Rules
 
 BETWEEN_PAUSES = 3_000
@@ -44,7 +44,7 @@ class LimitReachedError(ChannelFullError):
 
 @dataclass
 class Batch:
-    book: Rulebook
+    entry: RoomEntry
     messages: Sequence[Message]
     terms: Terms
     remover: Remover
@@ -57,12 +57,12 @@ class Batch:
     async def prepare(self, assistant: Assistant | None = None) -> None:
         """Judge the messages. That need not wait for an earlier batch to be stored."""
         while True:
-            self._admission = Admission(self.book, self.terms, self.remover.clock.time())
+            self._admission = Admission(self.entry, self.terms, self.remover.clock.time())
             await self._judge(await assistant.sift(self._admission.sieve, self.messages) if assistant else ())
             if await self._admission.check_consent():
                 break
         records = [record for _, record in self._admitted]
-        self._bulk = self.indexer is not None and await self.indexer.defers(self.book.chain, records)
+        self._bulk = self.indexer is not None and await self.indexer.defers(self.entry.chain, records)
 
     async def store(self) -> None:
         """Write the admitted messages, judging them again if the rules have changed since `prepare`."""
@@ -71,7 +71,7 @@ class Batch:
                 await self._check_still_wanted()
                 return await self._write()
             except StaleError:
-                await self.book.read()
+                await self.entry.read()
                 await self.prepare()
 
     async def _judge(self, ready: Sequence[Sifted]) -> None:
@@ -96,43 +96,43 @@ class Batch:
         self._admitted = list(unique.values())
 
     async def _check_still_wanted(self) -> None:
-        book = self.book
-        if self.terms.archive and book.rules.wiped != self.wiped:
+        entry = self.entry
+        if self.terms.archive and entry.rules.wiped != self.wiped:
             raise BacktalkError("The channel was wiped meanwhile.")
         # With nothing to write, no write will tell us if the rules that refused these have changed.
         if (
             not self._admitted
-            and book.rules.learning
-            and (await book.read()).revision != self._admission.revision
+            and entry.rules.learning
+            and (await entry.read()).revision != self._admission.revision
         ):
             raise StaleError
 
     async def _write(self) -> None:
-        book, ousted, overflowing = self.book, list[Stored](), False
+        entry, ousted, overflowing = self.entry, list[Stored](), False
         admitted = self._admitted
         while admitted:
             try:
                 await self.remover.remove(
-                    book.chain, UNNEEDED, ousted, replacement=await self._addition(admitted)
+                    entry.chain, UNNEEDED, ousted, replacement=await self._addition(admitted)
                 )
                 break
             except UnwantedError as refusal:
                 admitted, ousted = await self._without_refused(admitted, refusal), []
             except OverLimitError as full:
                 if overflowing := self.terms.archive:
-                    del admitted[max(book.rules.capacity - full.size, 0) :]
+                    del admitted[max(entry.rules.capacity - full.size, 0) :]
                 else:
                     admitted, ousted = await self._make_space(admitted, full.size)
         self.report.learned += len(admitted)
         if self._reasons:
             self.report.skipped.update(map(str, self._reasons))
         if overflowing:
-            await book.connection.saved()
-            raise LimitReachedError(book.rules, self.report)
+            await entry.connection.saved()
+            raise LimitReachedError(entry.rules, self.report)
 
     async def _addition(self, admitted: Sequence[Admitted]) -> Addition:
         """The write for some messages. An archive renames only authors who have no later message here."""
-        chain, addition = self.book.chain, self._admission.addition(admitted, bulk=self._bulk)
+        chain, addition = self.entry.chain, self._admission.addition(admitted, bulk=self._bulk)
         if not (self.terms.archive and (names := addition.names)):
             return addition
         stored = await chain.connection.call("HMGET", chain.keys.names, *names)
@@ -149,7 +149,7 @@ class Batch:
         deliberate = self.terms._replace(archive=True)
         for place, known in refusal.known.items():
             message, record = admitted[place]
-            if record.edited > known.version and await revise(self.book, message, deliberate, self.remover):
+            if record.edited > known.version and await revise(self.entry, message, deliberate, self.remover):
                 self.report.learned += 1
             elif place not in reasons:
                 reasons[place] = _repeat_or_conflict(record, known)
@@ -159,7 +159,7 @@ class Batch:
 
     async def _make_space(self, admitted: list[Admitted], size: int) -> tuple[list[Admitted], list[Stored]]:
         """What can be learned, and the oldest messages, which must go for it to fit."""
-        chain, rules = self.book.chain, self.book.rules
+        chain, rules = self.entry.chain, self.entry.rules
         # The operator's limit never erases what a channel already held; it only stops it growing.
         fitting = [] if size > rules.most_messages else admitted[-rules.capacity :]
         self._reasons += [Skip.FULL] * (len(admitted) - len(fitting))

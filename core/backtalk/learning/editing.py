@@ -9,27 +9,27 @@ from backtalk.errors import StoreFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Terms
 from backtalk.privacy.removal import SUPERSEDED, Remover
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 
-async def revise(book: Rulebook, message: Message, terms: Terms, remover: Remover) -> bool:
+async def revise(entry: RoomEntry, message: Message, terms: Terms, remover: Remover) -> bool:
     """Apply an edit, and say whether the new text was learned.
 
     The old text goes even if the new may not be learned, and a mark keeps it from coming back.
     """
     while True:
-        if (await book.read()).learning:
-            await book.create()
+        if (await entry.read()).learning:
+            await entry.create()
         with suppress(StaleError):
-            return bool(book.id) and await _replace(book, message, terms, remover)
+            return bool(entry.id) and await _replace(entry, message, terms, remover)
 
 
-async def _replace(book: Rulebook, message: Message, terms: Terms, remover: Remover) -> bool:
-    chain, learning = book.chain, book.rules.learning
+async def _replace(entry: RoomEntry, message: Message, terms: Terms, remover: Remover) -> bool:
+    chain, learning = entry.chain, entry.rules.learning
     version = milliseconds(message.edited) if message.edited else 0
     old = list((await chain.find([message.id])).values())
     admission = Admission(
-        book, terms._replace(archive=True) if old and learning else terms, remover.clock.time()
+        entry, terms._replace(archive=True) if old and learning else terms, remover.clock.time()
     )
     for _, known in old:
         if known.author not in ("", message.author.id) or version < known.version:

@@ -12,7 +12,7 @@ from backtalk.learning.assistant import Assistant
 from backtalk.learning.batch import Batch, Report
 from backtalk.learning.indexing import Indexer
 from backtalk.privacy.removal import Remover
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 # Of text, in a batch.
 LIVE_BYTES = 3_500  # It may have to push out as much as it brings.
@@ -22,18 +22,19 @@ BATCHES_AT_ONCE = 4
 
 
 async def learn(
-    book: Rulebook, messages: Iterable[Message], terms: Terms, remover: Remover, report: Report
+    entry: RoomEntry, messages: Iterable[Message], terms: Terms, remover: Remover, report: Report
 ) -> None:
     """Learn what may be learned. The `remover` takes out whatever that replaces or pushes out."""
     archive = terms.archive
-    wiped = book.rules.wiped  # As the caller last saw it: an archive that was begun before a wipe ends there.
-    if archive or not book.rules.learning:
-        await book.read()
-    if archive or book.rules.learning:
-        await book.create()
+    # As the caller last saw it: an archive that was begun before a wipe ends there.
+    wiped = entry.rules.wiped
+    if archive or not entry.rules.learning:
+        await entry.read()
+    if archive or entry.rules.learning:
+        await entry.create()
     cut = batches(messages, ARCHIVE_BYTES if archive else LIVE_BYTES, _bytes_of)
     indexer = Indexer(remover.jobs) if archive else None
-    waiting = (Batch(book, some, terms, remover, wiped, report, indexer) for some in cut)
+    waiting = (Batch(entry, some, terms, remover, wiped, report, indexer) for some in cut)
     if indexer:
         try:
             await _learn_overlapping(waiting)

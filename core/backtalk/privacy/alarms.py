@@ -13,7 +13,7 @@ from backtalk.jobs import Job
 from backtalk.pacing import paced
 from backtalk.privacy.removal import REQUESTED, Reason, Remover
 from backtalk.privacy.selection import Selection
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 OWNER = "backtalk.timers"
 
@@ -55,24 +55,24 @@ class TimerJob(Job):
 class Alarms:
     """One room's alarms, by name."""
 
-    book: Rulebook
+    entry: RoomEntry
     remover: Remover
 
     async def get(self, name: str) -> Alarm | None:
-        stored = await self.book.notes(OWNER).get(name)
+        stored = await self.entry.notes(OWNER).get(name)
         return Alarm.model_validate(stored) if stored else None
 
     async def where(self, holds: Callable[[Alarm], bool] = lambda _: True) -> dict[str, Alarm]:
-        stored = (await self.book.notes(OWNER).all()).items()
+        stored = (await self.entry.notes(OWNER).all()).items()
         return {name: alarm async for name, one in paced(stored) if holds(alarm := Alarm.model_validate(one))}
 
     async def save(self, name: str, alarm: Alarm, due: datetime | None = None) -> None:
-        await self.book.notes(OWNER).set(name, alarm.model_dump(mode="json", exclude_defaults=True))
+        await self.entry.notes(OWNER).set(name, alarm.model_dump(mode="json", exclude_defaults=True))
         await self.remover.jobs.postpone(self._job(name), (due or alarm.due).timestamp())
 
     async def discard(self, name: str, reason: Reason) -> None:
         async with self.remover.dropping(reason):
-            await self.book.notes(OWNER).delete(name)
+            await self.entry.notes(OWNER).delete(name)
             await self.remover.jobs.finish(self._job(name))
 
     async def erase(self, holds: Callable[[Alarm], bool]) -> None:
@@ -80,7 +80,7 @@ class Alarms:
             await self.discard(name, REQUESTED)
 
     def _job(self, name: str) -> TimerJob:
-        return TimerJob(kind="timer", room=self.book.id, platform=self.book.channel.platform, alarm=name)
+        return TimerJob(kind="timer", room=self.entry.id, platform=self.entry.channel.platform, alarm=name)
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -75,21 +75,23 @@ class Erasure:
         """
         asked = self.clock.timestamp(at)
         marks = {field: until for one in selections for field, until in mark_for(one, asked).items()}
-        books = [await self.directory.open(channel) for channel in channels]
-        for book in books if marks else ():  # What is not held yet must be kept out too.
-            await book.create()
-        counts = {(book, one): await one.count(book.chain) for book in books if book.id for one in selections}
-        jobs = [ErasureJob(kind="erase", room=book.id, selection=one, asked=asked) for book, one in counts]
+        entries = [await self.directory.open(channel) for channel in channels]
+        for entry in entries if marks else ():  # What is not held yet must be kept out too.
+            await entry.create()
+        counts = {
+            (entry, one): await one.count(entry.chain) for entry in entries if entry.id for one in selections
+        }
+        jobs = [ErasureJob(kind="erase", room=entry.id, selection=one, asked=asked) for entry, one in counts]
         async with self.jobs.taking_on(*jobs):
             if across and marks:
                 await self.directory.amend_server(await self.directory.open(across), marks)
             for job in jobs:
                 await self._erase(job)
-        for (book, selection), count in counts.items():
-            if count or len(books) == 1:
-                log_erasure(by, count, str(selection), book.channel)
+        for (entry, selection), count in counts.items():
+            if count or len(entries) == 1:
+                log_erasure(by, count, str(selection), entry.channel)
         await self.connection.synced()
-        return Erased(sum(counts.values()), len({book for (book, _), count in counts.items() if count}))
+        return Erased(sum(counts.values()), len({entry for (entry, _), count in counts.items() if count}))
 
     async def forget(
         self,
@@ -111,9 +113,9 @@ class Erasure:
         )
         spared = self._since(job) if late else ()
         counts = {}
-        for book in await self.directory.by_ids(await Consent(self.connection, platform).rooms(user_id)):
-            if count := await theirs.count(book.chain, spared):
-                counts[book.channel] = count
+        for entry in await self.directory.by_ids(await Consent(self.connection, platform).rooms(user_id)):
+            if count := await theirs.count(entry.chain, spared):
+                counts[entry.channel] = count
         async with self.jobs.taking_on(job):
             await self._forget(job, spared)
         for channel, count in counts.items():
@@ -129,19 +131,19 @@ class Erasure:
         Bans come in thousands from shared lists, so one leaves nothing behind unless it has work to do, or
         would have had but for a wipe.
         """
-        book, banned = await self.directory.open(channel), at.timestamp()
-        if not book.id:
+        entry, banned = await self.directory.open(channel), at.timestamp()
+        if not entry.id:
             return
         theirs = Selection(author=user_id, since=banned - BEFORE_BAN)
         # The news can come so late that they have been let back in.
         spared = between(banned + CLOCKS_DIFFER, self.clock.time())
-        count = await theirs.count(book.chain, spared)
-        timers = await Alarms(book, self.remover).where(lambda alarm: alarm.is_in(theirs))
-        if count or timers or book.rules.wiped > banned - BEFORE_BAN:
-            job = ErasureJob(kind="erase", room=book.id, selection=theirs, asked=banned)
+        count = await theirs.count(entry.chain, spared)
+        timers = await Alarms(entry, self.remover).where(lambda alarm: alarm.is_in(theirs))
+        if count or timers or entry.rules.wiped > banned - BEFORE_BAN:
+            job = ErasureJob(kind="erase", room=entry.id, selection=theirs, asked=banned)
             async with self.jobs.taking_on(job):
                 await self._erase(job, spared)
-            log_erasure("A ban", count, str(theirs), book.channel)
+            log_erasure("A ban", count, str(theirs), entry.channel)
             await self.connection.synced()
 
     async def keep_out(self, platform: str, user_id: str, until: float) -> None:
@@ -160,16 +162,16 @@ class Erasure:
 
     async def wipe(self, channel: Channel, at: datetime | None = None, by: str = "") -> int:
         """Erase a channel's whole chain, keep its settings, and count what went."""
-        book = await self.directory.open(channel)
-        if not book.id:
+        entry = await self.directory.open(channel)
+        if not entry.id:
             return 0
-        count = await book.chain.size()
+        count = await entry.chain.size()
         wiped = {"wiped": self.clock.timestamp(at), "lifted": int(self.clock.time() * 1000)}
         async with self.remover.dropping(REQUESTED):
-            await book.amend({**wiped, "next": None, "foreign": None}, wipe=True)
-            await self.connection.call("UNLINK", keys.replies(book.id))
+            await entry.amend({**wiped, "next": None, "foreign": None}, wipe=True)
+            await self.connection.call("UNLINK", keys.replies(entry.id))
         await self.remover.whereabouts.prune_later()
-        log_erasure(by, count, "by a wipe", book.channel)
+        log_erasure(by, count, "by a wipe", entry.channel)
         await self.connection.synced()
         return count
 
@@ -178,36 +180,36 @@ class Erasure:
 
         An id may be that of an edit. Such messages are only returned, for the caller to restore.
         """
-        book = await self.directory.open(channel)
-        if book.rules.learning:
-            await book.create()
-        if not book.id:
+        entry = await self.directory.open(channel)
+        if entry.rules.learning:
+            await entry.create()
+        if not entry.id:
             return []
-        await self.remover.enforce(book.chain, dict.fromkeys(ids, FOREVER))
-        found = await book.chain.find(ids)
+        await self.remover.enforce(entry.chain, dict.fromkeys(ids, FOREVER))
+        found = await entry.chain.find(ids)
         if late := [id for id, stored in found.items() if stored.record.id == id]:  # Learned meanwhile.
-            await self.remover.enforce(book.chain, dict.fromkeys(late, FOREVER))
+            await self.remover.enforce(entry.chain, dict.fromkeys(late, FOREVER))
         return list({stored for stored in found.values() if stored.record.id not in found})
 
     async def delete_thread(self, channel: Channel) -> None:
         """Unlearn the messages of a thread that was deleted. Nobody waits for this to reach the disk."""
-        if (book := await self.directory.open(channel)).id:
+        if (entry := await self.directory.open(channel)).id:
             selection = Selection(thread=channel.thread)
-            count = await selection.count(book.chain)
-            job = ErasureJob(kind="erase", room=book.id, selection=selection, asked=self.clock.time())
+            count = await selection.count(entry.chain)
+            job = ErasureJob(kind="erase", room=entry.id, selection=selection, asked=self.clock.time())
             async with self.jobs.taking_on(job):
                 await self._erase(job)
-            log_erasure("A thread's deletion", count, str(selection), book.channel)
+            log_erasure("A thread's deletion", count, str(selection), entry.channel)
 
     async def purge(self, channel: Channel) -> None:
         """Drop all that is stored of a channel, its settings too."""
-        book = await self.directory.open(channel)
-        if room_id := book.id:
+        entry = await self.directory.open(channel)
+        if room_id := entry.id:
             async with self.remover.dropping(REQUESTED):
-                await sharing.talk_from(self.directory, book, [])
-                await sharing.end_all(self.directory, book)
+                await sharing.talk_from(self.directory, entry, [])
+                await sharing.end_all(self.directory, entry)
                 await Consent(self.connection, channel.platform).drop_room(room_id)
-                await self.directory.drop(book)
+                await self.directory.drop(entry)
             await self.jobs.drop_room(room_id)
             log.info("Purged %r.", channel.key)
 
@@ -223,13 +225,13 @@ class Erasure:
 
     async def _erase(self, job: ErasureJob, spared: Container[int] = ()) -> None:
         selection = job.selection
-        if book := await self.directory.by_id(job.room):
-            await book.amend(mark_for(selection, job.asked))
+        if entry := await self.directory.by_id(job.room):
+            await entry.amend(mark_for(selection, job.asked))
             if selection.criteria == ["thread"]:
                 marks = {THREAD + selection.thread: FOREVER}
-                await self.remover.remove(book.chain, REQUESTED, [], marks=marks)
-            await self.unlearn(book.chain, selection, spared)
-            await Alarms(book, self.remover).erase(
+                await self.remover.remove(entry.chain, REQUESTED, [], marks=marks)
+            await self.unlearn(entry.chain, selection, spared)
+            await Alarms(entry, self.remover).erase(
                 lambda alarm: alarm.is_in(selection) and round(alarm.started * 1000) not in spared
             )
         await self.finish(job)
@@ -237,8 +239,8 @@ class Erasure:
     async def _forget(self, job: ErasureJob, spared: Container[int]) -> None:
         user_id, consent = job.selection.author, Consent(self.connection, job.platform)
         await self.keep_out(job.platform, user_id, OPTED_OUT if job.opt_out else job.asked)
-        for book in await self.directory.by_ids(await consent.rooms(user_id)):
-            await self.unlearn(book.chain, job.selection, spared)
+        for entry in await self.directory.by_ids(await consent.rooms(user_id)):
+            await self.unlearn(entry.chain, job.selection, spared)
         # The plugins that must hear of it may run in another process.
         announcement = ErasureJob(kind="announce", platform=job.platform, selection=job.selection)
         async with self.jobs.taking_on(announcement):

@@ -9,24 +9,24 @@ from datetime import datetime
 from backtalk.chain.marks import marks_in
 from backtalk.chain.record import milliseconds
 from backtalk.privacy.removal import SUPERSEDED, Remover
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 
-async def follow(book: Rulebook, keep: int | None) -> None:
+async def follow(entry: RoomEntry, keep: int | None) -> None:
     """Set a feed's room up. It happens once, so whatever the operator changes afterwards stays."""
-    rules = await book.read()
+    rules = await entry.read()
     if rules.followed:
         return
     changes = {"followed": "", "learning": rules.groups[""].get("learning", "on")}
-    if keep and rules.settings.origin("keep") == "default" and await book.chain.size() <= keep:
+    if keep and rules.settings.origin("keep") == "default" and await entry.chain.size() <= keep:
         changes["set:keep"] = str(keep)
-    await book.amend(changes)
+    await entry.amend(changes)
 
 
-async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str], remover: Remover) -> None:
+async def withdraw(entry: RoomEntry, ids: Sequence[str], authors: Sequence[str], remover: Remover) -> None:
     """Unlearn some posts and all those of some authors. Later versions may come."""
-    await book.read()
-    chain = book.chain
+    await entry.read()
+    chain = entry.chain
     numbers = {number for number, _ in (await chain.find(ids)).values()}
     numbers.update(await chain.every_number("authors", [author.encode() for author in authors]))
     posts, people = set(ids), set(authors)
@@ -36,10 +36,10 @@ async def withdraw(book: Rulebook, ids: Sequence[str], authors: Sequence[str], r
     )
 
 
-async def drop_marks(book: Rulebook, until: datetime) -> None:
+async def drop_marks(entry: RoomEntry, until: datetime) -> None:
     """Drop the marks that bar versions up to a time. Those of erasures that somebody asked for stay."""
-    await book.read()
-    key, latest = book.chain.keys.erased, milliseconds(until)
-    async for marks in marks_in(book.connection, key):
+    await entry.read()
+    key, latest = entry.chain.keys.erased, milliseconds(until)
+    async for marks in marks_in(entry.connection, key):
         if passed := [id for id, mark in marks.items() if mark.until <= latest]:
-            await book.connection.call("HDEL", key, *passed)
+            await entry.connection.call("HDEL", key, *passed)

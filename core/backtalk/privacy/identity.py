@@ -12,66 +12,68 @@ from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
 from backtalk.redis.notes import Notes
 from backtalk.redis.scanning import scan
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 
-async def merge(book: Rulebook, former: str, user: User, remover: Remover) -> None:
-    consent = Consent(book.connection, book.channel.platform)
+async def merge(entry: RoomEntry, former: str, user: User, remover: Remover) -> None:
+    consent = Consent(entry.connection, entry.channel.platform)
     before, barred = await consent.barred_until([former, user.id])
     if before > barred:
         await consent.withdraw(user.id, before)
         await remover.directory.touch(*await consent.rooms(user.id))
     if before == OPTED_OUT:  # Or else the next merge would undo an opt-in.
         await consent.restore(former, remover.clock.time())
-    await book.read()
-    if not book.id:
+    await entry.read()
+    if not entry.id:
         return
-    await _move_rules(book, former, user)
-    await _note_for_plugins(book, former, user)
-    while await (theirs := Selection(author=former)).count(book.chain):
-        await book.read()
-        [barred] = await consent.admit([user.id], book.id)
+    await _move_rules(entry, former, user)
+    await _note_for_plugins(entry, former, user)
+    while await (theirs := Selection(author=former)).count(entry.chain):
+        await entry.read()
+        [barred] = await consent.admit([user.id], entry.id)
         with suppress(StaleError):  # They may have asked to be forgotten meanwhile.
-            async for some in theirs.messages(book.chain):
+            async for some in theirs.messages(entry.chain):
                 for stored in some:
-                    await _move_message(book, stored, user, barred, remover)
+                    await _move_message(entry, stored, user, barred, remover)
             return
 
 
-def former_ids(book: Rulebook) -> Notes:
+def former_ids(entry: RoomEntry) -> Notes:
     """A person's id -> the earlier ones under which plugins know them, and so must forget them too."""
 
     async def locate(_: bool) -> str:
-        return keys.plugin_data(book.id or "none")
+        return keys.plugin_data(entry.id or "none")
 
-    return Notes(book.connection, locate, "former ids")
+    return Notes(entry.connection, locate, "former ids")
 
 
-async def _note_for_plugins(book: Rulebook, former: str, user: User) -> None:
-    notes = former_ids(book)
+async def _note_for_plugins(entry: RoomEntry, former: str, user: User) -> None:
+    notes = former_ids(entry)
     if former not in (known := await notes.get(user.id, [])):
-        async for entries in scan(book.connection, keys.plugin_data(book.id)):
-            if any(former.encode() in name + value for name, value in entries.items()):
+        async for fields in scan(entry.connection, keys.plugin_data(entry.id)):
+            if any(former.encode() in name + value for name, value in fields.items()):
                 await notes.set(user.id, [*known, former])
                 return
 
 
-async def _move_rules(book: Rulebook, former: str, user: User) -> None:
+async def _move_rules(entry: RoomEntry, former: str, user: User) -> None:
     changes: dict[str, str | float | None] = {}
-    if name := book.rules.ignored.get(former):
+    if name := entry.rules.ignored.get(former):
         changes |= {f"ignore:{former}": None, f"ignore:{user.id}": name}
-    marks = Marks(book.rules)
+    marks = Marks(entry.rules)
     if (erased := marks.author_until(former)) > marks.author_until(user.id):
         changes |= mark_for(Selection(author=user.id), erased)
     if changes:
-        await book.amend(changes)
+        await entry.amend(changes)
 
 
-async def _move_message(book: Rulebook, stored: Stored, user: User, barred: float, remover: Remover) -> None:
+async def _move_message(
+    entry: RoomEntry, stored: Stored, user: User, barred: float, remover: Remover
+) -> None:
     record = stored.record._replace(author=user.id)
     if record.time / 1000 <= barred:  # They asked under the new id, before the two were known to be one.
-        await remover.remove(book.chain, REQUESTED, [stored])
+        await remover.remove(entry.chain, REQUESTED, [stored])
     else:
         names = {user.id: user.name} if user.name else {}
-        moved = Addition([record], book.rules.revision, 2**32, names, record.id)
-        await remover.remove(book.chain, UNNEEDED, [stored], replacement=moved)
+        moved = Addition([record], entry.rules.revision, 2**32, names, record.id)
+        await remover.remove(entry.chain, UNNEEDED, [stored], replacement=moved)

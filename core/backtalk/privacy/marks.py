@@ -11,7 +11,7 @@ from backtalk.chain.marks import marks_in
 from backtalk.privacy.consent import digest
 from backtalk.privacy.fingerprints import fingerprint
 from backtalk.privacy.selection import Selection
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 from backtalk.rules.rules import Rules
 
 GROUPS = AUTHOR, SPAN, AUTHORS_SPAN, WORD = (
@@ -69,9 +69,9 @@ def mark_for(selection: Selection, asked: float) -> dict[str, float]:
     return {}
 
 
-async def expire_marks(book: Rulebook, expiry: float) -> None:
+async def expire_marks(entry: RoomEntry, expiry: float) -> None:
     """Replace the marks of every kind that were made up to a time with one floor."""
-    key, own = book.chain.keys.erased, book.rules.groups
+    key, own = entry.chain.keys.erased, entry.rules.groups
     fields = {
         f"{group}:{name}": float(until)
         for group in GROUPS
@@ -79,14 +79,14 @@ async def expire_marks(book: Rulebook, expiry: float) -> None:
         if float(until) <= expiry
     }
     floor = max(fields.values(), default=0)
-    async for marks in marks_in(book.connection, key):
+    async for marks in marks_in(entry.connection, key):
         floor = max([floor, *(made / 1000 for _, made in marks.values() if made / 1000 <= expiry)])
     if not floor:
         return
-    await book.amend({FLOOR: max(floor, float(own[""].get(FLOOR, 0))), **dict.fromkeys(fields)})
-    async for marks in marks_in(book.connection, key):
+    await entry.amend({FLOOR: max(floor, float(own[""].get(FLOOR, 0))), **dict.fromkeys(fields)})
+    async for marks in marks_in(entry.connection, key):
         if expired := [id for id, (_, made) in marks.items() if made / 1000 <= floor]:
-            await book.connection.call("HDEL", key, *expired)
+            await entry.connection.call("HDEL", key, *expired)
 
 
 def _in_force(rules: Rules, group: str) -> dict[str, float]:

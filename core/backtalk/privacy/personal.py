@@ -15,9 +15,9 @@ from backtalk.privacy.selection import Selection
 from backtalk.redis import keys
 from backtalk.redis.scanning import scan
 from backtalk.rules.directory import Directory
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
-Entry = dict[str, Any]
+Row = dict[str, Any]
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -28,14 +28,14 @@ async def personal_data(directory: Directory, platform: str, user_id: str) -> As
     A message's line is as an import reads it. Each other line has a `kind`, and no `text`.
     """
     heard = await directory.by_ids(await Consent(directory.connection, platform).rooms(user_id))
-    for book in sorted(
+    for entry in sorted(
         {*heard, *await directory.with_plugin_data(platform)}, key=lambda one: one.channel.key
     ):
-        async for entry in _held_in(book, user_id):
-            yield json_line({"channel": book.channel.key, **entry})
+        async for row in _held_in(entry, user_id):
+            yield json_line({"channel": entry.channel.key, **row})
 
 
-def message_entry(record: Record, name: str) -> Entry:
+def message_row(record: Record, name: str) -> Row:
     fields = {
         "id": record.id,
         "author": record.author,
@@ -49,8 +49,8 @@ def message_entry(record: Record, name: str) -> Entry:
     return {field: value for field, value in fields.items() if value}
 
 
-def json_line(entry: Entry) -> str:
-    return _encode(entry) + "\n"
+def json_line(row: Row) -> str:
+    return _encode(row) + "\n"
 
 
 def parts_about(is_theirs: Callable[[str], bool], value: Any) -> Iterator[Any]:
@@ -70,22 +70,22 @@ def parts_about(is_theirs: Callable[[str], bool], value: Any) -> Iterator[Any]:
             yield from [item] if _names(is_theirs, item) else parts_about(is_theirs, item)
 
 
-async def _held_in(book: Rulebook, user_id: str) -> AsyncIterator[Entry]:
-    [person] = await contents.users(book.chain, [user_id])
-    async for some in Selection(author=user_id).messages(book.chain):
+async def _held_in(entry: RoomEntry, user_id: str) -> AsyncIterator[Row]:
+    [person] = await contents.users(entry.chain, [user_id])
+    async for some in Selection(author=user_id).messages(entry.chain):
         for _, record in some:
-            yield message_entry(record, person.name)
-    if user_id in book.rules.ignored:
-        yield {"kind": "ignored", "name": book.rules.ignored[user_id]}
-    ids = {user_id, *await former_ids(book).get(user_id, [])}
-    async for fields in scan(book.connection, keys.plugin_data(book.id)):
+            yield message_row(record, person.name)
+    if user_id in entry.rules.ignored:
+        yield {"kind": "ignored", "name": entry.rules.ignored[user_id]}
+    ids = {user_id, *await former_ids(entry).get(user_id, [])}
+    async for fields in scan(entry.connection, keys.plugin_data(entry.id)):
         async for field, stored in paced(fields.items()):
             owner, _, name = field.decode().partition("\0")
-            for entry in _plugin_entries(owner, name, json.loads(stored), ids):
-                yield entry
+            for row in _plugin_rows(owner, name, json.loads(stored), ids):
+                yield row
 
 
-def _plugin_entries(owner: str, name: str, value: Any, ids: set[str]) -> Iterator[Entry]:
+def _plugin_rows(owner: str, name: str, value: Any, ids: set[str]) -> Iterator[Row]:
     if owner != alarms.OWNER:
         for part in parts_about(ids.__contains__, {name: value}):
             yield {"kind": "plugin data", "plugin": owner, "data": part}

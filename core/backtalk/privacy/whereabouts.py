@@ -12,7 +12,7 @@ from backtalk.jobs import Job, Jobs
 from backtalk.privacy.consent import ANYONE, Consent, digest
 from backtalk.redis.scanning import scan
 from backtalk.rules.directory import Directory
-from backtalk.rules.rulebook import Rulebook
+from backtalk.rules.entry import RoomEntry
 
 PRUNE = Job(kind="whereabouts")
 # In seconds.
@@ -38,29 +38,29 @@ class Whereabouts:
         for platform in {Channel(key=key).platform for key in await self.directory.channel_keys()}:
             consent = Consent(self.directory.connection, platform)
             async for room_id, listed in consent.listed():
-                if book := await self.directory.by_id(room_id):
-                    await self._prune_room(consent, book, listed)
+                if entry := await self.directory.by_id(room_id):
+                    await self._prune_room(consent, entry, listed)
         await self.jobs.finish(PRUNE)
 
-    async def _prune_room(self, consent: Consent, book: Rulebook, listed: set[bytes]) -> None:
+    async def _prune_room(self, consent: Consent, entry: RoomEntry, listed: set[bytes]) -> None:
         """Unlist those who have no message in a room.
 
         A learner may be about to write for one of them, so meanwhile the room is listed as hearing anyone.
         """
-        absent = listed - {ANYONE} if book.rules.followed else set(listed)
-        async for authors in _authors(book):
+        absent = listed - {ANYONE} if entry.rules.followed else set(listed)
+        async for authors in _authors(entry):
             absent.difference_update(authors)
         if not absent:
             return
-        await consent.enlist([ANYONE], book.id)
-        await consent.unlist(list(absent - {ANYONE}), book.id)
-        await self.directory.touch(book.id)  # From here on, every learner lists its authors again.
-        if not book.rules.followed:
-            async for authors in _authors(book):
-                await consent.enlist(authors, book.id)
-            await consent.unlist([ANYONE], book.id)
+        await consent.enlist([ANYONE], entry.id)
+        await consent.unlist(list(absent - {ANYONE}), entry.id)
+        await self.directory.touch(entry.id)  # From here on, every learner lists its authors again.
+        if not entry.rules.followed:
+            async for authors in _authors(entry):
+                await consent.enlist(authors, entry.id)
+            await consent.unlist([ANYONE], entry.id)
 
 
-async def _authors(book: Rulebook) -> AsyncIterator[list[bytes]]:
-    async for found in scan(book.connection, book.chain.keys.authors):
+async def _authors(entry: RoomEntry) -> AsyncIterator[list[bytes]]:
+    async for found in scan(entry.connection, entry.chain.keys.authors):
         yield [digest(author.decode()) for author in found]

@@ -1,4 +1,4 @@
-"""All the channels in the store: finding their rulebooks, and changes that concern several of them."""
+"""All the channels in the store: finding their entries, and changes that concern several of them."""
 
 import asyncio
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from backtalk.events import Channel
 from backtalk.redis import keys
 from backtalk.redis.connection import Connection
 from backtalk.redis.scripts import Script
-from backtalk.rules.rulebook import Changes, Rulebook
+from backtalk.rules.entry import Changes, RoomEntry
 from backtalk.rules.rules import Defaults
 from backtalk.rules.setting import Setting
 from backtalk.rules.settings import CORE_SETTINGS, Settings
@@ -37,39 +37,39 @@ class Directory:
         values = {"prefix": config.prefix, **({"mimic": "all"} if terminal else {})}
         self.defaults = Defaults(Settings(self.declared, values, {}, {}), config.max_messages, terminal)
         self.connection = connection
-        self._books: dict[str, Rulebook] = {}
+        self._entries: dict[str, RoomEntry] = {}
 
-    def last_seen(self, channel: Channel) -> Rulebook:
-        """A channel's rulebook, without asking the store."""
-        book = self._books.get(channel.key)
-        if book is None:
-            book = self._books[channel.key] = Rulebook(self.connection, channel, self.defaults)
-            if len(self._books) > CACHED:
-                del self._books[next(iter(self._books))]
-        return book
+    def last_seen(self, channel: Channel) -> RoomEntry:
+        """A channel's entry, without asking the store."""
+        entry = self._entries.get(channel.key)
+        if entry is None:
+            entry = self._entries[channel.key] = RoomEntry(self.connection, channel, self.defaults)
+            if len(self._entries) > CACHED:
+                del self._entries[next(iter(self._entries))]
+        return entry
 
-    async def open(self, channel: Channel, *, fresh: bool = True) -> Rulebook:
-        """A channel's rulebook. One that need not be `fresh` may lack other processes' latest changes."""
-        book = self.last_seen(channel)
-        if fresh or book.outdated:
-            await book.read()
-        await book.describe(channel)
-        return book
+    async def open(self, channel: Channel, *, fresh: bool = True) -> RoomEntry:
+        """A channel's entry. One that need not be `fresh` may lack other processes' latest changes."""
+        entry = self.last_seen(channel)
+        if fresh or entry.outdated:
+            await entry.read()
+        await entry.describe(channel)
+        return entry
 
-    async def by_id(self, room_id: str) -> Rulebook | None:
+    async def by_id(self, room_id: str) -> RoomEntry | None:
         described = await self.connection.call("HGET", keys.room_fields(room_id), "channel")
         if described is None:
             return None
-        book = await self.open(Channel(key=Channel.model_validate_json(described).key))
-        return book if book.id == room_id else None
+        entry = await self.open(Channel(key=Channel.model_validate_json(described).key))
+        return entry if entry.id == room_id else None
 
-    async def by_ids(self, room_ids: Iterable[str]) -> list[Rulebook]:
-        return [book for room_id in room_ids if (book := await self.by_id(room_id))]
+    async def by_ids(self, room_ids: Iterable[str]) -> list[RoomEntry]:
+        return [entry for room_id in room_ids if (entry := await self.by_id(room_id))]
 
-    async def of_server(self, channel: Channel) -> list[Rulebook]:
+    async def of_server(self, channel: Channel) -> list[RoomEntry]:
         return await self.by_ids(await self._members(keys.server_rooms(channel.platform, channel.server)))
 
-    async def with_plugin_data(self, platform: str) -> list[Rulebook]:
+    async def with_plugin_data(self, platform: str) -> list[RoomEntry]:
         return await self.by_ids(await self._members(keys.plugin_rooms(platform)))
 
     async def channel_keys(self, platform: str = "") -> list[str]:
@@ -98,21 +98,21 @@ class Directory:
         rooms = [keys.room_fields(room_id) for room_id in room_ids]
         await asyncio.gather(*(self.connection.run(TOUCH, [room], revision) for room in rooms))
 
-    async def amend_server(self, book: Rulebook, changes: Changes) -> None:
+    async def amend_server(self, entry: RoomEntry, changes: Changes) -> None:
         """Change the fields that all the channels of a server share."""
-        await book.amend()  # They go with the server's last room, so it must have one.
+        await entry.amend()  # They go with the server's last room, so it must have one.
         if kept := [part for field, value in changes.items() if value is not None for part in (field, value)]:
-            await self.connection.force("HSET", book.server_key, *kept)
+            await self.connection.force("HSET", entry.server_key, *kept)
         if dropped := [field for field, value in changes.items() if value is None]:
-            await self.connection.force("HDEL", book.server_key, *dropped)
-        channel = book.channel
+            await self.connection.force("HDEL", entry.server_key, *dropped)
+        channel = entry.channel
         await self.touch(*await self._members(keys.server_rooms(channel.platform, channel.server)))
-        for other in self._books.values():
+        for other in self._entries.values():
             other.outdated |= other.channel.server == channel.server
-        await book.read()
+        await entry.read()
         await self.connection.saved()
 
-    async def rename(self, old: Rulebook, channel: Channel) -> None:
+    async def rename(self, old: RoomEntry, channel: Channel) -> None:
         """Have another channel's key lead to a room, in place of its own."""
         room_id, old_key = old.id, old.channel.key
         await self.connection.force("HSET", keys.CHANNELS, channel.key, room_id)
@@ -128,14 +128,14 @@ class Directory:
         await self.connection.call("SREM", keys.server_rooms(channel.platform, channel.server), room_id)
         await self.connection.call("SREM", keys.plugin_rooms(channel.platform), room_id)
 
-    async def drop(self, book: Rulebook) -> None:
+    async def drop(self, entry: RoomEntry) -> None:
         """Delete a room's keys, and its server's if it was the last there."""
-        channel, call = book.channel, self.connection.call
-        await self.unlist(book.id, channel)
-        await book.leave_server()
-        await call("UNLINK", *keys.all_of_room(book.id))
+        channel, call = entry.channel, self.connection.call
+        await self.unlist(entry.id, channel)
+        await entry.leave_server()
+        await call("UNLINK", *keys.all_of_room(entry.id))
         await call("HDEL", keys.CHANNELS, channel.key)
-        await book.read()
+        await entry.read()
 
     async def _members(self, key: str) -> list[str]:
         return sorted(id.decode() for id in await self.connection.call("SMEMBERS", key))

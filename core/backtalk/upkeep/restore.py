@@ -153,15 +153,15 @@ class _Restoration:
         await room.tighten()
         await store.directory.touch(room.id, *filter(None, [room.replaces]))
         marks = await room.honour_erasures()
-        if book := await store.directory.by_id(room.id):
+        if entry := await store.directory.by_id(room.id):
             words = room.erased_words
-            await store.room_of(book).alarms.erase(
+            await store.room_of(entry).alarms.erase(
                 lambda alarm: (
                     bool(alarm.person.id)
                     and (marks.cover(alarm.person.id, alarm.started) or words.found_in(alarm.text))
                 )
             )
-            await store.retention.take_over(book)
+            await store.retention.take_over(entry)
         return await room.chain.size()
 
     def _frames(self, kind: str) -> Iterable[Frame]:

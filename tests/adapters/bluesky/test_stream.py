@@ -82,9 +82,9 @@ async def test_what_does_not_fit_the_lexicon_is_passed_over_on_both_endpoints(re
 
 
 async def test_a_post_that_breaks_learning_does_not_stop_the_feed(reader, network, monkeypatch):
-    async def learn(book, messages, *rest, learn=learner.learn):
+    async def learn(entry, messages, *rest, learn=learner.learn):
         assert all(message.text != "poison" for message in messages)
-        await learn(book, messages, *rest)
+        await learn(entry, messages, *rest)
 
     monkeypatch.setattr(learner, "learn", learn)
     async with reader.running():

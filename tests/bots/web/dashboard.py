@@ -30,12 +30,12 @@ async def teach(store, *texts, by="ann", name=None, channel=GENERAL):
 async def plant(store, text, wording=None):
     """Store a text uncleaned, or in other words, as an earlier release may have."""
     room = await teach(store)
-    await room.book.create()
+    await room.entry.create()
     record = Record.of(
         Message(channel=GENERAL, id=str(next(_ids)), text=text), wording or wording_of(text), 0
     )
     assert record.text == text
-    await room.chain.write(Addition([record], room.book.rules.revision, room.capacity))
+    await room.chain.write(Addition([record], room.entry.rules.revision, room.capacity))
     return room
 
 

@@ -141,7 +141,7 @@ async def test_a_channel_that_talks_from_another_follows_the_rules_of_both(store
     here, there = (Channel(key=key, server="home") for key in (GENERAL.key, "discord:2"))
     source = await teach(store, "tea is good\ndarn it", channel=there)
     room = await store.room(here)
-    await sharing.talk_from(store.directory, room.book, [source.book])
+    await sharing.talk_from(store.directory, room.entry, [source.entry])
     assert (await ask("channel"))["sources"][0]["key"] == there.key
     sentence = await ask("sentence", seed="tea")
     await source.block("darn")
@@ -149,7 +149,7 @@ async def test_a_channel_that_talks_from_another_follows_the_rules_of_both(store
     assert await reviewed(ask, sentence) == [
         {"pieces": [["tea is good", True], ["\n", False], [MASK, False], [" it", False]], "author": None}
     ]
-    await sharing.talk_from(store.directory, room.book, [])
+    await sharing.talk_from(store.directory, room.entry, [])
     assert await reviewed(ask, sentence) is None
 
 
@@ -159,7 +159,7 @@ async def test_each_sentence_of_several_sources_stays_for_as_long_as_its_own_doe
         await teach(store, text, channel=Channel(key=f"discord:{text[0]}"))
         for text in ("tea is good", "owls hunt")
     ]
-    await sharing.talk_from(store.directory, room.book, [source.book for source in sources])
+    await sharing.talk_from(store.directory, room.entry, [source.entry for source in sources])
     assert [one["key"] for one in (await ask("channel"))["sources"]] == ["discord:t", "discord:o"]
     tea, owls = [await ask("sentence", seed=seed) for seed in ("tea", "owls")]
     await sources[0].wipe()

@@ -98,7 +98,7 @@ async def test_a_channel_that_talks_from_another_names_it_where_the_seed_is_not_
     )
     room = await teach(store, "zebras and a horse", channel=here)
     await sharing.talk_from(
-        store.directory, room.book, [(await teach(store, "my house", channel=there)).book]
+        store.directory, room.entry, [(await teach(store, "my house", channel=there)).entry]
     )
     await visit("channel=discord:1&seed=zebras")
     await expect(page.locator(".bars")).to_contain_text("zebras")

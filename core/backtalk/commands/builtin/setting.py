@@ -58,7 +58,7 @@ async def set_(ctx: Context, name: str, value: Rest, scope: Scope = None) -> str
     if setting.on_change:
         for one in await rooms_in(ctx, scope):
             remark = await setting.on_change(_context_in(ctx, one, ctx.runtime.owners[setting]))
-            sentences += [remark] if remark and one.book is room.book else []
+            sentences += [remark] if remark and one.entry is room.entry else []
     return " ".join(sentences)
 
 
@@ -103,6 +103,6 @@ def _formatted(ctx: Context, name: str, value: str, origin: Origin) -> Markdown:
 
 
 def _context_in(ctx: Context, room: Room, plugin: str) -> Context:
-    if room.book is ctx.room.book:
+    if room.entry is ctx.room.entry:
         return replace(ctx, plugin=plugin)
     return Context(ctx.runtime, room, Event(channel=room.channel), plugin=plugin)

@@ -27,8 +27,8 @@ async def set_source(ctx: Context, typed: str) -> str:
     """Replace the channel's sources. Those that it already has need no new consent or notice."""
     room = ctx.room
     sources = [room] if typed.lower() in (DEFAULT, *NOTHING, "this channel") else await _found(ctx, typed)
-    present = {one.book for one in (room, *room.sources)}
-    new = [source for source in sources if source.book not in present]
+    present = {one.entry for one in (room, *room.sources)}
+    new = [source for source in sources if source.entry not in present]
     for source in new:
         if refusal := await _refusal(ctx, source):
             raise BacktalkError(f"{label(ctx, source.channel)}: {refusal}" if len(sources) > 1 else refusal)
@@ -37,8 +37,8 @@ async def set_source(ctx: Context, typed: str) -> str:
         where, problem = labels(ctx, [source.channel for source in untold]), next(iter(untold.values()))
         if len(untold) == len(new):
             raise BacktalkError(f"I could not post the notice in {where}, so nothing has changed. {problem}")
-    told = [source.book for source in sources if source not in untold]
-    await sharing.talk_from(ctx.runtime.store.directory, room.book, told)
+    told = [source.entry for source in sources if source not in untold]
+    await sharing.talk_from(ctx.runtime.store.directory, room.entry, told)
     if not room.other_sources:
         hint = f" {ctx.prefix}unshare stops others doing so." if room.is_shared else ""
         return f"I talk from this channel's own messages.{hint}"
@@ -49,7 +49,7 @@ async def set_source(ctx: Context, typed: str) -> str:
 async def _refusal(ctx: Context, source: Room) -> str:
     if not await ctx.adapter.is_moderator(source.channel, ctx.author):
         return "That takes someone who moderates both channels."
-    if obstacle := sharing.obstacle(ctx.room.book, source.book):
+    if obstacle := sharing.obstacle(ctx.room.entry, source.entry):
         return obstacle
     return (
         "" if source.id else f"I have learned nothing in that channel: say {ctx.prefix}learn on there first."
@@ -81,8 +81,8 @@ async def _give_notice(ctx: Context, sources: Sequence[Room]) -> dict[Room, Back
 @command(moderator=True, private=True, erases=False, overridable=True, timeout=None)
 async def unshare(ctx: Context) -> str:
     """Stop other channels from talking from this one."""
-    others = ctx.room.book.rules.shared_with
-    await sharing.end_all(ctx.runtime.store.directory, ctx.room.book)
+    others = ctx.room.entry.rules.shared_with
+    await sharing.end_all(ctx.runtime.store.directory, ctx.room.entry)
     notice = f"A moderator of {label(ctx, ctx.channel)} has ended the sharing, so I no longer talk from it."
     for key in others:
         with suppress(BacktalkError):
@@ -111,7 +111,7 @@ async def _found(ctx: Context, typed: str) -> list[Room]:
             rooms.append(room)
     if not rooms:
         raise BacktalkError(NO_SUCH)
-    return list({room.book: room for room in rooms}.values())
+    return list({room.entry: room for room in rooms}.values())
 
 
 async def _named_first(ctx: Context, words: list[str]) -> tuple[Room, list[str]] | None:

@@ -59,7 +59,7 @@ async def forget_that(ctx: Context, number: Annotated[int, Field(ge=1)] | None =
     For a sentence, a NUMBER from {prefix}why picks one of its messages, and I delete my post too.
     """
     meant = await _meant(ctx, numbered=bool(number))
-    if meant and not await ctx.runtime.store.tracer.trace(ctx.room.book, "", meant):
+    if meant and not await ctx.runtime.store.tracer.trace(ctx.room.entry, "", meant):
         return await _forget_message(ctx, meant, number)
     trace = await _traced(ctx, meant)
     if number and number > len(trace.messages):
@@ -96,7 +96,7 @@ async def _forget_message(ctx: Context, id: str, number: int | None) -> str:
         [author] = await contents.users(chain, [held.record.author])
         await ctx.confirm(f"This erases 1 message by {_name(ctx, author)}.", about=id)
     else:
-        await ctx.room.book.create()
+        await ctx.room.entry.create()
         await ctx.room.delete([id])
     count = await ctx.room.erase(Selection(ids=(id,)), ctx.time, by=ctx.author.id)
     return "Erased 1 message." if count else "I do not hold that message, and will not learn it."
@@ -114,7 +114,7 @@ async def _meant(ctx: Context, numbered: bool) -> str:
 
 
 async def _latest(ctx: Context) -> str:
-    trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, "")
+    trace = await ctx.runtime.store.tracer.trace(ctx.room.entry, ctx.channel.thread, "")
     return trace.post_id if trace else ""
 
 
@@ -129,7 +129,7 @@ def _elsewhere(ctx: Context, trace: Trace) -> str:
 
 
 async def _traced(ctx: Context, post_id: str) -> Trace:
-    trace = await ctx.runtime.store.tracer.trace(ctx.room.book, ctx.channel.thread, post_id)
+    trace = await ctx.runtime.store.tracer.trace(ctx.room.entry, ctx.channel.thread, post_id)
     if trace is None:
         raise BacktalkError(NOT_A_SENTENCE if post_id else "I have made no sentence here in the last week.")
     for origin in trace.origins:

@@ -17,8 +17,11 @@ Changes = Mapping[str, str | float | None]
 """Field -> its new value, or None to delete it."""
 
 
-class Rulebook:
-    """A channel that nobody has configured or taught has one too, with no id and nothing stored."""
+class RoomEntry:
+    """Finds a room in the store, and holds its id, chain and rules as they were last read.
+
+    A channel that nobody has configured or taught has one too, with no id and nothing stored.
+    """
 
     def __init__(self, connection: Connection, channel: Channel, defaults: Defaults) -> None:
         self.connection = connection
