@@ -39,7 +39,7 @@ def worth(row: Row) -> float:
     if row["group"].endswith(("say", "seed")):
         value = 0.6 + 0.4 * fun
     else:
-        value = 0.3 + 0.15 * sensible + 0.4 * (specific or fun) + 0.15 * specific
+        value = 0.25 + 0.25 * sensible + 0.35 * (specific or fun) + 0.15 * specific
     return (
         whole * value * np.prod([1 - share * float(row.get(name) or 0) for name, share in DISCOUNTS.items()])
     )

@@ -50,6 +50,11 @@ BETTER = {
 BETTER_READINGS = {
     "likely": (("my aunt sings", Reading(-5, 3)), ("my aunt sings", Reading(-20, 3))),
     "apt": (("my aunt sings", Reading(-9, 8)), ("my aunt sings", Reading(-9, 1))),
+    "finished": (("my aunt sings", Reading(-9, 3, -1)), ("my aunt sings", Reading(-9, 3, -6))),
+    "the channel's own words": (
+        ("my aunt keeps a zebra", Reading(0, 0)),
+        ("my aunt keeps a goose", Reading(0, 0)),
+    ),
     "substance": (("my aunt sings in the bath", Reading(0, 0)), ("my aunt sings", Reading(0, 0))),
 }
 

@@ -155,8 +155,10 @@ class Search:
     def _finish(self, steps: Steps, path: Path, at: Position) -> None:
         """Note an answer. That the model expects it to end here counts in full."""
         reading = _read(path.reading, at, self._endings(steps[-1][0] == QUESTION))
-        ending = reading.likelihood - path.reading.likelihood
-        self._finished[steps] = path.score + ending - FILLER_LOSS * (len(steps) <= FILLER + 1), reading
+        self._finished[steps] = (
+            path.score + reading.ending - FILLER_LOSS * (len(steps) <= FILLER + 1),
+            reading,
+        )
 
     def _gain(self, steps: Steps) -> float:
         """What the last word of some steps adds: more if it is a subject here, and less if it is a repeat."""
@@ -192,7 +194,7 @@ def _varied(ranked: Iterable[tuple[Steps, Item]], count: int) -> list[Item]:
 def _read(reading: Reading, at: Position, tokens: Sequence[int]) -> Reading:
     """A reading, once any one of these tokens has come."""
     likely, anyway = (float(np.logaddexp.reduce(row[list(tokens)])) for row in (at.likely, at.anyway))
-    return Reading(reading.likelihood + likely, reading.lift + min(likely - anyway, MOST_LIFT))
+    return Reading(reading.likelihood + likely, reading.lift + min(likely - anyway, MOST_LIFT), likely)
 
 
 def _sentences(steps: Steps) -> list[Steps]:

@@ -25,6 +25,8 @@ class Reading(NamedTuple):
     """The log of its probability after the prompt."""
     lift: float
     """How much higher that is than after no prompt."""
+    ending: float = 0
+    """The part of its likelihood that is for ending where it does."""
 
 
 class Candidate(NamedTuple):

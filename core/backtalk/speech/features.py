@@ -20,56 +20,69 @@ SUBJECT = 1
 
 def describe(request: Request, candidate: Candidate) -> Features:
     """A feature that does not apply is left out, and counts as 0."""
-    habits, vocabulary = request.habits, request.habits.vocabulary
-    words, pieces, gaps, openings = candidate.words, candidate.pieces, candidate.gaps, candidate.openings
-    hashes, runs, last = list(map(hash, words)), memory.runs(words), pieces[-1]
-    reading = candidate.reading
+    vocabulary, words = request.habits.vocabulary, candidate.words
+    runs, last, line = memory.runs(words), words[-1], candidate.pieces[-1].line
+    rare = log1p(len(set(map(hash, words)) - vocabulary.shares.keys()))
     features: Features = {
-        "opens in mid-thought": any(words[at] in LEANING for at in openings),
-        "ends on a common word": len(words) > FILLER and hashes[-1] in vocabulary.letters,
-        "cut short": gaps[-1] == COLON or (hashes[-1] in vocabulary.dangling and len(words) > 1),
-        "out of context": any(piece.line.is_excerpt for piece in pieces),
         "filler": len(words) <= FILLER,
-        "quotation": not last.start and last.end > FILLER,
-        "lively": "!" in last.line.record.gaps
-        or hashes[-1] in vocabulary.interjections
-        or not words[-1].decode()[0].isalnum(),
-        "rare words": log1p(len(set(hashes) - vocabulary.shares.keys())),
+        "ends on a common word": len(words) > FILLER and hash(last) in vocabulary.letters,
+        "cut short": (len(words) > 1 and hash(last) in vocabulary.dangling) or line.gaps[-1] == COLON,
+        "lively": "!" in line.record.gaps
+        or hash(last) in vocabulary.interjections
+        or not last.decode()[0].isalnum(),
         "said lately": len(request.said_lately.intersection(runs)) / len(runs),
+        "telling words": log1p(sum([request.topic[word] for word in request.topic.keys() & words])),
     }
-    if reading:
-        features |= {
+    if reading := candidate.reading:  # The model can tell what the other features only guess at.
+        return features | {
             "likely": reading.likelihood / (len(words) + 1),
             "apt": reading.lift / (len(words) + 1),
+            "finished": reading.ending,
             "substance": log(len(words)),
+            "the channel's own words": rare,
         }
-    else:  # These guess at what a model can tell.
-        features |= {
-            "doubtful seam": -log(candidate.soundness),
-            "seam inside a clause": sum([_is_inside(head, tail) for head, tail in pairwise(pieces)]),
-            "long": max(log(len(words) / habits.length) + 0.5, 0),
-            "two sentences": len(openings) > 1,
-            "question": candidate.asks,
-        }
-    distinct, shares, responses = set(words), request.shares, request.responses
-    on_topic = distinct & shares.keys()
-    if shares or request.prompt:
-        others = distinct - on_topic - responses.words.keys()
-        features |= {
-            "share of the topic": sum([shares[word] for word in on_topic]),
-            "telling words": log1p(sum([request.topic[word] for word in on_topic])),
-            "other subjects": 0 if reading else sum([habits.telling(word) >= SUBJECT for word in others]),
-        }
-    if request.prompt:
-        first = words[: openings[-1]]
-        starts = [words[: end + 1] for end in range(OPENING_WORDS)]
-        features |= {
-            "idle first sentence": len(first) > FILLER and on_topic.isdisjoint(first),
-            "usual opening": log1p(max([responses.openings.get(start, 0) for start in starts])),
-            "expected words": log1p(sum([responses.words.get(word, 0) for word in distinct])),
-            "yes or no": responses.is_yes_or_no and words[0] in YES_AND_NO,
-        }
-    return features
+    features |= _form(request, candidate) | {"rare words": rare}
+    return features | _relevance(request, candidate) if request.topic or request.prompt else features
+
+
+def _form(request: Request, candidate: Candidate) -> Features:
+    words, pieces, openings, last = (
+        candidate.words,
+        candidate.pieces,
+        candidate.openings,
+        candidate.pieces[-1],
+    )
+    return {
+        "doubtful seam": -log(candidate.soundness),
+        "seam inside a clause": sum([_is_inside(head, tail) for head, tail in pairwise(pieces)]),
+        "opens in mid-thought": any(words[at] in LEANING for at in openings),
+        "out of context": any(piece.line.is_excerpt for piece in pieces),
+        "long": max(log(len(words) / request.habits.length) + 0.5, 0),
+        "two sentences": len(openings) > 1,
+        "quotation": not last.start and last.end > FILLER,
+        "question": candidate.asks,
+    }
+
+
+def _relevance(request: Request, candidate: Candidate) -> Features:
+    words, shares, responses = candidate.words, request.shares, request.responses
+    on_topic, expected, first = (
+        shares.keys() & words,
+        responses.words.keys() & words,
+        words[: candidate.openings[-1]],
+    )
+    return {
+        "share of the topic": sum([shares[word] for word in on_topic]),
+        "other subjects": sum(
+            [request.habits.telling(word) >= SUBJECT for word in {*words} - on_topic - expected]
+        ),
+        "idle first sentence": len(first) > FILLER and on_topic.isdisjoint(first),
+        "usual opening": log1p(
+            max([responses.openings.get(words[: at + 1], 0) for at in range(OPENING_WORDS)])
+        ),
+        "expected words": log1p(sum([responses.words[word] for word in expected])),
+        "yes or no": responses.is_yes_or_no and words[0] in YES_AND_NO,
+    }
 
 
 def _is_inside(head: Piece, tail: Piece) -> bool:
