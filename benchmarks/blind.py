@@ -24,7 +24,10 @@ COLUMNS = ("Sensible", "Specific", "Fun", "SSA", "Worth reading", "Whole", "Two 
 async def answer(file: Path, channel: str, trial: Trial, guide: str) -> None:
     async with driver(guide=guide) as bot:
         await bot.teach(trial.learned)
-        rows = [{"channel": channel, "prompt": one, "reply": await bot.answer(one)} for one in trial.prompts]
+        speaker = (await bot.store.room(bot.channel)).speaker
+        rows = [
+            {"channel": channel, "prompt": one, "reply": await speaker.answer(one)} for one in trial.prompts
+        ]
     file.parent.mkdir(parents=True, exist_ok=True)
     earlier = [row for row in read_corpus(file) if row["channel"] != channel] if file.exists() else []
     write_corpus(earlier + rows, file)

@@ -55,7 +55,6 @@ BETTER_READINGS = {
         ("my aunt keeps a zebra", Reading(0, 0)),
         ("my aunt keeps a goose", Reading(0, 0)),
     ),
-    "substance": (("my aunt sings in the bath", Reading(0, 0)), ("my aunt sings", Reading(0, 0))),
 }
 
 

@@ -38,7 +38,6 @@ def describe(request: Request, candidate: Candidate) -> Features:
             "likely": reading.likelihood / (len(words) + 1),
             "apt": reading.lift / (len(words) + 1),
             "finished": reading.ending,
-            "substance": log(len(words)),
             "the channel's own words": rare,
         }
     features |= _form(request, candidate) | {"rare words": rare}

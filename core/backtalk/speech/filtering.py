@@ -1,5 +1,6 @@
 """The second step: the hard rules. Those that cost something are applied only to the best candidates."""
 
+import re
 from collections.abc import Sequence
 
 from backtalk.chain.chain import Chain
@@ -10,6 +11,8 @@ from backtalk.speech.request import Options, Request
 from backtalk.speech.sentence import Sentence
 from backtalk.text.tokens import is_unspaced
 
+ENDS_IN_A_WORD = re.compile(r"(?<![:;=<\w])\w+$")
+"""And not in a face such as :D."""
 REST, PHRASE = 40, 3
 """A phrase of up to 3 words rests for 40 replies. A sentence rests longer, the more there is to say."""
 NOBODYS_OWN, NOBODYS_OWN_WHEN_GUIDED = 2, 6
@@ -72,4 +75,5 @@ def _most_characters(options: Options) -> int:
 
 def _closed(sentence: str) -> str:
     """A sentence, ready for another to follow it."""
-    return sentence + (". " if sentence[-1:].isalnum() and not is_unspaced(sentence) else " ")
+    is_open = ENDS_IN_A_WORD.search(sentence) and not is_unspaced(sentence)
+    return sentence + (". " if is_open else " ")
