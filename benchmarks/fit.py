@@ -17,7 +17,7 @@ import numpy as np
 
 from backtalk import NothingToSayError
 from backtalk.speech import choosing
-from backtalk.speech.request import Question
+from backtalk.speech.request import Cue
 from backtalk_bots.cli.running import run
 from benchmarks.driver import driver
 from benchmarks.sheets import Trial, read_labels, write_sheet
@@ -87,7 +87,7 @@ async def sheet(path: Path, channel: str, trial: Trial, guide: str) -> None:
         await bot.teach(trial.learned)
         speaker = (await bot.store.room(bot.channel)).speaker
         for at, prompt in enumerate(trial.prompts):
-            reply, *rivals = await speaker.answers(Question(prompt), CANDIDATES)
+            reply, *rivals = await speaker.answers(Cue(prompt), CANDIDATES)
             chosen = [reply, *rng.sample(rivals, min(LABELLED_EACH - 1, len(rivals)))]
             kinds = ["guided" if choice.candidate.reading else "answer" for choice in chosen]
             texts += [(prompt, choice.sentence) for choice in chosen]

@@ -9,7 +9,7 @@ import pytest
 from backtalk import Selection, User
 from backtalk.speech import habits
 from backtalk.speech.memory import Memory
-from backtalk.speech.request import Question
+from backtalk.speech.request import Cue
 from tests.chatting import ago
 from tests.core.teaching import message, taught
 from tests.core.test_speech import CHAT
@@ -52,7 +52,7 @@ async def test_a_phrase_of_three_words_is_said_whole_only_if_three_people_have_s
     chat = []
     for author in authors * 30:
         chat += [message("thanks", "ann"), message("oh any time", author), *CHAT[:8]]
-    choices = await (await taught(store, *chat)).speaker.answers(Question("thanks"), 20)
+    choices = await (await taught(store, *chat)).speaker.answers(Cue("thanks"), 20)
     assert ("oh any time" in [choice.sentence for choice in choices]) == is_said
 
 
@@ -63,7 +63,7 @@ async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store
 
 async def test_a_young_channel_greets_back_in_other_words(store):
     room = await taught(store, *exchanges(("hi", "hello there"), ("hi", "hey")))
-    best = [choice.sentence for choice in await room.speaker.answers(Question("hi"), 5)]
+    best = [choice.sentence for choice in await room.speaker.answers(Cue("hi"), 5)]
     assert any(sentence.startswith(("hello there", "hey")) for sentence in best)
     assert "hi" not in best
 
@@ -96,7 +96,7 @@ async def test_nobody_is_named_but_the_asker(store):
     speaker = (await taught(store, message("hello", "bob"), *lines, *CHAT)).speaker
     strangers = [await speaker.answer("green cake, green top") for _ in range(5)]
     assert not [answer for answer in strangers if "bob" in answer or "Zed" in answer]
-    choices = await speaker.answers(Question("green cake", asker="Bob"), 20)
+    choices = await speaker.answers(Cue("green cake", asker="Bob"), 20)
     assert [choice for choice in choices if "bob" in choice.sentence]
 
 
@@ -148,7 +148,7 @@ async def test_a_question_that_takes_a_yes_or_a_no_may_get_one(store):
     speaker = (await taught(store, *CHAT, *["yes", "no"] * 5, "my beagle sings")).speaker
 
     async def favoured(prompt):
-        choices = await speaker.answers(Question(prompt), 20)
+        choices = await speaker.answers(Cue(prompt), 20)
         return {choice.sentence.split(".")[0] for choice in choices if choice.features["yes or no"]}
 
     assert await favoured("are beagle songs good") == {"yes", "no"}

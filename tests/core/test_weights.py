@@ -9,7 +9,7 @@ from backtalk.speech.candidate import Candidate, Piece, Reading
 from backtalk.speech.choosing import WEIGHTS
 from backtalk.speech.features import describe
 from backtalk.speech.lines import lines_in
-from backtalk.speech.request import Question, Request
+from backtalk.speech.request import Cue, Request
 from benchmarks import fit
 from tests.core.teaching import message, taught
 from tests.core.test_answers import exchanges
@@ -73,7 +73,7 @@ def candidate(text, vocabulary):
         [Record.of(message(one), wording_of(one), 0) for one in text.split(" / ")], vocabulary
     )
     if " / " not in text:
-        return Candidate.whole(head)
+        return Candidate.of_line(head)
     [tail] = tails
     cut = head.words.index(tail.words[1]) + 1
     return Candidate.of([Piece(head, 0, cut), Piece(tail, 2, len(tail.words))], 2, vocabulary)
@@ -86,7 +86,7 @@ def test_every_weight_is_tested():
 @pytest.mark.parametrize("feature", BETTER)
 async def test_a_feature_favours_the_better_reply(speaker, feature):
     prompt, *replies = BETTER[feature]
-    request = await Request.to_answer(speaker, Question(prompt))
+    request = await Request.to_answer(speaker, Cue(prompt))
     request = request if prompt else replace(request, prompt=None)
     better, worse = (describe(request, candidate(text, request.habits.vocabulary)) for text in replies)
     assert WEIGHTS[feature] * better[feature] > WEIGHTS[feature] * worse[feature]
@@ -95,7 +95,7 @@ async def test_a_feature_favours_the_better_reply(speaker, feature):
 
 @pytest.mark.parametrize("feature", BETTER_READINGS)
 async def test_a_feature_of_the_guide_favours_the_better_reading(speaker, feature):
-    request = await Request.to_answer(speaker, Question("hello"))
+    request = await Request.to_answer(speaker, Cue("hello"))
     better, worse = (
         describe(request, candidate(text, request.habits.vocabulary)._replace(reading=reading))
         for text, reading in BETTER_READINGS[feature]

@@ -50,7 +50,7 @@ def say(
 
 
 async def _say(store: "Store", channel: str, wanted: Wanted) -> None:
-    from backtalk.speech.request import Question
+    from backtalk.speech.request import Cue
 
     seed, user, prompt, count, raw, explain, order = wanted
     room = await _taught_room(store, channel)
@@ -67,9 +67,7 @@ async def _say(store: "Store", channel: str, wanted: Wanted) -> None:
     shown = EXPLAINED if explain else 1
     for _ in range(count):
         asking = (
-            speaker.remarks(seed, author, shown)
-            if prompt is None
-            else speaker.answers(Question(prompt), shown)
+            speaker.remarks(seed, author, shown) if prompt is None else speaker.answers(Cue(prompt), shown)
         )
         choices = await asking
         print(choices[0].sentence, *map(_explained, choices if explain else ()), sep="\n")

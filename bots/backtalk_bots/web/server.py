@@ -39,7 +39,10 @@ async def serve(store: Store, access: Access, port: int) -> None:
             asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
     async with serving(store, access, port) as bound:
         print(access.invitation(bound), flush=True)
+        loading = asyncio.create_task(store.guide.start()) if store.guide else None
         await stopped.wait()
+        if loading:
+            loading.cancel()
 
 
 def serving(store: Store, access: Access, port: int) -> AbstractAsyncContextManager[int]:

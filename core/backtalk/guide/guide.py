@@ -40,7 +40,7 @@ VERDICT_SECONDS, VERDICTS = 24 * 60 * 60, 10_000
 
 
 class Guide:
-    """The model works in a thread of its own, so that the event loop goes on."""
+    """Proposes answers with a language model, which runs in its own thread so that the event loop goes on."""
 
     def __init__(self, model: str) -> None:
         self.model = model
@@ -74,21 +74,27 @@ class Guide:
 
     async def suits(self, chain: Chain) -> bool | None:
         """Whether the model knows a chain's language well enough to help. None until that is tested."""
-        verdict = self._primer and await self._verdict(self._primer, chain)
-        return verdict.result() if verdict and verdict.done() else None
+        if not (self._primer and await chain.size()):
+            return None
+        verdict = await self._verdict(self._primer, chain)
+        return verdict.result() if verdict.done() else None
 
-    async def propose(self, request: Request) -> list[Candidate]:
-        """Guided walks and the best plain candidates, as the model reads them. Empty if it cannot help."""
-        channel = request.options.said
-        is_empty = not request.habits.size
-        if not self._primer or is_empty or channel in self._asking or len(self._asking) == MOST_ASKING:
-            return []
+    async def propose(self, request: Request) -> list[Candidate] | None:
+        """Answers from a beam search and the best plain candidates, each with the model's `Reading`.
+
+        It gives None at once if the model is loading or busy, or does not know the channel's language.
+        """
+        channel, chain = request.options.said, request.options.chain
+        if not (self._primer and request.habits.size) or await self.suits(chain) is False:
+            return None
+        if channel in self._asking or len(self._asking) == MOST_ASKING:
+            return None
         self._asking.add(channel)
         ending = asyncio.get_running_loop().time() + LAST_STEP * self.deadline
         try:
             with contained("The guide"), suppress(TimeoutError):
                 async with asyncio.timeout(self.deadline):
-                    if await asyncio.shield(await self._verdict(self._primer, request.options.chain)):
+                    if await asyncio.shield(await self._verdict(self._primer, chain)):
                         async with self._turn:
                             return await self._search(self._primer, request, ending)
         finally:
@@ -117,7 +123,7 @@ class Guide:
             states = found.new_states()
             indexed = [state[state[0] == START :] for state in states]  # A sentence's start is in no pair.
             drawn = await chain.draw(indexed, pages=2, each=search.DRAWS, draws=4 * search.DRAWS, rng=rng)
-            await self._in_thread(found.step, states, [record for some in drawn for record in some])
+            await self._in_thread(found.advance, states, [record for some in drawn for record in some])
         return await self._in_thread(found.candidates)
 
     async def _verdict(self, primer: "Primer", chain: Chain) -> asyncio.Task[bool]:
@@ -129,9 +135,7 @@ class Guide:
 
     async def _test(self, primer: "Primer", chain: Chain, key: tuple[str, int]) -> bool:
         with contained("The guide's test of a channel"):
-            return (
-                await language.surprise(chain, lambda line: self._in_thread(primer.cost, line))
-                <= language.MOST_SURPRISE
-            )
+            surprise = await language.surprise(chain, lambda line: self._in_thread(primer.cost, line))
+            return surprise <= language.MOST_SURPRISE
         self._verdicts.pop(key, None)
         return False

@@ -48,24 +48,28 @@ class Position(NamedTuple):
 
 
 class Primer:
-    """What every answer begins with. It is computed once, and holds nothing of anyone's."""
+    """The model's state after the preamble, which is computed once and holds no user's text."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.tree = model, model.tree()
         preamble, blank = model.encode([PREAMBLE, NO_PROMPT + ANSWERER])
         tokens = [*model.opening, *preamble, *blank]
-        self.fork, self.blank = len(tokens) - len(blank) - 1, len(tokens) - 1
-        self._opening, self.anyway = self.tree.add(tokens, range(-1, self.blank), [self.fork, self.blank])
+        self.preamble_end, self.unprompted_end = len(tokens) - len(blank) - 1, len(tokens) - 1
+        self._opening, self.anyway = self.tree.add(
+            tokens, range(-1, self.unprompted_end), [self.preamble_end, self.unprompted_end]
+        )
 
     def cost(self, line: str) -> float:
         """The nats that the model needs to spell a line of chat."""
         tree, [(first, *rest)] = self.tree.copy(), self.model.encode([f" {line}"])
-        rows = tree.add([first, *rest][:-1], [self.fork, *range(len(tree), len(tree) + len(rest))][:-1])
+        rows = tree.add(
+            [first, *rest][:-1], [self.preamble_end, *range(len(tree), len(tree) + len(rest))][:-1]
+        )
         return -float(self._opening[first] + rows[range(len(rest)), rest].sum())
 
 
 class Reader:
-    """The model, for one answer. All that it computes goes when this does."""
+    """The model's state for one answer. What it computes from the prompt is dropped with it."""
 
     def __init__(self, primer: Primer, prompt: str, earlier: str = "") -> None:
         self._model, self._tree = primer.model, primer.tree.copy()
@@ -74,8 +78,10 @@ class Reader:
         said = said[:MOST_TOKENS]
         before = before[: MOST_TOKENS - len(said)] if earlier else []
         tokens, first = [*before, *asker * bool(before), *said, *answerer], len(self._tree)
-        [likely] = self._tree.add(tokens, [primer.fork, *range(first, first + len(tokens) - 1)], wanted=[-1])
-        self.start = Position((len(self._tree) - 1, primer.blank), likely, primer.anyway)
+        [likely] = self._tree.add(
+            tokens, [primer.preamble_end, *range(first, first + len(tokens) - 1)], wanted=[-1]
+        )
+        self.start = Position((len(self._tree) - 1, primer.unprompted_end), likely, primer.anyway)
 
     def tokens(self, text: str) -> tuple[int, ...]:
         if (tokens := self._tokens.get(text)) is None:

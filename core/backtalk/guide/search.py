@@ -21,18 +21,22 @@ from backtalk.speech.vocabulary import Words
 
 Item = TypeVar("Item")
 
-WIDTH, LONGEST = 8, 13
+WIDTH, LONGEST = 8, 12
 """How many paths are followed at once, and for how many tokens."""
 CONTRAST, MOST_LIFT = 0.6, 4.0
 """How much it counts that the prompt makes a token likelier. Without that, all is "I don't know"."""
 NOISE = 0.15
 WORD_GAIN, TELLING_GAIN, TOPIC_GAIN, REPEAT_LOSS = 0.45, 0.45, 1.5, 2.5
+"""What a path's score gains for each new word, for its `telling` and for its share of the topic, and what it
+loses for a repeat.
+"""
 SECOND_SENTENCE_LOSS, FILLER_LOSS = 0.7, 1.5
 SIBLINGS = 3
 """The most paths, and the most answers, that begin with the same two steps."""
 MARGIN = 2.0
 """A path is given up once it is this far behind the best finished answer."""
 FINALISTS, RIVALS = 24, 2
+"""How many finished answers are proposed, and how many plain candidates compete with them."""
 OPENERS, OPENERS_BYTES = 1_000, 60_000
 """How many random messages the first words are chosen from, beside those on the topic."""
 DRAWS = 100
@@ -40,24 +44,33 @@ DRAWS = 100
 
 
 class Way(NamedTuple):
-    """A step that a path may be in the middle of."""
+    """A sequence of steps that a path's tokens may be spelling. Several words can begin with one token."""
 
     steps: Steps
     """All of the path's steps, this one included."""
     tokens: tuple[int, ...]
     """Those that the step still needs."""
-    rival: Candidate | None = None
-    """The splice that it is reading out, if any."""
 
 
 class Path(NamedTuple):
+    """One beam of the search: the tokens so far, and each way in which the chain can go on from them."""
+
     score: float
     reading: Reading
     ways: Sequence[Way]
 
 
+class Rival(NamedTuple):
+    """A plain candidate that the model is reading, a token at a time."""
+
+    candidate: Candidate
+    reading: Reading
+    at: Position
+    tokens: Sequence[int]
+
+
 class Search:
-    """Its methods block, and leave it to the caller to read the chain between steps."""
+    """The beam search for one answer. Its methods block, and the caller reads the chain between steps."""
 
     def __init__(
         self, request: Request, primer: Primer, openers: Sequence[Record], rivals: Sequence[Candidate]
@@ -70,7 +83,7 @@ class Search:
         self.transitions.add(lines_in(openers, request.habits.vocabulary, 2 * OPENERS))
         self._paths = [(Path(0, Reading(0, 0), [Way((), ())]), reader.start)]
         self._finished: dict[Steps, tuple[float, Reading]] = {}
-        self._rivals: list[tuple[Candidate, Reading, Position, Sequence[int]]] = []
+        self._rivals: list[Rival] = []
         self._read: list[Candidate] = []
         self._stops = [reader.tokens(mark)[-1] for mark in ".!"]
         self._question, self._newline = reader.tokens("?")[-1], reader.tokens("\n")[-1]
@@ -78,12 +91,12 @@ class Search:
         for rival in rivals:  # The model reads these too, as the search goes on.
             *steps, _ = steps_of(rival.words, rival.gaps)
             tokens = [token for step in steps for token in self._tokens(*step)]
-            if len(tokens) < LONGEST:
-                self._rivals.append((rival, Reading(0, 0), self.reader.start, tokens))
+            if len(tokens) <= LONGEST:
+                self._rivals.append(Rival(rival, Reading(0, 0), reader.start, tokens))
 
     @property
     def is_open(self) -> bool:
-        return bool(self._paths or self._rivals) and self._taken < LONGEST
+        return bool(self._paths or self._rivals)
 
     def new_states(self) -> list[Words]:
         """The states that the next step goes on from, apart from those that have been read."""
@@ -91,25 +104,26 @@ class Search:
         states = dict.fromkeys([self.transitions.state(steps) for steps in whole if steps])
         return [state for state in states if state not in self._asked]
 
-    def step(self, states: Sequence[Words], records: Sequence[Record]) -> None:
+    def advance(self, states: Sequence[Words], records: Sequence[Record]) -> None:
         """Take the best paths one token further, given some messages that hold the new states."""
         self._taken += 1
         self._asked.update(states)
-        self.transitions.add_news(states, records)
+        self.transitions.add_continuations(states, records)
         moves = [move for path, at in self._paths for move in self._moves(path, at)]
         least = max([score for score, _ in self._finished.values()], default=-inf) - MARGIN
         moves.sort(key=lambda move: -move[0].score)
         moves = _varied([(move[0].ways[0].steps, move) for move in moves if move[0].score > least], WIDTH)
+        moves = moves if self._taken <= LONGEST else []
         for rival, reading, at, tokens in self._rivals:
             if not tokens:
                 self._read.append(rival._replace(reading=_read(reading, at, self._endings(rival.asks))))
-        rivals = [one for one in self._rivals if one[-1]]
+        rivals = [one for one in self._rivals if one.tokens]
         positions = self.reader.advance(
             [(at, token) for _, at, token in moves] + [(at, tokens[0]) for _, _, at, tokens in rivals]
         )
         self._paths = [(path, at) for (path, _, _), at in zip(moves, positions, strict=False)]
         self._rivals = [
-            (rival, _read(reading, at, tokens[:1]), after, tokens[1:])
+            Rival(rival, _read(reading, at, tokens[:1]), after, tokens[1:])
             for (rival, reading, at, tokens), after in zip(rivals, positions[len(moves) :], strict=True)
         ]
 
@@ -192,7 +206,7 @@ def _varied(ranked: Iterable[tuple[Steps, Item]], count: int) -> list[Item]:
 
 
 def _read(reading: Reading, at: Position, tokens: Sequence[int]) -> Reading:
-    """A reading, once any one of these tokens has come."""
+    """A reading, extended by the chance that any one of these tokens comes next."""
     likely, anyway = (float(np.logaddexp.reduce(row[list(tokens)])) for row in (at.likely, at.anyway))
     return Reading(reading.likelihood + likely, reading.lift + min(likely - anyway, MOST_LIFT), likely)
 

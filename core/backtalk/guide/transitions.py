@@ -31,6 +31,8 @@ def steps_of(words: Words, gaps: str) -> Steps:
 
 
 class Transitions:
+    """The steps that follow each state in the lines that one search has read."""
+
     def __init__(self, request: Request) -> None:
         self._request = request
         self._places: dict[Words, dict[Step, list[tuple[Line, int]]]] = defaultdict(dict)
@@ -47,8 +49,8 @@ class Transitions:
                 if step[0] != BRACKET and at not in absent:
                     self._places[self._state(line.words, at)].setdefault(step, []).append((line, at))
 
-    def add_news(self, states: Iterable[Words], records: Sequence[Record]) -> None:
-        """Take in those of some messages that go on from one of the states in a new way."""
+    def add_continuations(self, states: Iterable[Words], records: Sequence[Record]) -> None:
+        """Add those messages that continue one of the states with a word that is not known there yet."""
         for state in states:
             needle, seen = spaced(state), {word for _, word in self._places[state]}
             news = {}

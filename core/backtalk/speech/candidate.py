@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     likelihood: float
     """The log of its probability after the prompt."""
     lift: float
-    """How much higher that is than after no prompt."""
+    """How much higher that log is than it would be with no prompt."""
     ending: float = 0
     """The part of its likelihood that is for ending where it does."""
 
@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
         return cls(words, tuple(pieces), chance)
 
     @classmethod
-    def whole(cls, line: Line) -> Self:
+    def of_line(cls, line: Line) -> Self:
         return cls(line.words, (Piece(line, 0, len(line.words)),))
 
     def followed_by(self, other: "Candidate") -> "Candidate":

@@ -21,14 +21,16 @@ CHECKS = 16
 """How many candidates may fail the costly rules before a batch is given up."""
 
 
-class Taste(NamedTuple):
+class Strictness(NamedTuple):
+    """How long the search goes on, and how much chance has a say in the choice."""
+
     enough: float
     """The score at which no more candidates are asked for."""
     surprise: float
     """A candidate that scores this much less than another is e times less likely to be drawn."""
 
 
-REMARKING, ANSWERING = Taste(-0.5, 0.18), Taste(-0.55, 0.04)
+REMARKING, ANSWERING = Strictness(-0.5, 0.18), Strictness(-0.55, 0.04)
 
 
 class Choice(NamedTuple):
@@ -51,7 +53,7 @@ async def choose(request: Request, count: int = 1) -> list[Choice]:
     pool = Pool(request)
     async for candidates in proposing.propose(request):
         pool.add(candidates)
-        if chosen := await pool.draw(count, least=pool.taste.enough):
+        if chosen := await pool.draw(count, least=pool.strictness.enough):
             return chosen
     if chosen := await pool.draw(count):
         return chosen
@@ -60,10 +62,10 @@ async def choose(request: Request, count: int = 1) -> list[Choice]:
 
 
 class Pool:
-    """The candidates so far, in the order of a draw."""
+    """The candidates so far, ranked by their score plus random noise."""
 
     def __init__(self, request: Request) -> None:
-        self.request, self.taste = request, ANSWERING if request.prompt else REMARKING
+        self.request, self.strictness = request, ANSWERING if request.prompt else REMARKING
         self._ranked: list[tuple[float, float, Candidate, Features]] = []
         self._seen: set[Words] = set()
         self._refused: set[Words] = set()
@@ -75,12 +77,12 @@ class Pool:
                 self._seen.add(candidate.words)
                 features = describe(request, candidate)
                 score = sum([WEIGHTS[name] * value for name, value in features.items()])
-                drawn = score + self.taste.surprise * gumbel(request.options.rng)
+                drawn = score + self.strictness.surprise * gumbel(request.options.rng)
                 self._ranked.append((drawn, score, candidate, features))
         self._ranked.sort(key=lambda one: -one[0])
 
     async def draw(self, count: int, least: float = -inf) -> list[Choice]:
-        """Candidates that pass every rule, and score at least so much."""
+        """The best candidates that pass every rule and score at least `least`."""
         request, options, limit = self.request, self.request.options, len(self._refused) + CHECKS * count
         chosen: list[Choice] = []
         for _, score, candidate, features in self._ranked:
@@ -110,5 +112,5 @@ class Pool:
 
 
 def gumbel(rng: Random) -> float:
-    """Noise with which to sort by score is to draw in proportion to its exponential."""
+    """Gumbel noise. Sorting by score plus this draws each item in proportion to exp(score)."""
     return -log(rng.expovariate(1) or 1)

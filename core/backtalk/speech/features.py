@@ -15,14 +15,14 @@ Features = dict[str, float]
 FILLER = 2
 """The most words in a reply such as "ok" or "oh nice"."""
 SUBJECT = 1
-"""A word that tells this much is about something."""
+"""A word whose `telling` is at least this names a subject."""
 
 
 def describe(request: Request, candidate: Candidate) -> Features:
-    """A feature that does not apply is left out, and counts as 0."""
+    """A candidate's features, by name. One that does not apply is left out, and counts as 0."""
     vocabulary, words = request.habits.vocabulary, candidate.words
     runs, last, line = memory.runs(words), words[-1], candidate.pieces[-1].line
-    rare = log1p(len(set(map(hash, words)) - vocabulary.shares.keys()))
+    rare = log1p(len(set(map(hash, words)) - vocabulary.frequencies.keys()))
     features: Features = {
         "filler": len(words) <= FILLER,
         "ends on a common word": len(words) > FILLER and hash(last) in vocabulary.letters,
@@ -85,7 +85,7 @@ def _relevance(request: Request, candidate: Candidate) -> Features:
 
 
 def _is_inside(head: Piece, tail: Piece) -> bool:
-    """Whether two pieces meet at a state that is not the start of a clause in both, and share no more."""
+    """Whether a seam lies inside a clause of either line, and the lines share only the state."""
     before = [
         (line.words[at - 3], line.gaps[at - 3]) if at > 2 else (b"", STOP)
         for line, at in ((head.line, head.end), (tail.line, tail.start))

@@ -14,11 +14,11 @@ from backtalk.text.tokens import is_unspaced
 ENDS_IN_A_WORD = re.compile(r"(?<![:;=<\w])\w+$")
 """And not in a face such as :D."""
 REST, PHRASE = 40, 3
-"""A phrase of up to 3 words rests for 40 replies. A sentence rests longer, the more there is to say."""
-NOBODYS_OWN, NOBODYS_OWN_WHEN_GUIDED = 2, 6
-"""An answer of this many words belongs to nobody."""
+"""A reply is not repeated within REST replies. One of over PHRASE words waits longer in a large chain."""
+TOO_SHORT_TO_COPY, TOO_SHORT_WHEN_GUIDED = 2, 6
+"""An answer of up to this many words is too short to count as a copy of someone's message."""
 SHARED_BY = 3
-"""Nor does one that this many people have each written."""
+"""An answer that this many people have each written does not count as a copy."""
 
 
 def is_eligible(request: Request, candidate: Candidate) -> bool:
@@ -28,12 +28,16 @@ def is_eligible(request: Request, candidate: Candidate) -> bool:
 
 
 def is_blocked(options: Options, candidate: Candidate) -> bool:
+    """Whether it holds a blocked word, or is far too long. This is checked before it is spelled out."""
     plain = b" ".join(candidate.words).decode()
     return len(plain) > 2 * _most_characters(options) or options.blocked.found_in(plain)
 
 
 def flaws(request: Request, candidate: Candidate) -> tuple[bool, bool, bool]:
-    """Whether it names someone absent, echoes the prompt, or was said lately. Only the last resort may."""
+    """Whether it names someone it may not, echoes the prompt, or was said lately.
+
+    A candidate with a flaw is said only if there is no other.
+    """
     words, prompt = candidate.words, request.prompt
     rest = REST if len(words) <= PHRASE else max(REST, request.habits.size // 3)
     return (
@@ -44,9 +48,9 @@ def flaws(request: Request, candidate: Candidate) -> tuple[bool, bool, bool]:
 
 
 async def is_copy(request: Request, candidate: Candidate) -> bool:
-    """Whether it is much the same as one person's message. Only the last resort may be."""
-    nobodys_own = NOBODYS_OWN_WHEN_GUIDED if candidate.reading else NOBODYS_OWN
-    if request.prompt and len(candidate.words) <= nobodys_own:
+    """Whether it is a near-copy of one person's message, which is said only if there is nothing else."""
+    too_short = TOO_SHORT_WHEN_GUIDED if candidate.reading else TOO_SHORT_TO_COPY
+    if request.prompt and len(candidate.words) <= too_short:
         return False
     authors = len(await request.material.authors_of(candidate.words))
     return authors > 0 and not (request.prompt and authors >= SHARED_BY)

@@ -18,6 +18,9 @@ from backtalk.speech.vocabulary import Vocabulary, Words, edges
 
 SAMPLE_MESSAGES, SAMPLE_BYTES = 1_000, 60_000
 COMMON, WEIGHED, INFLECTED = 10, 300, 1_500
+"""The least count of a common word; how many of the commonest words have their `telling` looked up; and how
+many words are searched for endings.
+"""
 RARE = 2.0
 """The `telling` of a word that is seen too seldom to judge."""
 DRIFT = 0.05
@@ -28,7 +31,7 @@ KEPT_SECONDS, KEPT_WORDS = 600, 400_000
 
 @dataclass
 class Habits:
-    """Like the vocabulary, it holds words as hashes only."""
+    """A channel's word statistics. Words are held as hashes, so that no erased text stays here."""
 
     vocabulary: Vocabulary
     size: int
@@ -78,7 +81,7 @@ class Habits:
     def telling(self, word: bytes) -> float:
         """About how much a word says about a message's subject, up to `RARE`."""
         key = hash(word)
-        return self.tellings.get(key, 1 if key in self.vocabulary.shares else RARE)
+        return self.tellings.get(key, 1 if key in self.vocabulary.frequencies else RARE)
 
     def without_pleasantries(self, words: Words) -> list[bytes]:
         return [word for word in words if hash(word) not in self.social]
@@ -87,7 +90,9 @@ class Habits:
 KEPT: TTLCache[str, Habits] = TTLCache(
     KEPT_WORDS,
     KEPT_SECONDS,
-    getsizeof=lambda habits: 10 + len(habits.vocabulary.shares) + len(habits.vocabulary.names.digests) // 3,
+    getsizeof=lambda habits: (
+        10 + len(habits.vocabulary.frequencies) + len(habits.vocabulary.names.digests) // 3
+    ),
 )
 
 
@@ -100,6 +105,7 @@ async def _telling(chain: Chain, counts: Counter[bytes]) -> dict[int, float]:
 def _note_places(
     vocabulary: Vocabulary, lines: Sequence[Line], counts: Counter[bytes], first: Counter[bytes]
 ) -> None:
+    """Fill in which common words tend to begin a clause, and which seldom begin or end a sentence."""
     last = Counter(line.words[-1] for line in lines)
     common = [(word, count) for word, count in counts.items() if count >= COMMON]
     vocabulary.subjects = {
@@ -110,6 +116,7 @@ def _note_places(
 
 
 def _asking(sentences: Sequence[Line]) -> set[int]:
+    """The `edges` that mostly belong to questions."""
     seen = Counter(edge for line in sentences for edge in edges(line.words))
     asked = Counter(edge for line in sentences if line.asks for edge in edges(line.words))
     return {edge for edge, count in asked.items() if count > 1 and count >= 0.45 * seen[edge]}

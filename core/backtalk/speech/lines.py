@@ -41,10 +41,10 @@ class Line(NamedTuple):
     words: Words
     gaps: str
     shape: str
-    """Each word's letter in the vocabulary."""
+    """One character for each word: its own if the word carries the grammar, or else `BLANK`."""
     asks: bool
     addressed: bytes
-    """The name that was left out, if any."""
+    """The name of whom it was addressed to, which was cut from its words."""
     names: dict[int, bytes]
     """The words that name someone, by their place in the record. One that follows an @ keeps it."""
 
@@ -87,6 +87,7 @@ def lines_in(records: Iterable[Record], vocabulary: Vocabulary, most: int = MOST
 
 
 def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
+    """A message's sentences."""
     words = tuple(record.words.split(b" ")[:-1])
     gaps = _gaps(record, words)
     names = _names(record, words, vocabulary)
@@ -106,6 +107,7 @@ def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
 
 
 def _gaps(record: Record, words: Words) -> str:
+    """The kind of gap after each word. A full stop after what may be an abbreviation counts as a pause."""
     gaps = "".join(map(_kind, record.gap_list())) if record.gaps else PLAIN * len(words)
     at = -1
     while (at := gaps.find(STOP, at + 1, -1)) >= 0:
@@ -130,17 +132,20 @@ def _names(record: Record, words: Words, vocabulary: Vocabulary) -> dict[int, by
 def _without_address(
     words: Words, gaps: str, names: dict[int, bytes], start: int, end: int, vocabulary: Vocabulary
 ) -> tuple[int, int]:
-    """What is left of `ann: text`, `ann text`, `text, ann` or `thanks ann`, but not of `ann is right`."""
+    """The span of a line without the name that it addresses.
+
+    A name is cut from `ann: text`, `ann text`, `text, ann` and `thanks ann`, but not from `ann is right`.
+    """
     first, last = start, end
     while first < end and (first in names or (first > start and words[first] in b",:-")):
         first += 1
     if first == start < end - 1 and gaps[start] != PLAIN:
-        is_stranger = words[start].isascii() and hash(words[start]) not in vocabulary.shares
+        is_stranger = words[start].isascii() and hash(words[start]) not in vocabulary.frequencies
         first += gaps[start] == COLON or (gaps[start] == PAUSE and is_stranger)
     elif start < first < end and first - 1 in names and gaps[first - 1] == PLAIN:
         is_mention = names[start].startswith(b"@")
         following = hash(words[first])
-        if following in vocabulary.continuing or not (is_mention or following in vocabulary.shares):
+        if following in vocabulary.continuing or not (is_mention or following in vocabulary.frequencies):
             first = start
     while last > first and last - 1 in names:
         last -= 1

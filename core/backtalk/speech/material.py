@@ -19,7 +19,7 @@ SHORT_HALF = 36
 LONGEST_PARTNER = 400
 
 MOST_DRAWS = 40
-"""For one need."""
+"""The most messages that are drawn for one `Need`."""
 PHRASE_SAMPLE = 100
 
 
@@ -37,6 +37,8 @@ class Need(NamedTuple):
 
 @dataclass
 class Everyone:
+    """The whole chain, read from the store as it is needed."""
+
     chain: Chain
     rng: Random
 
@@ -72,6 +74,8 @@ class Everyone:
 
 @dataclass
 class OneAuthor:
+    """One person's latest messages, held in memory. Its methods are those of `Everyone`."""
+
     theirs: Excerpt
     rng: Random
 

@@ -26,7 +26,7 @@ class Prompt:
     words: Words
     """Without the name of anyone whom it addresses."""
     gist: Words
-    """The start of what a response would take up: its last question, or else its first sentence."""
+    """The words that similar messages are sought by: the start of its last question, or else its start."""
     asks: bool
     nameable: frozenset[bytes]
     """The words of the names that an answer may hold."""
@@ -61,7 +61,7 @@ class Prompt:
 
     @property
     def independence(self) -> float:
-        """How many times as telling the words around it must be, to set the topic."""
+        """By what factor a word of the earlier lines must outweigh its own words to become the topic."""
         return len(self.words) ** 2 / 30 if self.asks and len(self.words) < 4 else 2
 
     def is_echoed_by(self, words: Words, asks: bool) -> bool:

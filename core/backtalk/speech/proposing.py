@@ -11,7 +11,7 @@ from backtalk.speech.copying import copy_length
 from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.request import Request
 from backtalk.speech.responses import Responses
-from backtalk.speech.topic import shares
+from backtalk.speech.topic import normalised
 from backtalk.speech.vocabulary import YES_AND_NO, Vocabulary, Words
 
 
@@ -27,20 +27,25 @@ class Effort(NamedTuple):
 QUICK, SEEDED, THOROUGH = Effort(3, 6, 18), Effort(24, 12, 120), Effort(24, 24, 220)
 SEEDS_TRIED = 3
 RESPONSES, PHRASES, SPLICES = 8, 4, 50
+"""How many responses serve as leads, and how many short phrases and splices are proposed."""
 SHORT, FIRSTS, SECONDS = 10, 3, 7
+"""A reply of two sentences takes them from FIRSTS and SECONDS candidates of up to SHORT words."""
 WALKS = 20
 MINOR = 0.3
 """A word of the topic is not sought if it has less than this share of the heaviest one's weight."""
 
 
 class Worths(dict[bytes, float]):
-    """What each word brings to a reply, roughly: the topic's words most, and other subjects least."""
+    """A cheap estimate of what each word adds to a reply, which decides what is worth splicing.
+
+    A word of the topic gains. Any other costs a little, and more if it brings in another subject.
+    """
 
     def __init__(self, request: Request) -> None:
         self.habits, self.has_aim = request.habits, bool(request.topic or request.prompt)
         self.salt = request.options.rng.getrandbits(32)
         self.update({word: min(support, 1) / 2 for word, support in request.responses.words.items()})
-        topic = shares(request.topic)
+        topic = normalised(request.topic)
         least = MINOR * max(topic.values(), default=0)
         self.update({word: 3 * share**0.5 for word, share in topic.items() if share > least})
         self.wanted = set(self)
@@ -66,7 +71,7 @@ async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
         spliced = [one for one in spliced if not worth.wanted.isdisjoint(one.words)]
         phrases = _what_people_said_next(request.responses, request.habits.vocabulary)
         phrases += await _yes_and_no(request) if request.responses.is_yes_or_no else []
-        pairs = _pairs(phrases, [*spliced, *map(Candidate.whole, leads)], worth)
+        pairs = _pairs(phrases, [*spliced, *map(Candidate.of_line, leads)], worth)
         yield [*worth.best(spliced, SPLICES), *phrases, *pairs]
     for effort in [SEEDED] * 2 if request.phrase else [QUICK] * 5:
         yield await _splices(request, await _leads(request, effort), effort, order, worth)
@@ -74,10 +79,10 @@ async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
 
 
 async def last_resort(request: Request) -> list[Candidate]:
-    """For a channel that is too young for splices: seams of one word, plain walks, and what people wrote."""
+    """Candidates for a channel too young for splices: one-word seams, plain walks and whole lines."""
     leads = [*request.related, *await _leads(request, THOROUGH)]
     spliced = await _splices(request, leads, THOROUGH, 1, Worths(request))
-    return [*spliced, *await _walks(request), *map(Candidate.whole, leads)]
+    return [*spliced, *await _walks(request), *map(Candidate.of_line, leads)]
 
 
 async def _leads(request: Request, effort: Effort) -> list[Line]:
@@ -111,20 +116,20 @@ def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list
         return responses.openings.get(phrase, 0) * (1 + 2 * (hash(phrase[0]) in vocabulary.interjections))
 
     best = nlargest(PHRASES, filter(None, lines), promise)
-    return [Candidate.whole(lines[phrase].cropped(0, len(phrase))) for phrase in best]
+    return [Candidate.of_line(lines[phrase].cropped(0, len(phrase))) for phrase in best]
 
 
 async def _yes_and_no(request: Request) -> list[Candidate]:
-    """The channel's usual ways of saying those."""
+    """One-word candidates for the channel's usual ways to say yes and no."""
     vocabulary, options = request.habits.vocabulary, request.options
-    usual = [(word,) for word in nlargest(PHRASES, sorted(YES_AND_NO), key=vocabulary.share)]
+    usual = [(word,) for word in nlargest(PHRASES, sorted(YES_AND_NO), key=vocabulary.frequency)]
     drawn = await options.chain.draw(usual, pages=0, each=3, draws=3 * PHRASES, rng=options.rng)
     lines = {line.words[0]: line for some in drawn for line in lines_in(some, vocabulary)}
-    return [Candidate.whole(line.cropped(0, 1)) for word, line in lines.items() if word in YES_AND_NO]
+    return [Candidate.of_line(line.cropped(0, 1)) for word, line in lines.items() if word in YES_AND_NO]
 
 
 def _pairs(phrases: Sequence[Candidate], sentences: Iterable[Candidate], worth: Worths) -> list[Candidate]:
-    """A phrase or a short sentence, and then a sentence from another message, unless that is most of it."""
+    """Replies of two sentences from different messages, of which neither is long enough to be a copy."""
     short = worth.best({one.words: one for one in sentences if 1 < len(one.words) <= SHORT}.values(), SECONDS)
     return [
         first.followed_by(second)

@@ -1,4 +1,4 @@
-"""What a reply is asked to be, and all that is known before one is looked for."""
+"""The input to the pipeline: a channel's options, the prompt or seed, and what was read about it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from backtalk.text.wordlist import WordList
 
 CONTEXT_LINES = 4
 UNKNOWN = 1.5
-"""How much an unknown word is taken to tell."""
+"""The weight in a topic of a word that the channel has never used."""
 
 
 @dataclass
@@ -36,7 +36,9 @@ class Options:
     links: bool = False
 
 
-class Question(NamedTuple):
+class Cue(NamedTuple):
+    """A message that the bot is to answer, whether or not it asks anything."""
+
     text: str
     context: Sequence[str] = ()
     """The lines before it, oldest first."""
@@ -57,17 +59,18 @@ class Request:
     # An answer has these too.
     prompt: Prompt | None = None
     earlier: str = ""
-    """The text of the line before it, if it may need that to make sense."""
+    """The line before the prompt, if the prompt may need it to make sense. The guide reads it."""
     related: Sequence[Line] = ()
     """Lines on the topic."""
     responses: Responses = field(default_factory=Responses)
 
     @classmethod
-    async def to_answer(cls, options: Options, question: Question) -> Self:
+    async def to_answer(cls, options: Options, cue: Cue) -> Self:
+        """Read a prompt, and look up its topic and what people said after similar messages."""
         chain, habits = options.chain, await Habits.of(options.chain)
-        prompt = Prompt.of(question.text, habits, question.asker)
+        prompt = Prompt.of(cue.text, habits, cue.asker)
         # The message that it replies to counts as much as several lines.
-        lines = [*question.context[-CONTEXT_LINES:], *[question.replied_to] * CONTEXT_LINES]
+        lines = [*cue.context[-CONTEXT_LINES:], *[cue.replied_to] * CONTEXT_LINES]
         read = {line: Prompt.of(line, habits) for line in set(lines) if line and prompt.is_short}
         around = [read[line] for line in lines if line in read]
         topic = await Topic.of_prompt(chain, prompt, around, habits)
@@ -77,7 +80,7 @@ class Request:
             habits,
             topic.weights,
             prompt=prompt,
-            earlier=around[-1].text if around and (question.replied_to or not topic.words) else "",
+            earlier=around[-1].text if around and (cue.replied_to or not topic.words) else "",
             related=await topic.lines(chain, habits),
             responses=await Responses.to(chain, prompt, habits.vocabulary),
         )
@@ -91,12 +94,13 @@ class Request:
 
     @cached_property
     def shares(self) -> dict[bytes, float]:
-        """Each word's share of the topic. Unknown words of the prompt take shares that nothing meets."""
-        familiar = self.habits.vocabulary.shares
+        """Each word's share of the topic. They add up to less than 1 if the prompt has unknown words."""
+        familiar = self.habits.vocabulary.frequencies
         words = set(self.prompt.words if self.prompt else ()) - self.topic.keys()
         total = sum(self.topic.values()) + UNKNOWN * sum([hash(word) not in familiar for word in words])
         return {word: weight / total for word, weight in self.topic.items()}
 
     @cached_property
     def said_lately(self) -> set[int]:
+        """The hashes of the three-word runs in the bot's latest replies."""
         return self.options.said.runs()

@@ -11,7 +11,7 @@ from backtalk.chain.chain import Chain
 from backtalk.chain.record import Record, spaced
 from backtalk.speech.lines import Line, lines_of
 from backtalk.speech.prompt import Prompt
-from backtalk.speech.topic import Topic, shares
+from backtalk.speech.topic import Topic, normalised
 from backtalk.speech.vocabulary import AUXILIARIES, YES_AND_NO, Vocabulary, Words
 
 PRECEDENTS, PRECEDENTS_WHEN_LONG, RESPONSES = 64, 20, 40
@@ -21,11 +21,16 @@ LONGEST_READ = 160
 """Bytes of words. Longer messages are neither precedents nor responses."""
 OPENING_WORDS = 3
 SAME_OPENING, FAIR_WEIGHT, LONE_VOICE = 0.15, 0.1, 0.25
+"""What a precedent gains by opening as the question does; the least weight that counts as a full vote; and
+how much the strongest voter counts, since one person may be chance.
+"""
 YES_OR_NO = 0.12
 """The share of responses that open with a yes or a no, past which a question takes one."""
 
 
 class Responses(NamedTuple):
+    """What people said after the precedents, and how often each word and opening came up."""
+
     lines: Sequence[Line] = ()
     """The first sentence of each, best first."""
     words: Mapping[bytes, float] = {}
@@ -50,7 +55,7 @@ class Responses(NamedTuple):
                 voters[words].setdefault(line.record.author, weights[line.record])
             for words, theirs in voters.items():
                 tally = sum(theirs.values()) - (1 - LONE_VOICE) * max(theirs.values())
-                yield words, tally / (1 + total * min(map(vocabulary.share, words)))
+                yield words, tally / (1 + total * min(map(vocabulary.frequency, words)))
 
         words = support(((word,), line) for line in lines for word in line.words[: 2 * OPENING_WORDS])
         answered = sum([weights[line.record] for line in lines if line.words[0] in YES_AND_NO])
@@ -64,9 +69,9 @@ class Responses(NamedTuple):
 
 
 async def _precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> list[tuple[float, int, Line]]:
-    """How like the prompt each is, its number, and its line. An opening counts for more than a subject."""
+    """The lines that are most like a prompt, each with its likeness and its message's number."""
     words = prompt.gist
-    weights = shares({word: min(-log(vocabulary.share(word)), 6) ** 1.5 for word in words})
+    weights = normalised({word: min(-log(vocabulary.frequency(word)), 6) ** 1.5 for word in words})
     topic = await Topic.of(chain, words)
     topic.weights = {word: weights[word] for word in topic.weights}
     # Its first words tell what kind of answer a question takes: "how are you?" is not like "are you?".
@@ -91,7 +96,7 @@ async def _precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> l
 async def _responses(
     chain: Chain, precedents: Sequence[tuple[float, int, Line]], vocabulary: Vocabulary
 ) -> list[tuple[float, Line]]:
-    """Each other person's next message, weighted by the chance that it responds to something alike."""
+    """The first line of what each other person said after a precedent, weighted by how likely it replies."""
     near = dict(await chain.skim(sorted({at + step for _, at, _ in precedents for step in (-1, 1)} - {-1})))
     # History is learned newest first, so the next message in time may have the lower number.
     steps = [

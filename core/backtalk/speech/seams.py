@@ -21,7 +21,7 @@ from backtalk.text.tokens import UNSPACED
 EDGE = "|"
 BLANKS = re.compile(f"{BLANK}{BLANK}+")
 SURE = 3.5
-"""The log odds of a seam between whole clauses."""
+"""The log odds that a seam between whole clauses is sound. No seam gets more."""
 
 FIRMNESS = ((r"\p{Han}", 1 / 2), (r"\p{Hiragana}", 0.34), (r"\p{Katakana}", 1), (f"[{UNSPACED}]", 0.21))
 """In scripts without spaces, about how much of a word each character is. The first match counts."""
@@ -61,7 +61,7 @@ def shared_words(head: Place, tail: Place) -> Words:
 
 
 def soundness(head: Place, tail: Place, vocabulary: Vocabulary) -> float:
-    """The chance that a splice is whole. It is 0 where the seam may well be in the middle of a word."""
+    """The chance that a splice is grammatical. It is 0 where the seam may be inside a word."""
     common = shared_words(head, tail)
     if sum(map(_firmness, common)) < 1:
         return 0
@@ -97,6 +97,7 @@ def _script_firmness(letter: str) -> float:
 
 
 def _agreement(one: str, other: str) -> float:
+    """For how many letters two frames agree, from the seam outwards. A blank counts half."""
     if one[0] != other[0]:  # As most are.
         return 0
     agreed = one[: sum(takewhile(bool, map(eq, one, other)))]

@@ -15,6 +15,8 @@ class Source(NamedTuple):
 
 
 class Sentence(str):
+    """A reply's text, which also knows its `sources`."""
+
     _sources: Iterable[Source]
 
     def __new__(cls, text: str, sources: Iterable[Source] = ()) -> Self:
@@ -28,7 +30,7 @@ class Sentence(str):
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:
-        """In order of use."""
+        """The parts of messages that it was made from, in order of use."""
         return tuple(self._sources)
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, tuple[Source, ...]]]:

@@ -14,9 +14,9 @@ from backtalk.speech.choosing import Choice, Pool, choose
 from backtalk.speech.habits import Habits
 from backtalk.speech.material import Everyone, Material, OneAuthor
 from backtalk.speech.posting import postable
-from backtalk.speech.request import Options, Question, Request
+from backtalk.speech.request import Cue, Options, Request
 from backtalk.speech.sentence import Sentence
-from backtalk.speech.topic import Topic, shares
+from backtalk.speech.topic import Topic, normalised
 from backtalk.speech.vocabulary import Words
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 from backtalk.text.counting import counted
@@ -34,7 +34,7 @@ FORMS_TRIED = 5
 class SlowProposer(Protocol):
     """The guide, as a speaker sees it."""
 
-    async def propose(self, request: Request) -> list[Candidate]: ...
+    async def propose(self, request: Request) -> list[Candidate] | None: ...
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Speaker(Options):
     by_author: Callable[[Chain, str], Awaitable[Excerpt]] = contents.by_author
     guide: SlowProposer | None = None
     refreshed: "Callable[[], Awaitable[Speaker]] | None" = None
-    """Gives the speaker under its channel's rules as they are by then."""
+    """Returns this speaker with the channel's current rules, which may change while the guide works."""
 
     async def say(self, seed: str = "", author: str | None = None) -> Sentence:
         """A good sentence that holds the seed, from everyone's messages or from one author's.
@@ -66,33 +66,32 @@ class Speaker(Options):
         before it, oldest first. The asker is the only person whom the answer may name. If it is `unasked`,
         a guide that finds nothing good raises `NothingToSayError`.
         """
-        [choice] = await self.answers(Question(prompt, context, replied_to, asker))
+        [choice] = await self.answers(Cue(prompt, context, replied_to, asker))
         if unasked and choice.candidate.reading and choice.score < WORTH_BUTTING_IN:
             raise NothingToSayError("I have nothing good to add.")
         return choice.sentence
 
     async def remarks(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Choice]:
-        """What `say` says, and then its nearest rivals."""
+        """Up to `count` choices for `say`, with their features. The first is the one that is said."""
         material = await self._material(author)
-        phrase, topic = await self._sought(seed, material)
+        phrase, topic = await self._phrase_and_topic(seed, material)
         request = Request(self, material, await Habits.of(self.chain), topic, phrase)
-        return await self._noted(await choose(request, count))
+        return await self._remembered(await choose(request, count))
 
-    async def answers(self, question: Question, count: int = 1) -> list[Choice]:
-        """What `answer` says, and then its nearest rivals."""
-        request = await Request.to_answer(self, question)
-        if not self.guide:
-            return await self._noted(await choose(request, count))
-        guided = await self.guide.propose(request)
+    async def answers(self, cue: Cue, count: int = 1) -> list[Choice]:
+        """Up to `count` choices for `answer`, with their features. The first is the one that is said."""
+        request = await Request.to_answer(self, cue)
+        if not self.guide or (guided := await self.guide.propose(request)) is None:
+            return await self._remembered(await choose(request, count))
         # That takes a while, in which a message may have been erased or a word blocked.
         now = await self.refreshed() if self.refreshed else self
         plain = replace(self, chain=now.chain, blocked=now.blocked, links=now.links, guide=None)
         pool = Pool(replace(request, options=plain))
         pool.add(await filtering.still_held(plain.chain, guided))
         return (
-            await self._noted(chosen)
+            await self._remembered(chosen)
             if (chosen := await pool.draw(count))
-            else await plain.answers(question, count)
+            else await plain.answers(cue, count)
         )
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
@@ -118,7 +117,7 @@ class Speaker(Options):
                 raise await self._silence()
         return sentences[:count]
 
-    async def _noted(self, chosen: list[Choice]) -> list[Choice]:
+    async def _remembered(self, chosen: list[Choice]) -> list[Choice]:
         """Remember the first of some choices as said, or raise the reason why there is none."""
         if not chosen:
             raise await self._silence(self.length)
@@ -134,6 +133,7 @@ class Speaker(Options):
         return OneAuthor(theirs, self.rng)
 
     def _phrase(self, seed: str) -> Words:
+        """The seed's folded words. A seed that is blocked or too long is refused."""
         if not seed:
             return ()
         if len(seed) > LONGEST_MESSAGE:
@@ -147,11 +147,11 @@ class Speaker(Options):
             )
         return phrase
 
-    async def _sought(self, seed: str, material: Material) -> tuple[Words, dict[bytes, float]]:
+    async def _phrase_and_topic(self, seed: str, material: Material) -> tuple[Words, dict[bytes, float]]:
         """The phrase that a sentence must hold, if any, and the words that it should."""
         phrase = self._phrase(seed)
         if not phrase or await material.sample(phrase, FORMS_TRIED):
-            return phrase, shares(dict.fromkeys(phrase, 1))
+            return phrase, normalised(dict.fromkeys(phrase, 1))
         known = await usage.of_words(self.chain, phrase, pages=0)
         words = [word for word in known if await material.sample((word,), 1)]
         if unknown := [word for word in phrase if word not in words]:
@@ -162,10 +162,11 @@ class Speaker(Options):
             raise await self._unknown(phrase, material)
         weights = (await Topic.of(self.chain, words)).weights
         # What a seed is about tends to come last, as in "something about cats".
-        weights = shares({word: weights.get(word, 1) * place**2 for place, word in enumerate(words, 1)})
+        weights = normalised({word: weights.get(word, 1) * place**2 for place, word in enumerate(words, 1)})
         return tuple(weights)[:1], weights
 
     async def _unknown(self, phrase: Words, material: Material) -> NothingToSayError:
+        """The error for a seed that nobody has written."""
         if not await self.chain.size():
             return await self._silence()
         text = b" ".join(phrase).decode()
@@ -177,6 +178,7 @@ class Speaker(Options):
         return NothingToSayError(f"I don't know the {kind} {named} {where}.")
 
     async def _silence(self, length: int = 0) -> NothingToSayError:
+        """The error for when no sentence was found."""
         if not await self.chain.size():
             return NothingToSayError("I have not learned anything here yet: I need a few messages first.")
         short = f" of up to {counted(length, 'word')}" if length else ""

@@ -1,4 +1,4 @@
-"""Walks that change message just once: the start of one line, and the end of another that shares a state."""
+"""Making splices: the start of one line joined to the end of another, at a state that both hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise, product
@@ -28,7 +28,7 @@ def states(words: Words, order: int) -> Iterator[Words]:
 
 
 def needs(leads: Iterable[Line], order: int, worth: Worth) -> list[Need]:
-    """What the halves of some lines lack, for the most promising halves first."""
+    """The halves that would complete the starts and ends of some lines, the most promising first."""
     promise: dict[tuple[Words, bool], float] = {}
     for line in leads:
         words = line.words
@@ -67,6 +67,7 @@ def _ease(line: Line, at: int, order: int) -> float:
 
 
 def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[tuple[Line, int]]]:
+    """Where each wanted state occurs in some lines."""
     spots: dict[Words, list[tuple[Line, int]]] = {state: [] for state in wanted}
     for line in lines if wanted else ():
         for at, state in enumerate(states(line.words, len(wanted[0]))):
@@ -76,6 +77,7 @@ def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[t
 
 
 def _halves(spots: Sequence[tuple[Line, int]], order: int, worth: Worth) -> tuple[list[Place], list[Place]]:
+    """The best starts that lead to a state, and the best ends that go on from it."""
     starts, ends = {}, {}
     for line, at in spots[:MOST_PLACES]:
         ease = _ease(line, at, order)

@@ -16,13 +16,16 @@ from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.material import READ_BYTES
 from backtalk.speech.prompt import Prompt
 
-LOOKED_UP, TELLING = 24, 6
+LOOKED_UP, SEARCHED = 24, 6
 """How many of a prompt's longest words are weighed, and how many of the heaviest are searched for."""
 PAGES = 3
 """How much of a common word's or pair's bag is read."""
 RELATED, LEADS = 110, 28
 """How many messages on a topic are read, and how many of those are taken apart."""
 PAIR_SHARE, STRESS, FAINT = 0.4, 1.35, 0.3
+"""A pair's weight as a share of its words' weights; the factor for a word that is likely the subject; and the
+least weight of a topic that is taken from earlier lines.
+"""
 
 
 @dataclass
@@ -43,10 +46,10 @@ class Topic:
 
     @classmethod
     async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
-        """The prompt's own topic, unless that is thin beside the words that recur around it."""
+        """The topic of a prompt or, if it has little of its own, of the words that recur before it."""
         vocabulary, words = habits.vocabulary, habits.without_pleasantries(prompt.words)
         known = await forms.known_forms(
-            chain, [one for one in words if hash(one) not in vocabulary.shares], habits.endings
+            chain, [one for one in words if hash(one) not in vocabulary.frequencies], habits.endings
         )
         own = await cls.of(chain, [known.get(word, word) for word in words])
         # A subject tends to come last, and after a word such as "the".
@@ -66,7 +69,7 @@ class Topic:
 
     async def lines(self, chain: Chain, habits: Habits) -> list[Line]:
         """The sentences and clauses that are most on the topic, short ones above all."""
-        weights, vocabulary = shares(self.weights), habits.vocabulary
+        weights, vocabulary = normalised(self.weights), habits.vocabulary
 
         def coverage(words: Iterable[bytes]) -> float:
             return sum([weights[word] for word in weights.keys() & words])
@@ -81,8 +84,10 @@ class Topic:
         weights = self.weights
         known_pairs = [pair for pair in pairwise(self.words) if weights.keys() >= set(pair)]
         pairs = {pair: PAIR_SHARE * (weights[pair[0]] + weights[pair[1]]) for pair in known_pairs}
-        telling = nlargest(TELLING, pairs, key=pairs.__getitem__)
-        terms = [(weights[one], self.numbers[one]) for one in nlargest(TELLING, weights, weights.__getitem__)]
+        telling = nlargest(SEARCHED, pairs, key=pairs.__getitem__)
+        terms = [
+            (weights[one], self.numbers[one]) for one in nlargest(SEARCHED, weights, weights.__getitem__)
+        ]
         terms += zip(map(pairs.__getitem__, telling), await chain.places(telling, PAGES), strict=True)
         relevance: dict[int, float] = defaultdict(float)
         for weight, numbers in terms:
@@ -91,7 +96,7 @@ class Topic:
         return await chain.skim(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
 
 
-def shares(weights: Mapping[bytes, float]) -> dict[bytes, float]:
+def normalised(weights: Mapping[bytes, float]) -> dict[bytes, float]:
     """Weights that add up to 1, heaviest first."""
     total = sum(weights.values())
     return {word: weights[word] / total for word in sorted(weights, key=weights.__getitem__, reverse=True)}

@@ -22,6 +22,7 @@ CONNECTIVES = frozenset(
     """and but or so because cause und aber oder denn et mais ou donc pero y mas porque ma maar men ale
     и а но или""".encode().split()
 )
+"""Words that join two clauses."""
 LEANING = CONNECTIVES.union(
     """if when which than for to as at in on of with from dass weil wenn als für mit von zu que se quando para
     de com если что чтобы когда который для на в с""".encode().split()
@@ -39,7 +40,7 @@ YES_AND_NO = frozenset(
 class Vocabulary:
     letters: dict[int, str]
     """A letter of its own for each word that carries the grammar."""
-    shares: dict[int, float]
+    frequencies: dict[int, float]
     """How often each familiar word occurs, per message."""
     names: Names
     is_unspaced: bool
@@ -67,8 +68,8 @@ class Vocabulary:
             is_unspaced(b"".join([word for word, _ in ranked[:UNSPACED_SAMPLE]]).decode()),
         )
 
-    def share(self, word: bytes) -> float:
-        return min(self.shares.get(hash(word), 0.001), 0.9)
+    def frequency(self, word: bytes) -> float:
+        return min(self.frequencies.get(hash(word), 0.001), 0.9)
 
     def shape(self, words: Words) -> str:
         return "".join(map(self.letters.get, map(hash, words), repeat(BLANK)))
@@ -79,4 +80,5 @@ class Vocabulary:
 
 
 def edges(words: Words) -> tuple[int, ...]:
+    """The hashes of a sentence's first word, first two words and last two words."""
     return hash(words[:1]), hash(words[:2]), hash((None, *words[-2:]))

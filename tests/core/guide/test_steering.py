@@ -12,7 +12,7 @@ from backtalk.guide import search
 from backtalk.guide.guide import DEFAULT_MODEL, Guide
 from backtalk.guide.model import Model, Tree
 from backtalk.speech import speaker as speaking
-from backtalk.speech.request import Question
+from backtalk.speech.request import Cue
 from backtalk_bots.cli.chat import sample_chat
 from tests.chatting import mod, teach
 from tests.core.guide.models import SMALL_MODEL, small_model  # noqa: F401
@@ -78,7 +78,7 @@ def paused(monkeypatch):
 
 
 async def guided(room, prompt, count=30):
-    choices = await room.speaker.answers(Question(prompt), count)
+    choices = await room.speaker.answers(Cue(prompt), count)
     assert all(choice.candidate.reading for choice in choices)
     return choices
 
@@ -127,7 +127,7 @@ async def test_the_filters_hold_and_it_repeats_nothing_after_anyone(room):
 
 @pytest.mark.parametrize("removal", ["erase", "block", "wipe"])
 async def test_what_goes_in_the_middle_of_a_search_is_not_said(room, store, paused, removal):
-    answering = asyncio.create_task(room.speaker.answers(Question(TIRED), 30))
+    answering = asyncio.create_task(room.speaker.answers(Cue(TIRED), 30))
     await until(lambda: paused.waiting)
     if removal == "block":
         await room.block("bed")
@@ -154,7 +154,7 @@ async def test_one_channel_cannot_keep_it_from_another(room, store, paused):
     await other.learn([message(text, channel=other.channel) for text in CHAT], archive=True)
     first = asyncio.create_task(guided(room, TIRED))
     await until(lambda: paused.waiting)
-    [second] = await room.speaker.answers(Question(TIRED))
+    [second] = await room.speaker.answers(Cue(TIRED))
     assert second.candidate.reading is None
     theirs = asyncio.create_task(guided(other, TIRED))
     paused.go.set()
@@ -164,18 +164,18 @@ async def test_one_channel_cannot_keep_it_from_another(room, store, paused):
 
 async def test_past_the_deadline_the_answer_is_plain(room, paused):
     room.guide.deadline = 0.2
-    [choice] = await room.speaker.answers(Question(TIRED))
+    [choice] = await room.speaker.answers(Cue(TIRED))
     assert choice.candidate.reading is None
 
 
 async def test_until_it_has_loaded_the_answer_is_plain(room):
-    [choice] = await replace(room.speaker, guide=Guide(SMALL_MODEL)).answers(Question(TIRED))
+    [choice] = await replace(room.speaker, guide=Guide(SMALL_MODEL)).answers(Cue(TIRED))
     assert choice.candidate.reading is None
 
 
 async def test_it_is_not_used_in_a_language_that_it_does_not_know(store):
     room = await taught(store, *GERMAN)
-    [choice] = await room.speaker.answers(Question("ich bin so müde"))
+    [choice] = await room.speaker.answers(Cue("ich bin so müde"))
     assert choice.candidate.reading is None
     assert await room.guide.suits(room.chain) is False
 
