@@ -14,7 +14,7 @@ PARTS = ("quality", "speed", "scale", "load", "worst", "discord_servers")
 async def main() -> None:
     parser = ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("corpus", type=Path, help="JSON Lines with id, author, time and text; may be gzipped")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=(*PARTS, "guide"), default=PARTS)
     parser.add_argument(
         "--runs", type=int, default=1, help="how often to run `speed`, which prints the range"
     )
