@@ -22,9 +22,11 @@ class Effort(NamedTuple):
     """How many of those halves are completed."""
     draws: int
     """How many more messages are read to complete them."""
+    partners: int
+    """How many of the shortest of those are used."""
 
 
-QUICK, SEEDED, THOROUGH = Effort(3, 6, 18), Effort(24, 12, 120), Effort(24, 24, 220)
+QUICK, SEEDED, THOROUGH = Effort(4, 3, 20, 6), Effort(16, 10, 100, 40), Effort(24, 24, 200, 80)
 SEEDS_TRIED = 3
 RESPONSES, PHRASES, SPLICES = 8, 4, 50
 """How many responses serve as leads, and how many short phrases and splices are proposed."""
@@ -51,9 +53,11 @@ class Worths(dict[bytes, float]):
         self.wanted = set(self)
 
     def __missing__(self, word: bytes) -> float:
+        if not self.has_aim:
+            return 0
         cost = 0.6 / self.habits.length + 0.15 * self.habits.telling(word)
         luck = crc32(word, self.salt) / 2**31  # From 0 to 2, so that other halves get a turn.
-        self[word] = worth = -self.has_aim * cost * luck
+        self[word] = worth = -cost * luck
         return worth
 
     def best(self, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
@@ -102,7 +106,7 @@ async def _splices(
     needs = splicing.needs(leads, order, worth)[: effort.halves]
     partners = [one for one in await request.material.partners(needs, effort.draws) if one not in known]
     states = [need.state for need in needs]
-    return splicing.splices(leads, lines_in(partners, vocabulary), states, worth, vocabulary)
+    return splicing.splices(leads, lines_in(partners[: effort.partners], vocabulary), states, worth, vocabulary)
 
 
 def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list[Candidate]:

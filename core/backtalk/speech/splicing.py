@@ -17,6 +17,8 @@ Worth = Mapping[bytes, float]
 HALVES = 3
 """How many starts, and how many ends, are tried at each state."""
 LONGEST_HALF = 10
+OPENING = 0.5
+"""A whole line is harder to give a new start than a later clause is, so it has this much less ease."""
 MOST_PLACES = 40
 MOST_SPLICES = 150
 QUOTABLE = [min(copy_length(words), words) - 1 for words in range(2 * LONGEST_QUOTATION + 1)]
@@ -34,7 +36,7 @@ def needs(leads: Iterable[Line], order: int, worth: Worth) -> list[Need]:
         words = line.words
         sums = [0, *accumulate(map(worth.__getitem__, words))]
         for at, state in enumerate(states(words[:-1], order)):
-            ease = _ease(line, at, order)
+            ease = _ease(line, at, order) - OPENING * (not at)
             if at and at + order <= LONGEST_HALF:
                 promise[state, False] = max(sums[at + order] + ease, promise.get((state, False), -inf))
             if len(words) - at <= LONGEST_HALF:
