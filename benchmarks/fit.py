@@ -27,6 +27,9 @@ Row = Mapping[str, str | float]
 
 LABELLED = Path(__file__).with_name("labelled.csv")
 WEIGHTS = Path(choosing.__file__).with_name("weights.json")
+VALUES = {"answer": (0.2, 0.1, 0.1, 0.6), "guided": (0.15, 0.35, 0.2, 0.3)}
+"""By its kind, what a whole reply is worth: in itself, if sensible, if specific, and if worth reading."""
+VALUES["say"] = VALUES["seed"] = (0.6, 0, 0, 0.4)
 DISCOUNTS = {"said lately": 0.7, "filler": 0.3, "quotation": 0.2}
 """A reader of single rows cannot see that these wear thin, so each takes this share off a row's worth."""
 RIDGE = 6
@@ -36,13 +39,9 @@ CANDIDATES, LABELLED_EACH = 16, 4
 def worth(row: Row) -> float:
     """What a reply is worth, from 0 to 1, given the marks of `sheets.MARKS`."""
     whole, sensible, specific, fun = (mark in row["marks"] for mark in "WSPF")
-    if row["group"].endswith(("say", "seed")):
-        value = 0.6 + 0.4 * fun
-    else:
-        value = 0.25 + 0.25 * sensible + 0.35 * (specific or fun) + 0.15 * specific
-    return (
-        whole * value * np.prod([1 - share * float(row.get(name) or 0) for name, share in DISCOUNTS.items()])
-    )
+    value = np.dot(VALUES[row["group"].split()[-1]], (1, sensible, specific, specific or fun))
+    wear = [1 - share * float(row.get(name) or 0) for name, share in DISCOUNTS.items()]
+    return whole * value * np.prod(wear)
 
 
 def fitted(rows: Sequence[Row]) -> dict[str, float]:

@@ -40,6 +40,7 @@ BETTER = {
     "rare words": ("", "my aunt keeps a zebra", "my aunt keeps a goose"),
     "said lately": ("", "the old baker keeps a violin", "a tired pilot keeps a kettle"),
     "share of the topic": ("goose violin", "the goose has a violin", "the goose has a kettle"),
+    "bland": ("hello", "my aunt keeps a zebra", "my aunt keeps a goose"),
     "telling words": ("a goose", "my goose sings", "a kettle sings"),
     "other subjects": ("goose", "the goose is in", "the goose ate zebra quasars"),
     "idle first sentence": ("goose", "oh + the goose sings", "my aunt sings + the goose sings"),

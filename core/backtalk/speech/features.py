@@ -65,12 +65,14 @@ def _form(request: Request, candidate: Candidate) -> Features:
 
 def _relevance(request: Request, candidate: Candidate) -> Features:
     words, shares, responses = candidate.words, request.shares, request.responses
+    familiar = request.habits.vocabulary.frequencies
     on_topic, expected, first = (
         shares.keys() & words,
         responses.words.keys() & words,
         words[: candidate.openings[-1]],
     )
     return {
+        "bland": all(hash(word) in familiar and request.topic.get(word, 0) < SUBJECT for word in words),
         "share of the topic": sum([shares[word] for word in on_topic]),
         "other subjects": sum(
             [request.habits.telling(word) >= SUBJECT for word in {*words} - on_topic - expected]

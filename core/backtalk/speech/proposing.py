@@ -106,7 +106,9 @@ async def _splices(
     needs = splicing.needs(leads, order, worth)[: effort.halves]
     partners = [one for one in await request.material.partners(needs, effort.draws) if one not in known]
     states = [need.state for need in needs]
-    return splicing.splices(leads, lines_in(partners[: effort.partners], vocabulary), states, worth, vocabulary)
+    return splicing.splices(
+        leads, lines_in(partners[: effort.partners], vocabulary), states, worth, vocabulary
+    )
 
 
 def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list[Candidate]:

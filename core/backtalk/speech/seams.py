@@ -52,7 +52,7 @@ class Place(NamedTuple):
         )
 
 
-def shared_words(head: Place, tail: Place) -> Words:
+def _shared_words(head: Place, tail: Place) -> Words:
     """The state at a seam, and any words before it that the two lines also have in common."""
     ours, theirs, count = head.line.words, tail.line.words, len(head.shape)
     while count < min(head.end, tail.end) and ours[head.end - count - 1] == theirs[tail.end - count - 1]:
@@ -62,7 +62,7 @@ def shared_words(head: Place, tail: Place) -> Words:
 
 def soundness(head: Place, tail: Place, vocabulary: Vocabulary) -> float:
     """The chance that a splice is grammatical. It is 0 where the seam may be inside a word."""
-    common = shared_words(head, tail)
+    common = _shared_words(head, tail)
     if sum(map(_firmness, common)) < 1:
         return 0
     state = common[-len(head.shape) :]

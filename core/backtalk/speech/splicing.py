@@ -1,14 +1,13 @@
 """Making splices: the start of one line joined to the end of another, at a state that both hold."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, pairwise, product
+from itertools import accumulate, islice, pairwise
 from math import inf
 
 from backtalk.speech.candidate import Candidate, Piece
 from backtalk.speech.copying import LONGEST_QUOTATION, copy_length
 from backtalk.speech.lines import PLAIN, Line
 from backtalk.speech.material import Need
-from backtalk.speech.seams import Place, shared_words, soundness
 from backtalk.speech.vocabulary import BLANK, Vocabulary, Words
 
 Worth = Mapping[bytes, float]
@@ -58,8 +57,14 @@ def splices(
         if len(found) < MOST_SPLICES and len(spots) + len(theirs[state]) > 1:
             heads, tails = _halves(spots, len(state), worth)
             other_heads, other_tails = _halves(theirs[state], len(state), worth)
-            seams = chain(product(heads, tails + other_tails), product(other_heads, tails))
-            found += filter(None, [_spliced(head, tail, vocabulary) for head, tail in seams])
+            for head in heads[:HALVES]:
+                joined = (
+                    _spliced(head, tail, len(state), vocabulary) for tail in tails[:HALVES] + other_tails
+                )
+                found += islice(filter(None, joined), 2 * HALVES)
+            for tail in tails[:HALVES]:
+                joined = (_spliced(head, tail, len(state), vocabulary) for head in other_heads)
+                found += islice(filter(None, joined), HALVES)
     return found
 
 
@@ -78,34 +83,27 @@ def _spots(lines: Sequence[Line], wanted: Sequence[Words]) -> dict[Words, list[t
     return spots
 
 
-def _halves(spots: Sequence[tuple[Line, int]], order: int, worth: Worth) -> tuple[list[Place], list[Place]]:
-    """The best starts that lead to a state, and the best ends that go on from it."""
+def _halves(spots: Sequence[tuple[Line, int]], order: int, worth: Worth) -> tuple[list[Piece], list[Piece]]:
+    """The starts that lead to a state, and the ends that go on from it, the best first."""
     starts, ends = {}, {}
     for line, at in spots[:MOST_PLACES]:
-        ease = _ease(line, at, order)
-        if at and at + order <= LONGEST_QUOTATION:
-            start = line.words[: at + order]
-            starts[start] = (sum(map(worth.__getitem__, set(start))) + ease, line, at)
-        if order < len(end := line.words[at:]) <= LONGEST_QUOTATION:
-            ends[end] = (sum(map(worth.__getitem__, set(end))) + ease, line, at)
+        ease, words, cut = _ease(line, at, order), line.words, at + order
+        if at and cut <= LONGEST_QUOTATION:
+            starts[words[:cut]] = sum(map(worth.__getitem__, set(words[:cut]))) + ease, Piece(line, 0, cut)
+        if order < len(end := words[at:]) <= LONGEST_QUOTATION:
+            ends[end] = sum(map(worth.__getitem__, set(end))) + ease, Piece(line, cut, len(words))
     heads, tails = (
-        [
-            Place.of(line, at, at + order)
-            for _, line, at in sorted(halves.values(), key=lambda half: -half[0])[:HALVES]
-        ]
-        for halves in (starts, ends)
+        [piece for _, piece in sorted(some.values(), key=lambda one: -one[0])] for some in (starts, ends)
     )
     return heads, tails
 
 
-def _spliced(head: Place, tail: Place, vocabulary: Vocabulary) -> Candidate | None:
+def _spliced(head: Piece, tail: Piece, order: int, vocabulary: Vocabulary) -> Candidate | None:
     """Their splice, unless it is a near-copy of either line."""
-    start, end = head.line.words[: head.end], tail.line.words[tail.end :]
-    if end[:1] == head.line.words[head.end : head.end + 1] or tail.line.record is head.line.record:
-        return None  # The first is found again where the two part. The second would only stutter.
-    most = QUOTABLE[len(start) + len(end)]
-    if len(start) > most or len(end) + len(shared_words(head, tail)) > most:
+    ending = tail.end - tail.start
+    if max(head.end, ending + order) > QUOTABLE[head.end + ending] or head.line.record is tail.line.record:
         return None
-    pieces = Piece(head.line, 0, head.end), Piece(tail.line, tail.end, len(tail.line.words))
-    chance = soundness(head, tail, vocabulary)
-    return Candidate(start + end, pieces, chance) if chance else None
+    if head.line.words[head.end : head.end + 1] == tail.line.words[tail.start : tail.start + 1]:
+        return None  # The same splice is found where the two part.
+    candidate = Candidate.of((head, tail), order, vocabulary)
+    return candidate if candidate.soundness else None
