@@ -96,8 +96,7 @@ async def test_nobody_is_named_but_the_asker(store):
     speaker = (await taught(store, message("hello", "bob"), *lines, *CHAT)).speaker
     strangers = [await speaker.answer("green cake, green top") for _ in range(5)]
     assert not [answer for answer in strangers if "bob" in answer or "Zed" in answer]
-    choices = await speaker.answers(Cue("green cake", asker="Bob"), 20)
-    assert [choice for choice in choices if "bob" in choice.sentence]
+    assert "bob" in await replace(speaker, said=Memory()).answer("cake", asker="Bob")
 
 
 async def test_a_name_that_is_part_of_its_sentence_is_not_cut_off(store):
@@ -170,6 +169,24 @@ async def test_being_forgotten_does_not_make_a_name_sayable(store, name):
     await room.erase(Selection(author="42"))
     said = [await room.speaker.say() for _ in range(80)]
     assert not [sentence for sentence in said if name in sentence]
+
+
+@pytest.mark.parametrize(
+    ("first", "joined"),
+    [("beagle soup", ". "), ("beagle soup!", " "), ("beagle :D", " "), ("beagle 好きー", "。")],
+)
+async def test_a_first_sentence_is_closed_as_its_script_would_be(store, first, joined):
+    speaker = (await taught(store, first, "trombones are loud")).speaker
+    choices = await speaker.answers(Cue("beagle trombones"), 5)
+    assert f"{first}{joined}trombones are loud" in [choice.sentence for choice in choices]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("Zoë", "zoë is right about the trip"), ("田中", "田中さん、おはようございます")]
+)
+async def test_a_name_leaves_no_stump_in_a_young_channel(store, name, text):
+    theirs = message(text[-4:], author=User(id="42", name=name))
+    assert await (await taught(store, theirs, text)).speaker.say(name) == text
 
 
 async def test_habits_are_dropped_after_a_while(room):

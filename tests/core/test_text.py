@@ -236,6 +236,7 @@ def test_the_bots_name_is_learned_where_the_sentence_needs_it(text, learned):
         ("hey backtalk how are you", False),
         ("backtalk do you like pizza", False),
         ("backtalk 元気？", False),
+        ("backtalk tell me about geese", False),
         ("backtalk _soup tonight?_", False),
     ],
 )
@@ -243,6 +244,10 @@ def test_a_question_is_not_learned_if_it_is_put_to_the_bot(text, addressed):
     sieve = Sieve("!", False, ["backtalk"], WordList())
     assert sieve.learnable(text, addressed) == Skip.QUESTION
     assert sieve.learnable(among_people := text.replace("backtalk", "ann"), False) == among_people
+
+
+def test_a_message_that_shows_nothing_is_not_learned():
+    assert Sieve("!", False, [], WordList()).learnable("\u200b \u2060", False) == Skip.EMPTY
 
 
 @pytest.mark.parametrize(

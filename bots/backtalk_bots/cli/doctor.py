@@ -77,13 +77,16 @@ async def _chain(store: Store, key: str, repairing: bool) -> Finding:
     room = await store.room(Channel(key=key))
     found = await verify(room)
     if not found:
-        return "ok", f"{key} matches its {await room.chain.size():,} messages."
+        return "ok", f"{key} matches its {counted(await room.chain.size(), 'message')}."
     if not repairing:
         return "problem", f"{key} is damaged, so run `backtalk doctor --repair`. {' '.join(found)}"
     if left := await repair(store, room):
         advice = "Stop the bot and repair again, or else restore a backup or wipe the channel."
         return "problem", f"{key} is still damaged. {' '.join(left)} {advice}"
-    return "ok", f"{key} was repaired from its {await room.chain.size():,} messages. {' '.join(found)}"
+    return (
+        "ok",
+        f"{key} was repaired from its {counted(await room.chain.size(), 'message')}. {' '.join(found)}",
+    )
 
 
 async def _plugins(config: Config) -> AsyncIterator[Finding]:

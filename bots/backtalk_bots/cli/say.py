@@ -34,7 +34,7 @@ def say(
     seed: Annotated[str, Option(metavar="WORDS", help="A word or phrase to include.")] = "",
     user: Annotated[str | None, Option("--as", metavar="USER", help="Imitate this person.")] = None,
     count: Annotated[int, Option("-n", metavar="COUNT", min=1, help="How many sentences.")] = 1,
-    raw: Annotated[bool, Option("--raw", help="One plain walk each, with no ranking or filtering.")] = False,
+    raw: Annotated[bool, Option("--raw", help="One plain walk each, with no ranking.")] = False,
     to: Annotated[
         str | None, Option(metavar="PROMPT", help="Answer this, as if it were said in chat.")
     ] = None,

@@ -11,16 +11,17 @@ from backtalk.text import cleaning
 from backtalk.text.marks import QUESTION_MARK
 from backtalk.text.naming import without_address, without_name
 from backtalk.text.prefixes import is_command
+from backtalk.text.reading import INVISIBLE
 from backtalk.text.wordlist import WordList
 
 MOST_FOLDED_BYTES = 24_000
 """More than any script needs for the longest message. But one ligature can fold into 18 letters."""
 QUESTION = re.compile(
     rf"{QUESTION_MARK}|^(?:\w+,? )?(?:what|who|how|why|where)(?:'?s| (?:is|are|do|does|did|r|u|you))\b"
-    r"|^(?:are|r|do|did|can|could|will|would) (?:you|u)\b",
+    r"|^(?:are|r|do|did|can|could|will|would) (?:you|u)\b|^(?:please )?(?:tell|say|give|show|repeat)\b",
     re.IGNORECASE,
 )
-"""Its mark or, since people often leave that out, one of its usual openings in English."""
+"""A question mark, or one of the usual ways to open a question or a request in English."""
 
 
 class Skip(StrEnum):
@@ -32,7 +33,7 @@ class Skip(StrEnum):
     LIGATURES = "too long with its ligatures spelled out"
     BAD_ID = "unusable id"
     COMMAND = "command"
-    QUESTION = "question to the bot"
+    QUESTION = "question or request to the bot"
     EMPTY = "no text to learn"
     BLOCKED = "blocked word"
     IGNORED = "ignored author"
@@ -79,4 +80,4 @@ class Sieve(NamedTuple):
             return Skip.COMMAND
         if blocked.found_in(text) or (kept != text and blocked.found_in(kept)):
             return Skip.BLOCKED
-        return kept or Skip.EMPTY
+        return kept if kept and (kept.isascii() or INVISIBLE.sub("", kept).strip()) else Skip.EMPTY

@@ -9,10 +9,10 @@ from backtalk.speech.candidate import Candidate
 from backtalk.speech.posting import postable
 from backtalk.speech.request import Options, Request
 from backtalk.speech.sentence import Sentence
-from backtalk.text.tokens import is_unspaced
 
 ENDS_IN_A_WORD = re.compile(r"(?<![:;=<\w])\w+$")
 """And not in a face such as :D."""
+ENDS_IN_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]$")
 REST, PHRASE = 40, 3
 """A reply is not repeated within REST replies. One of over PHRASE words waits longer in a large chain."""
 TOO_SHORT_TO_COPY, TOO_SHORT_WHEN_GUIDED = 2, 6
@@ -79,5 +79,6 @@ def _most_characters(options: Options) -> int:
 
 def _closed(sentence: str) -> str:
     """A sentence, ready for another to follow it."""
-    is_open = ENDS_IN_A_WORD.search(sentence) and not is_unspaced(sentence)
-    return sentence + (". " if is_open else " ")
+    if not ENDS_IN_A_WORD.search(sentence):
+        return f"{sentence} "
+    return f"{sentence}。" if ENDS_IN_HAN_OR_KANA.search(sentence) else f"{sentence}. "

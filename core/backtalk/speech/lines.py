@@ -10,6 +10,7 @@ from backtalk.chain.indexes import START
 from backtalk.chain.record import Record
 from backtalk.speech.vocabulary import CONNECTIVES, LEANING, Vocabulary, Words, edges
 from backtalk.text.marks import QUESTION_MARK
+from backtalk.text.naming import is_predicate
 
 # What the gap after a word is, as one character.
 PLAIN, PAUSE, COLON, STOP, QUESTION, BRACKET = " ,:.?("
@@ -78,7 +79,7 @@ class Line(NamedTuple):
             first, end = part.span()
             after_leaning = [at for at in subjects if first < at < end and words[at - 1] in LEANING]
             for start in {first + (words[first] in CONNECTIVES), *after_leaning}:
-                if SHORTEST_PART <= end - start < len(words):
+                if SHORTEST_PART * (1 + vocabulary.is_unspaced) <= end - start < len(words):
                     yield self.cropped(start, end)
 
 
@@ -137,7 +138,7 @@ def _without_address(
     A name is cut from `ann: text`, `ann text`, `text, ann` and `thanks ann`, but not from `ann is right`.
     """
     first, last = start, end
-    while first < end and (first in names or (first > start and words[first] in b",:-")):
+    while first < end and (first in names or (first > start and not words[first].strip(b",:-?"))):
         first += 1
     if first == start < end - 1 and gaps[start] != PLAIN:
         is_stranger = words[start].isascii() and hash(words[start]) not in vocabulary.frequencies
@@ -145,7 +146,10 @@ def _without_address(
     elif start < first < end and first - 1 in names and gaps[first - 1] == PLAIN:
         is_mention = names[start].startswith(b"@")
         following = hash(words[first])
-        if following in vocabulary.continuing or not (is_mention or following in vocabulary.frequencies):
+        goes_on = following in vocabulary.continuing or is_predicate(*map(bytes.decode, words[first:end][:2]))
+        if goes_on or not (
+            is_mention or (following in vocabulary.frequencies and not vocabulary.is_unspaced)
+        ):
             first = start
     while last > first and last - 1 in names:
         last -= 1

@@ -8,7 +8,7 @@ from zlib import crc32
 from backtalk.speech import splicing
 from backtalk.speech.candidate import Candidate, Piece
 from backtalk.speech.copying import copy_length
-from backtalk.speech.lines import Line, lines_in
+from backtalk.speech.lines import BRACKET, Line, lines_in
 from backtalk.speech.request import Request
 from backtalk.speech.responses import Responses
 from backtalk.speech.topic import normalised
@@ -114,14 +114,15 @@ async def _splices(
 def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list[Candidate]:
     """The first clauses and interjections that people responded with most."""
     lines: dict[Words, Line] = {}
-    for line in responses.lines:
-        lines.setdefault(line.words[: hash(line.words[0]) in vocabulary.interjections], line)
+    for line in [line for line in responses.lines if BRACKET not in line.gaps]:
+        if hash(line.words[0]) in vocabulary.interjections and not vocabulary.is_unspaced:
+            lines.setdefault(line.words[:1], line)
         lines.setdefault(line.opener, line)
 
     def promise(phrase: Words) -> float:
         return responses.openings.get(phrase, 0) * (1 + 2 * (hash(phrase[0]) in vocabulary.interjections))
 
-    best = nlargest(PHRASES, filter(None, lines), promise)
+    best = nlargest(PHRASES, [phrase for phrase in lines if b"".join(phrase).strip(b"?")], promise)
     return [Candidate.of_line(lines[phrase].cropped(0, len(phrase))) for phrase in best]
 
 

@@ -101,9 +101,12 @@ def _is_apart(match: regex.Match[str]) -> bool:
 
 
 def _is_subject(match: regex.Match[str]) -> bool:
-    if not (following := NEXT_WORDS.match(match.string, match.end())):
-        return False
-    word, after = map(comparable, following.groups())
+    following = NEXT_WORDS.match(match.string, match.end())
+    return bool(following and is_predicate(*map(comparable, following.groups())))
+
+
+def is_predicate(word: str, after: str = "") -> bool:
+    """Whether a name before these folded words is their subject, and not someone whom they address."""
     return after not in ASKED if word in VERBS else word not in NO_VERBS and bool(INFLECTED.fullmatch(word))
 
 
