@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from backtalk.chain.chain import Chain
 from backtalk.errors import NothingToSayError
 from backtalk.speech.choosing import Choice
-from backtalk.speech.request import Question
+from backtalk.speech.request import Cue
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.speaker import Speaker
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
@@ -48,7 +48,7 @@ class Chorus(Speaker):
     async def remarks(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Choice]:
         return await self._first(lambda one: Speaker.remarks(one, seed, author, count), seed, author)
 
-    async def answers(self, question: Question, count: int = 1) -> list[Choice]:
+    async def answers(self, question: Cue, count: int = 1) -> list[Choice]:
         return await self._first(lambda one: Speaker.answers(one, question, count), question.text)
 
     async def raw(self, seed: str = "", author: str | None = None, count: int = 1) -> list[Sentence]:
