@@ -250,3 +250,11 @@ async def test_a_playground_talks_from_several_sources(chat):
     assert "ended the sharing" in (await bots.stage.heard())[0]
     assert "don't know the word" in await bots.ask("bob", "!seed owls")
     assert await bots.ask("bob", "!say") == "geese sleep early"
+
+
+@on_servers
+async def test_sources_can_be_typed_by_name(chat):
+    memes, bots = await chat.open_channel("off-topic"), await chat.open_channel("bots")
+    for channel in (chat, memes):
+        await channel.start_learning()
+    assert await bots.confirmed("!set source #general #off-topic") == "source is now #general and #off-topic."
