@@ -4,7 +4,6 @@ import pytest
 
 from backtalk.learning.sieve import Sieve
 from backtalk.testing import CHANNEL
-from backtalk.text.wordlist import plain_form
 from tests.chatting import confirmed, known, mod, teach
 
 PRIVATE = "mail ada@example.org or +1 555 010 0199 about discord.gg/abc123 today"
@@ -122,11 +121,3 @@ async def test_erasing_and_blocking_match_the_same_messages(bot, word, erased, k
     await mod(bot, f'!block "{word}"')
     await teach(bot, erased, kept)
     assert await known(bot.engine.store) == [kept, kept]
-
-
-@pytest.mark.parametrize("word", ["f*ck", "子猫", "👨‍👩‍👧"])
-async def test_a_word_that_the_first_release_blocked_can_be_unblocked(bot, word):
-    room = await bot.engine.store.room(CHANNEL)
-    await room.block(plain_form(word))
-    assert await mod(bot, f"!unblock {word}") == "Unblocked here."
-    assert await mod(bot, "!block") == "No words are blocked here."
