@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 AT_ONCE = 200
 EXPLAINED = 5
+PATIENCE = 60
+"""Seconds for a guided answer. Here no conversation is waiting for it."""
 
 
 class Wanted(NamedTuple):
@@ -59,6 +61,7 @@ async def _say(store: "Store", channel: str, wanted: Wanted) -> None:
     author = None if user is None else (await _author(room.sources, user)).id
     speaker = replace(room.operators_speaker, order=order or room.settings.order)
     if prompt is not None and room.guide:
+        room.guide.deadline = PATIENCE
         await room.guide.load(*speaker.chains)
     if raw:
         for done in range(0, count, AT_ONCE):

@@ -13,6 +13,7 @@ from backtalk.guide.guide import DEFAULT_MODEL, Guide
 from backtalk.guide.model import Model, Tree
 from backtalk.speech import speaker as speaking
 from backtalk.speech.request import Cue
+from backtalk.testing import CHANNEL
 from backtalk_bots.cli.chat import sample_chat
 from tests.chatting import mod, teach
 from tests.core.guide.models import SMALL_MODEL, small_model  # noqa: F401
@@ -193,6 +194,8 @@ async def test_unasked_it_keeps_a_poor_answer_to_itself(room, monkeypatch):
 
 async def test_people_are_told_of_it_and_moderators_can_turn_it_off(bot):
     await teach(bot, *CHAT)
+    room = await bot.engine.store.room(CHANNEL)
+    await room.guide.load(room.chain)
     assert await bot.say(TIRED, addressed=True)
     assert "Ann" in (await mod(bot, "!why"))
     assert "language model" in (await bot.say("!privacy"))[0]
