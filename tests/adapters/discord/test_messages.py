@@ -22,8 +22,8 @@ async def test_mentions_are_learned_as_plain_names(learning):
 
 async def test_nothing_that_the_bot_sends_may_ping(learning):
     stage = learning
-    await stage.say(stage.ann, "wake up @everyone")
-    assert await stage.say(stage.ann, "!seed everyone") == ["wake up @everyone"]
+    await stage.say(stage.ann, "wake @everyone up")
+    assert await stage.say(stage.ann, "!seed everyone") == ["wake @everyone up"]
     await stage.say(stage.ann, "!seed @here")
     await stage.slash(stage.ann, "seed", words="wake")
     bodies = [request.json for request in stage.env.http_requests if request.method == "POST"]
@@ -78,7 +78,7 @@ async def test_it_answers_a_mention_a_reply_and_its_nickname(learning):
         "any rye",
         "more bread",
         "not for you",
-        "so likes rye",
+        "so backtalk likes rye",
         "we bake rye bread",
     ]
 
@@ -90,7 +90,7 @@ async def test_a_mention_of_its_own_role_is_a_mention_of_the_bot(learning):
     role.tags = discord.RoleTags({"bot_id": guild.me.id})  # simcord leaves these out.
     await stage.say(stage.ann, "we bake rye bread")
     assert await stage.say(stage.bob, f"so {role.mention} likes rye")
-    assert await stage.learned() == ["so likes rye", "we bake rye bread"]
+    assert await stage.learned() == ["so backtalk likes rye", "we bake rye bread"]
 
 
 async def test_a_channel_that_is_not_learning_leaves_nothing_stored(stage):
