@@ -30,7 +30,8 @@ class MarkovChain:
         """
         is_one = isinstance(text, str) or not isinstance(text, Iterable)
         texts = [text] if is_one else list(text)
-        _check_strings(*texts, id, author)
+        _check_strings(*texts)
+        _check_ids(id, author)
         if id and not is_one:
             raise BacktalkError("An id belongs to one text, so leave it out when you give several.")
         channel, by = self.room.channel, User(id=author)
@@ -55,7 +56,8 @@ class MarkovChain:
         order: int | None = None,
     ) -> Sentence:
         """A sentence, or `NothingToSayError` with the reason why there is none."""
-        _check_strings(seed, author or "")
+        _check_strings(seed)
+        _check_ids(author or "")
         return await (await self._speaker(length, order)).say(seed, author)
 
     async def answer(self, prompt: str, *, length: int | None = None, order: int | None = None) -> Sentence:
@@ -69,7 +71,7 @@ class MarkovChain:
     async def forget(self, *ids: str | None) -> None:
         """Unlearn messages, exactly, for good and on the disk. It takes whatever `learn` gave, None too."""
         given = [id for id in ids if id is not None]
-        _check_strings(*given)
+        _check_ids(*given)
         await self.room.delete(given)
         await self.room.entry.connection.synced()
 
@@ -93,3 +95,9 @@ def _check_strings(*values: object) -> None:
     for value in values:
         if not isinstance(value, str):
             raise BacktalkError(f"Texts, ids and authors are strings, and that is a {type(value).__name__}.")
+
+
+def _check_ids(*ids: str) -> None:
+    _check_strings(*ids)
+    if any("\ud800" <= character <= "\udfff" for id in ids for character in id):
+        raise BacktalkError("An id or author must be valid Unicode, and that one holds a lone surrogate.")

@@ -1,11 +1,14 @@
 """A moderator's erasures, and how they are confirmed."""
 
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 
 import pytest
 
 from backtalk import User
 from backtalk.testing import CHANNEL
+from backtalk.upkeep.backup import back_up
+from backtalk.upkeep.restore import restore
 from tests.chatting import OTHER, THREAD, ago, another, confirmed, imported, known, mod, teach
 
 ALL = ["old rye bread", "buy coins here", "owls hunt late"]
@@ -71,6 +74,28 @@ async def test_after_a_wipe_the_settings_stay_and_an_import_starts_afresh(bot, s
     await imported(store, *history)
     assert await known(store) == ["a new start", *ALL]
     assert "length: 7" in await mod(bot, "!settings")
+
+
+@pytest.mark.parametrize("moderator", ["never", "before", "after"])
+@pytest.mark.parametrize("restored", [False, True])
+async def test_a_wipe_does_not_undo_a_deletion_or_an_edit(bot, store, moderator, restored):
+    kept, deleted, edited = await teach(bot, "owls hunt late", "deleted words", "edited words")
+    await bot.advance("1s")
+    if moderator == "before":
+        await confirmed(bot, "!forget user ann")
+    await bot.delete(deleted)
+    await bot.change(edited, "other words")
+    if moderator == "after":
+        await confirmed(bot, "!forget user ann")
+    if restored:
+        await back_up(store, file := BytesIO())
+        await restore(store, BytesIO(file.getvalue()), replace=True)
+    await bot.advance("1s")
+    await (await store.room(CHANNEL)).wipe()
+    await imported(store, kept, deleted, edited)
+    assert await known(store) == ["owls hunt late"]
+    await imported(store, edited.model_copy(update={"text": "other words", "edited": bot.clock.now()}))
+    assert await known(store) == ["owls hunt late", "other words"]
 
 
 async def test_a_wipe_does_not_undo_anyones_own_erasure(bot, store, history):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import backtalk
-from backtalk import BacktalkError, NothingToSayError, open_chain
+from backtalk import BacktalkError, MarkovChain, NothingToSayError, open_chain
 
 
 @pytest.fixture
@@ -90,3 +90,15 @@ async def test_length_and_order(chain):
     await chain.learn(["we bake bread", "we bake a great many loaves each day", "they sell bread daily"])
     assert await chain.generate("we", length=3) == "we bake bread"
     assert "we bake bread daily" in [await chain.generate("daily", order=1) for _ in range(20)]
+
+
+async def test_a_lone_surrogate_in_an_id_or_author_gets_a_clear_error(store):
+    chain, bad = MarkovChain(await store.room_named("main")), "a\ud800"
+    for call in (
+        chain.learn("owls hunt late", id=bad),
+        chain.learn("owls hunt late", author=bad),
+        chain.generate(author=bad),
+        chain.forget(bad),
+    ):
+        with pytest.raises(BacktalkError, match="valid Unicode"):
+            await call

@@ -246,7 +246,7 @@ class TestMigration:
 
         return upgrade
 
-    async def test_a_deleted_thread_and_a_deleted_message_stay_out_until_a_wipe(self, store, upgraded):
+    async def test_a_deleted_thread_stays_out_and_an_erased_message_until_a_wipe(self, store, upgraded):
         garden = await store.room(GARDEN)
         await garden.learn([said(0)], archive=True)
         await upgraded(
@@ -256,8 +256,8 @@ class TestMigration:
         barred = [said(1, GARDEN.model_copy(update={"thread": "pond"})), said(2)]
         assert (await garden.learn(barred, archive=True)).skipped == {"erased earlier": 2}
         assert "deleted-thread" not in garden.entry.rules.groups
-        await garden.wipe()
-        assert (await garden.learn(barred, archive=True)).learned == 2
+        await garden.wipe()  # Format 2 did not tell a deletion from a moderator's erasure.
+        assert [(await garden.learn([one], archive=True)).learned for one in barred] == [0, 1]
 
     async def test_each_blocked_word_can_be_unblocked_as_it_is_listed(self, bot, store, upgraded):
         room = await store.room(CHANNEL)

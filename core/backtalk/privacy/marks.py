@@ -80,12 +80,12 @@ async def expire_marks(entry: RoomEntry, expiry: float) -> None:
     }
     floor = max(fields.values(), default=0)
     async for marks in marks_in(entry.connection, key):
-        floor = max([floor, *(made / 1000 for _, made in marks.values() if made / 1000 <= expiry)])
+        floor = max([floor, *(one.made / 1000 for one in marks.values() if one.made / 1000 <= expiry)])
     if not floor:
         return
     await entry.amend({FLOOR: max(floor, float(own[""].get(FLOOR, 0))), **dict.fromkeys(fields)})
     async for marks in marks_in(entry.connection, key):
-        if expired := [id for id, (_, made) in marks.items() if made / 1000 <= floor]:
+        if expired := [id for id, one in marks.items() if one.made / 1000 <= floor]:
             await entry.connection.call("HDEL", key, *expired)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from backtalk.chain.chain import Chain, batches
-from backtalk.chain.marks import FOREVER, THREAD
+from backtalk.chain.marks import FOREVER, THREAD, UNTIL_WIPE
 from backtalk.chain.record import Record, Stored
 from backtalk.chain.writing import SMALL_WRITE, Addition, StaleError
 from backtalk.clock import Clock
@@ -41,7 +41,7 @@ class Reason:
     """The room gets a new revision, so every process drops what it remembers of the room's messages."""
 
 
-REQUESTED = Reason(AFTER_ERASURE, lambda _: FOREVER, drops_caches=True)
+REQUESTED = Reason(AFTER_ERASURE, lambda _: UNTIL_WIPE, drops_caches=True)
 """Somebody asked the bot to erase it."""
 TRIMMED = Reason(AFTER_ERASURE, drops_caches=True)
 """A moderator lowered `keep` or `expire`."""

@@ -38,7 +38,7 @@ class Rules:
         """When learning last began. Live messages from before then are replays."""
         self.wiped = float(facts.get("wiped", -inf))
         self.lifted = float(facts.get("lifted", -1))
-        """The last wipe lifted the marks on ids that were made up to this time, in milliseconds."""
+        """The last wipe lifted moderators' marks on ids made up to this time, in milliseconds."""
         self.lost = float(facts["lost"]) if "lost" in facts else None
         self.unvisited = "unvisited" in facts
         """The operator made the room, and the bot has never been in its channel."""

@@ -97,7 +97,9 @@ class StagedRoom:
         rules = await self._rules()
         for room_id in filter(None, (self.id, self.replaces)):
             async for found in marks_in(chain.connection, keys.RoomKeys.of(room_id).erased):
-                in_force = {id: mark.until for id, mark in found.items() if mark.made > rules.lifted}
+                edits = {id: mark.edited for id, mark in found.items() if mark.edited}
+                await remover.enforce(chain, edits)
+                in_force = {id: until for id, mark in found.items() if (until := mark.in_force(rules.lifted))}
                 await remover.enforce(chain, in_force)
         marks = Marks(rules)
         for since, until in [*marks.spans, (-inf, marks.floor)]:

@@ -53,7 +53,7 @@ async def _send_all(ctx: Context) -> str | None:
             await ctx.reply(heading, files=[await asyncio.to_thread(_as_file, part, sent)])
         else:
             await ctx.reply(f"{heading}\n{part.decode()}".strip())
-    return None if sent else "I hold no messages, timers or plugin data of yours on this platform."
+    return None if sent else "I hold no messages, timers or plugin data under the id that you write from."
 
 
 async def _in_parts(lines: AsyncIterator[str], size: int) -> AsyncIterator[bytes]:
