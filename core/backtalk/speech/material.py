@@ -1,5 +1,6 @@
 """Where a sentence's pieces come from: the whole chain, or one author's latest messages."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -80,6 +81,7 @@ class OneAuthor:
     rng: Random
 
     async def sample(self, phrase: Words, count: int) -> list[Record]:
+        await asyncio.sleep(0)  # Nothing here waits for the store, so other channels need a turn.
         needle = spaced(phrase) if phrase else START
         found = [record for record in self.theirs.records if needle in record.words]
         return within(self.rng.sample(found, min(count, len(found))), READ_BYTES)

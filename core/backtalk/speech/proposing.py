@@ -1,6 +1,7 @@
 """The first step: gathering candidates, the cheapest first."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
+from functools import cache
 from heapq import nlargest
 from typing import NamedTuple
 from zlib import crc32
@@ -77,7 +78,7 @@ async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
         phrases += await _yes_and_no(request) if request.responses.is_yes_or_no else []
         pairs = _pairs(phrases, [*spliced, *map(Candidate.of_line, leads)], worth)
         yield [*worth.best(spliced, SPLICES), *phrases, *pairs]
-    for effort in [SEEDED] * 2 if request.phrase else [QUICK] * 5:
+    for effort in [SEEDED] * 2 if request.phrase else [QUICK] * 4:
         yield await _splices(request, await _leads(request, effort), effort, order, worth)
     yield await _splices(request, await _leads(request, THOROUGH), THOROUGH, order, worth)
 
@@ -153,12 +154,13 @@ async def _walks(request: Request) -> list[Candidate]:
     """Plain walks, which may be short enough where every line is too long."""
     order, vocabulary = request.options.order, request.habits.vocabulary
     excerpt, trails = await request.material.walk(request.phrase, order, WALKS)
-    found = []
+    lines_of = cache(lambda record: lines_in([record], vocabulary))
+    found: list[Candidate] = []
     for trail in [trail for trail in trails if len(trail) - 1 <= request.options.length]:
         pieces = [
             Piece(line, first - line.first, last + 1 - line.first)
             for record, first, last in excerpt.runs(trail)
-            for line in lines_in([record], vocabulary)
+            for line in lines_of(record)
             if line.first <= first and last < line.first + len(line.words)
         ]
         is_covered = sum([end - start for _, start, end in pieces]) == len(trail) - 1

@@ -32,14 +32,14 @@ def needs(leads: Iterable[Line], order: int, worth: Worth) -> list[Need]:
     """The halves that would complete the starts and ends of some lines, the most promising first."""
     promise: dict[tuple[Words, bool], float] = {}
     for line in leads:
-        words = line.words
-        sums = [0, *accumulate(map(worth.__getitem__, words))]
-        for at, state in enumerate(states(words[:-1], order)):
-            ease = _ease(line, at, order) - OPENING * (not at)
-            if at and at + order <= LONGEST_HALF:
-                promise[state, False] = max(sums[at + order] + ease, promise.get((state, False), -inf))
-            if len(words) - at <= LONGEST_HALF:
-                promise[state, True] = max(sums[-1] - sums[at] + ease, promise.get((state, True), -inf))
+        words, last = line.words, len(line.words) - order
+        starts = [0, *accumulate(map(worth.__getitem__, words[:LONGEST_HALF]))]
+        ends = [0, *accumulate(map(worth.__getitem__, words[: -LONGEST_HALF - 1 : -1]))]
+        halves = [(at, False, starts[at + order]) for at in range(1, min(last, LONGEST_HALF - order + 1))]
+        halves += [(at, True, ends[len(words) - at]) for at in range(max(len(words) - LONGEST_HALF, 0), last)]
+        for at, is_start, value in halves:
+            need = words[at : at + order], is_start
+            promise[need] = max(value + _ease(line, at, order) - OPENING * (not at), promise.get(need, -inf))
     return [Need(*need) for need in sorted(promise, key=promise.__getitem__, reverse=True)]
 
 
