@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from backtalk import BacktalkError, Deleted, Selection
+from backtalk import BacktalkError, Channel, Deleted, Selection
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL, TestBot, running
 from backtalk_bots.play import scores
@@ -193,6 +193,24 @@ async def test_quotes_a_source_only_if_it_is_public(bot, chat, monkeypatch):
 
     monkeypatch.setattr(bot, "public_channels", all_but_the_source)
     assert "quotes real messages" in (await bot.say("!guess", channel=OTHER))[0]
+
+
+async def test_of_several_sources_it_quotes_only_a_public_one(bot, chat, monkeypatch):
+    staff = Channel(key="test:staff", name="staff", server="home")
+    await teach(bot, *(f"the staff secret number {n} is safe" for n in range(2_000)), channel=staff)
+    await teach(bot, "hello")
+    for text in ("!set source #staff #general", "!confirm"):
+        await bot.say(text, "mod", channel=OTHER)
+
+    async def all_but_staff(server):
+        return [CHANNEL, OTHER]
+
+    monkeypatch.setattr(bot, "public_channels", all_but_staff)
+    for _ in range(3):
+        _, post = await ask(bot, channel=OTHER)
+        await bot.advance("34s")
+        assert bot.replies[post].text.endswith("Nobody guessed.")
+        assert "staff secret" not in bot.replies[post].text
 
 
 async def test_says_why_it_cannot_play(bot):
