@@ -102,12 +102,16 @@ class Pool:
 
     def least_flawed(self, count: int) -> list[Choice]:
         """Candidates that are safe to say, though they may be copies or have flaws."""
-        options = self.request.options
-        allowed = [
-            (one, features) for *_, one, features in self._ranked if not filtering.is_blocked(options, one)
-        ]
-        allowed.sort(key=lambda one: (filtering.flaws(self.request, one[0]), -one[1].get("telling words", 0)))
-        texts = ((filtering.spelled(options, one), one, features) for one, features in allowed[: 4 * CHECKS])
+        request, options = self.request, self.request.options
+
+        def badness(one: tuple[Candidate, Features]) -> tuple[float, ...]:
+            names, echoes, repeats = filtering.flaws(request, one[0])
+            telling = one[1]["telling words"]
+            return names, echoes, not telling, repeats, -telling  # Better to repeat than to leave the topic.
+
+        allowed = [one[2:] for one in self._ranked if not filtering.is_blocked(options, one[2])]
+        best = sorted(allowed, key=badness)[: 4 * CHECKS]
+        texts = ((filtering.spelled(options, one), one, features) for one, features in best)
         return list(islice((Choice(text, one, features) for text, one, features in texts if text), count))
 
 
