@@ -102,12 +102,17 @@ class RedisCluster:
                 client.execute_command("CLUSTER", "ADDSLOTSRANGE", n * 16384 // 3, (n + 1) * 16384 // 3 - 1)
                 for node, bus_port in zip(self.nodes[:n], self._bus_ports, strict=False):
                     client.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus_port)
-            wait_for(lambda: all(b"state:ok" in one.execute_command("CLUSTER", "INFO") for one in clients))
+            wait_for(self.is_up)
             self._running = stack.pop_all()
         return self
 
     def __exit__(self, *_):
         self._running.close()
+
+    def is_up(self):
+        with ExitStack() as stack:
+            clients = [stack.enter_context(redis.Redis("127.0.0.1", node.port)) for node in self.nodes]
+            return all(b"state:ok" in one.execute_command("CLUSTER", "INFO") for one in clients)
 
 
 def wait_for(condition, seconds=60):

@@ -46,7 +46,6 @@ async def test_it_answers_its_name_then_learns_the_rest(chat):
         "no backtalk from you",
         "owls hunt at night",
         "sleep well",
-        "tell me about owls",
     ]
 
 

@@ -84,6 +84,7 @@ def test_a_bot_on_a_cluster_outlives_a_node(backtalk, start_bot, tmp_path, monke
         wait_for(lambda: "Events wait until it is back" in bot.log)
         cluster.nodes[1].start()
         assert all(bot.outcomes(numbers))
+        wait_for(cluster.is_up)
         for channel in channels:
             assert stored(channel) == outcome(said[channel])
         assert bot.metric("errors_total") == 0

@@ -63,6 +63,7 @@ def image(tmp_path_factory):
     return build(tmp_path_factory.mktemp("image"), ["xmpp"])
 
 
+@pytest.mark.timeout(400)  # It builds two.
 def test_only_an_image_that_asks_for_the_guide_has_it(image, tmp_path):
     guided = build(tmp_path, ["xmpp", "guide"], GUIDE="on")
     subprocess.run([guided / "python", "-c", "import backtalk.guide.convert, onnxruntime"], check=True)

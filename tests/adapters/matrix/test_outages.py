@@ -68,11 +68,11 @@ async def test_a_gap_is_filled_with_its_edits_and_redactions_but_not_its_command
     synapse.ann.say(chat.room, "early in the gap")
     for number in range(100):
         synapse.ann.send(chat.room, {"number": number}, "org.example.filler")
-    for text in ("!forget", "!confirm", "backtalk are you there"):
+    for text in ("!forget", "!confirm", "backtalk come back"):
         synapse.mod.say(chat.room, text)
     await chat.start()
     await chat.settle()
-    assert await chat.learned() == ["I like dogs", "are you there", "early in the gap"]
+    assert await chat.learned() == ["I like dogs", "come back", "early in the gap"]
     assert await chat.heard() == []
     assert {event.author.name for event in chat.engine.seen if type(event) is Message} == {"ann", "mod"}
 
