@@ -20,7 +20,7 @@ def test_export_then_import_gives_the_same_messages(backtalk):
 
 
 def test_what_cleaning_has_changed_survives_export_and_import(backtalk):
-    texts = ["https://x/y > text", "今天天气很好。" * 571, "ada@example.org # big\n\n>_< ouch"]
+    texts = ["(https://x/y) > text", "今天天气很好。" * 571, "(ada@example.org) # big\n\n>_< ouch"]
     backtalk("import", "-", stdin=json_lines(*({"text": text} for text in texts)))
     exported = backtalk("export").stdout
     first, long, last = (json.loads(line)["text"] for line in exported.splitlines())
