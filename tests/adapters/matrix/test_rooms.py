@@ -266,6 +266,6 @@ async def test_a_removal_redacts_nothing_without_the_flag_or_the_power(chat, syn
     levels = synapse.mod.state(chat.room, "m.room.power_levels")
     promoted = levels | {"users": levels["users"] | {synapse.ann.id: 50}, "redact": 51}
     synapse.mod.set_state(chat.room, "m.room.power_levels", promoted)
-    synapse.ann.call("POST", f"rooms/{chat.room}/ban", {"user_id": synapse.bob.id} | REDACTING)
+    synapse.ann.call("POST", f"rooms/{chat.room}/kick", {"user_id": synapse.bob.id} | REDACTING)
     await chat.settle()
     assert await chat.learned() == ["we bake bread"]

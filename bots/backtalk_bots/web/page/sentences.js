@@ -32,7 +32,13 @@ export function sentenceKeeper(list, { channel, author }, signal, { picked = () 
     const sources = details.lastChild;
     const isOpening = messages.length && !sources.hasChildNodes();
     sources.replaceChildren(...explanation(messages));
-    if (isOpening) details.scrollIntoView({ block: "nearest" });
+    if (isOpening) reveal(details);
+  }
+
+  /** Scroll a sentence into view, once its row has stopped sliding. */
+  async function reveal(details) {
+    await Promise.allSettled(list.getAnimations({ subtree: true }).map((sliding) => sliding.finished));
+    details.scrollIntoView({ block: "nearest" });
   }
 
   function withdraw(details) {
