@@ -30,7 +30,7 @@ class Strictness(NamedTuple):
     """A candidate that scores this much less than another is e times less likely to be drawn."""
 
 
-REMARKING, ANSWERING = Strictness(-0.6, 0.18), Strictness(-0.55, 0.04)
+REMARKING, ANSWERING = Strictness(-0.7, 0.18), Strictness(-0.55, 0.04)
 
 
 class Choice(NamedTuple):

@@ -27,13 +27,15 @@ class Effort(NamedTuple):
     """How many of the shortest of those are used."""
 
 
-QUICK, SEEDED, THOROUGH = Effort(4, 3, 20, 6), Effort(16, 10, 100, 40), Effort(24, 24, 200, 80)
+QUICK, SEEDED, THOROUGH = Effort(4, 3, 16, 5), Effort(16, 10, 100, 40), Effort(24, 24, 200, 80)
 SEEDS_TRIED = 3
 RESPONSES, PHRASES, SPLICES = 8, 4, 50
 """How many responses serve as leads, and how many short phrases and splices are proposed."""
 SHORT, FIRSTS, SECONDS = 10, 3, 7
 """A reply of two sentences takes them from FIRSTS and SECONDS candidates of up to SHORT words."""
 WALKS = 20
+TINY = 80
+"""With fewer messages than this, small batches would read the same ones again and again."""
 MINOR = 0.3
 """A word of the topic is not sought if it has less than this share of the heaviest one's weight."""
 
@@ -78,7 +80,8 @@ async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
         phrases += await _yes_and_no(request) if request.responses.is_yes_or_no else []
         pairs = _pairs(phrases, [*spliced, *map(Candidate.of_line, leads)], worth)
         yield [*worth.best(spliced, SPLICES), *phrases, *pairs]
-    for effort in [SEEDED] * 2 if request.phrase else [QUICK] * 4:
+    efforts = [SEEDED] * 2 if request.phrase else [QUICK] * 4
+    for effort in efforts if request.habits.size > TINY else ():
         yield await _splices(request, await _leads(request, effort), effort, order, worth)
     yield await _splices(request, await _leads(request, THOROUGH), THOROUGH, order, worth)
 
@@ -87,7 +90,8 @@ async def last_resort(request: Request) -> list[Candidate]:
     """Candidates for a channel too young for splices: one-word seams, plain walks and whole lines."""
     leads = [*request.related, *await _leads(request, THOROUGH)]
     spliced = await _splices(request, leads, THOROUGH, 1, Worths(request))
-    return [*spliced, *await _walks(request), *map(Candidate.of_line, leads)]
+    fits = any(len(line.words) <= request.options.length for line in leads)
+    return [*spliced, *map(Candidate.of_line, leads), *([] if fits else await _walks(request))]
 
 
 async def _leads(request: Request, effort: Effort) -> list[Line]:
