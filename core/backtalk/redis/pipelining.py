@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+import hiredis
 from redis import exceptions
 from redis.asyncio import Connection
 
@@ -37,7 +38,9 @@ class Pipeline:
 
     def ask(self, command: Command) -> asyncio.Future[Any]:
         """Send a command, with whatever else is asked at this moment. An error is returned, not raised."""
-        self._unsent += self._connection.pack_command(*command)
+        words: Any = (*str(command[0]).split(), *command[1:])  # A name may be two words, as CONFIG GET is.
+        # redis-py would first convert each argument in Python, which takes several times as long.
+        self._unsent.append(hiredis.pack_command(words))
         self._has_unsent.set()
         if not self._unanswered:
             self._waiting_since = self._loop.time()
