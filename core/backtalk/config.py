@@ -61,3 +61,7 @@ class Config(EnvSettings):
     """How people reach the operator; `!privacy` shows it."""
     metrics_port: int | None = Field(None, ge=1, le=65_535)
     metrics_host: str = "127.0.0.1"
+
+    @property
+    def has_guide(self) -> bool:
+        return self.guide.strip().lower() not in ("off", "false", "no", "0", "")

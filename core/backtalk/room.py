@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from random import Random
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 from weakref import WeakKeyDictionary
 
 from backtalk.browsing import sampling
@@ -16,7 +16,6 @@ from backtalk.chain.chain import Chain
 from backtalk.clock import Clock
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel, Message, User
-from backtalk.guide.guide import Guide
 from backtalk.learning import editing, learner
 from backtalk.learning.admission import Terms
 from backtalk.learning.batch import Report
@@ -35,6 +34,9 @@ from backtalk.rules.settings import GUIDE, Mimic, Settings
 from backtalk.speech.memory import Memory
 from backtalk.text.wordlist import WordList
 
+if TYPE_CHECKING:
+    from backtalk.guide.guide import Guide
+
 LONGEST_LIST = 1_000
 
 
@@ -48,7 +50,7 @@ class Services:
     erasure: Erasure
     retention: Retention
     remover: Remover
-    guide: Guide | None
+    guide: "Guide | None"
     memories: WeakKeyDictionary[RoomEntry, Memory] = field(default_factory=WeakKeyDictionary)
 
 
@@ -187,7 +189,7 @@ class Room:
         )
 
     @property
-    def guide(self) -> Guide | None:
+    def guide(self) -> "Guide | None":
         """The operator's guide, unless there is none or it is turned off here."""
         return self._services.guide if self._services.guide and self.settings[GUIDE] else None
 

@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from random import Random
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from backtalk.clock import Clock
 from backtalk.config import Config
 from backtalk.errors import BacktalkError, StoreUnavailableError
 from backtalk.events import Channel
-from backtalk.guide.guide import Guide
 from backtalk.jobs import Jobs
 from backtalk.learning.indexing import resume_indexing
 from backtalk.migration import migrate_store
@@ -26,6 +25,9 @@ from backtalk.room import Room, Services
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
 from backtalk.rules.entry import RoomEntry
+
+if TYPE_CHECKING:
+    from backtalk.guide.guide import Guide
 
 ADAPTERS = "backtalk.adapters"
 """The group of entry points that names the platforms."""
@@ -50,7 +52,7 @@ class Store:
         self.retention = Retention(directory, jobs, remover, clock)
         self.staging = Staging(connection, directory, jobs, remover)
         self.tracer = Tracer(connection, directory, jobs, clock)
-        self.guide = Guide.named(config.guide)
+        self.guide = _guide(config.guide) if config.has_guide else None
         self._services = Services(
             clock, self.rng, directory, self.erasure, self.retention, remover, self.guide
         )
@@ -136,6 +138,12 @@ class Store:
             await self.erasure.purge(channel)
         await self.directory.rename(old, channel)
         await sharing.follow_move(self.directory, new, old_key)
+
+
+def _guide(setting: str) -> "Guide | None":
+    from backtalk.guide.guide import Guide  # A bot without one need not load it.
+
+    return Guide.named(setting)
 
 
 def _installed_platforms() -> list[str]:

@@ -58,6 +58,15 @@ def test_importing_a_part_does_not_load_the_whole():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_a_bot_without_the_guide_loads_none_of_it():
+    code = """
+import sys, backtalk, backtalk_bots.cli.chat, backtalk_bots.markov, backtalk_bots.play
+backtalk.Store(backtalk.Config.model_construct(), terminal=True)
+sys.exit("backtalk.guide" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 async def test_what_is_not_learned_has_no_id(chain):
     assert await chain.learn("first words", id="1") == "1"
     assert await chain.learn("other words", id="1") is await chain.learn("!play song") is None

@@ -7,7 +7,6 @@ from zlib import crc32
 
 from backtalk import BacktalkError, Channel, Config, Message, Store, User
 from backtalk.errors import ChannelFullError
-from backtalk.guide.guide import Guide
 from backtalk_adapters.console import ConsoleAdapter, standard_console
 from backtalk_bots.cli.platforms import markov_bot, until_stopped
 
@@ -27,7 +26,7 @@ I learn what you type too, and answer to my name. Ctrl-D leaves. Try:
 
 def turn_guide_on() -> None:
     """Use the default model, unless the operator's settings name another."""
-    if not Guide.named(Config.load().guide):
+    if not Config.load().has_guide:
         os.environ["BACKTALK_GUIDE"] = "on"
 
 
