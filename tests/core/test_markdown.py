@@ -1,10 +1,13 @@
 """Markdown's markup is the plugin's, and whatever is put into it stays text."""
 
+import asyncio
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backtalk import File, Markdown, Renderer
+from backtalk.markdown.source import plain_text
 
 
 class Tags(Renderer):
@@ -63,6 +66,13 @@ def test_no_value_becomes_markup(value):
 @pytest.mark.parametrize("value", ["", "\n", "\n\n"])
 def test_a_blank_value_leaves_no_marks_behind(value):
     assert str(Markdown("a **{0}** `{0}` ||{0}|| b").format(value)).split() == ["a", "b"]
+
+
+async def test_other_tasks_run_while_a_long_text_is_parsed():
+    rows = Markdown("\n").join(Markdown("- **{}**").format(number) for number in range(1_000))
+    other = asyncio.create_task(asyncio.sleep(0))
+    assert await plain_text(rows) == "\n".join(f"- {number}" for number in range(1_000))
+    assert other.done()
 
 
 def test_format_takes_what_str_format_takes():

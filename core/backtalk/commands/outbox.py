@@ -48,7 +48,7 @@ class Outbox:
         """Post a reply, and return its id. `plugin` is to hear what people choose."""
         if reply.generated and not room.settings.talk:
             return ""
-        post_id = await self._adapter.send(fitted(reply, self._adapter))
+        post_id = await self._adapter.send(await fitted(reply, self._adapter))
         if not post_id:
             return ""
         if reply.choices and not reply.confirm:
@@ -74,7 +74,7 @@ class Outbox:
             if edits.latest is reply and post_id and (room.settings.talk or not reply.generated):
                 offer = await self._choices.offered(room, post_id)
                 whole = reply.model_copy(update={"choices": offer.labels if offer else ()})
-                await self._adapter.edit(post_id, fitted(whole, self._adapter))
+                await self._adapter.edit(post_id, await fitted(whole, self._adapter))
                 await self._trace(room, post_id, reply, await _sources_in(room, text))
 
     async def _offer(self, room: Room, post_id: str, reply: Reply, plugin: str) -> None:

@@ -1,5 +1,6 @@
 """The `Markdown` type, which keeps a plugin's markup apart from the values that are put into it."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count
@@ -8,6 +9,9 @@ from typing import Self
 
 from backtalk.markdown.rendering import Renderer
 from backtalk.markdown.tree import Node, Part, parse
+
+QUICK_TO_PARSE = 2_000
+"""In characters. Longer Markdown could hold the event loop for over 20 ms."""
 
 
 class Markdown:
@@ -75,6 +79,13 @@ class Markdown:
         markdown = cls()
         markdown._parts = tuple(parts)
         return markdown
+
+
+async def plain_text(markdown: Markdown) -> str:
+    """The same as `str()`, but a long text is parsed in a thread, so that other channels go on."""
+    if sum([len(part.text) for part in markdown._parts]) > QUICK_TO_PARSE:
+        markdown._tree = await asyncio.to_thread(parse, markdown._parts)
+    return str(markdown)
 
 
 def _parts_of(value: object) -> tuple[Part, ...]:
