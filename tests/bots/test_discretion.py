@@ -1,5 +1,7 @@
 """What the bot neither learns nor says, and what it leaves as it is. All chat here is made up."""
 
+import gc
+
 import pytest
 
 from backtalk.learning.sieve import Sieve
@@ -121,3 +123,11 @@ async def test_erasing_and_blocking_match_the_same_messages(bot, word, erased, k
     await mod(bot, f'!block "{word}"')
     await teach(bot, erased, kept)
     assert await known(bot.engine.store) == [kept, kept]
+
+
+async def test_an_erased_word_stays_in_no_compiled_pattern(bot):
+    await teach(bot, "Quokka's bread")
+    await confirmed(bot, "!forget word quokka")
+    gc.collect()
+    keys = [key for table in gc.get_objects() if type(table) is dict for key in table if type(key) is tuple]
+    assert not [part for key in keys for part in key if type(part) is str and "quokka" in part]

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+import regex
+
 from backtalk.chain.chain import Chain
 from backtalk.chain.marks import FOREVER, THREAD
 from backtalk.chain.record import Stored
@@ -234,6 +236,8 @@ class Erasure:
             await Alarms(entry, self.remover).erase(
                 lambda alarm: alarm.is_in(selection) and round(alarm.started * 1000) not in spared
             )
+        if selection.word:
+            regex.purge()  # It keeps the text of every pattern, even of one that it is told not to cache.
         await self.finish(job)
 
     async def _forget(self, job: ErasureJob, spared: Container[int]) -> None:

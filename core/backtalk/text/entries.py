@@ -105,9 +105,7 @@ class Entry:
     @cached_property
     def _pattern(self) -> regex.Pattern[str]:
         first, *others = (word.pattern() for word in self.words)
-        return regex.compile(
-            f"(?>{first})" + "".join(f"(?>{BETWEEN_WORDS}{word})" for word in others), regex.V1
-        )
+        return _compiled(f"(?>{first})" + "".join(f"(?>{BETWEEN_WORDS}{word})" for word in others))
 
     def trace(self) -> "Trace | None":
         """How to tell the stored words that a match may lie in. Symbols alone can lie between words."""
@@ -134,7 +132,7 @@ class Trace:
         left += f"{opening}(?:{_either(before[start:] for start in range(at + 1))})"
         right = f"{regex.escape(after)}|" * open_end
         right += f"(?:{_either(after[:end] for end in range(len(after) + 1))}){closing}"
-        self._pattern = regex.compile(f"{regex.escape(letter)}(?<=(?:{left}).)(?:{right})[^\0]*", regex.V1)
+        self._pattern = _compiled(f"{regex.escape(letter)}(?<=(?:{left}).)(?:{right})[^\0]*")
         self._respellings = [table for table in RESPELLINGS if table.own_letter.search(text)]
 
     def among(self, words: Sequence[str]) -> Iterator[str]:
@@ -146,6 +144,11 @@ class Trace:
             for match in self._pattern.finditer(form):
                 at, read = at + form.count("\0", read, match.start()), match.start()
                 yield words[at]
+
+
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    """Compile a pattern without caching it, since it may spell a word that is being erased."""
+    return regex.compile(pattern, regex.V1, cache_pattern=False)
 
 
 def _same_kind(letter: str) -> str:
