@@ -55,6 +55,7 @@ from backtalk.text.counting import counted
 from backtalk.text.durations import format_duration
 from backtalk.text.naming import without_name
 from backtalk.text.prefixes import is_command
+from backtalk.text.tokens import UNSPACED_LETTER
 from backtalk.text.wordlist import listed_form
 
 __all__ = [  # noqa: RUF022 - by purpose
@@ -68,7 +69,7 @@ __all__ = [  # noqa: RUF022 - by purpose
     # Working with a channel's chain and rules
     "Room", "Corpus", "Word", "Sentence", "Source", "Selection", "NothingToSayError", "LimitReachedError",
     "counted", "format_duration", "is_command", "listed_form", "read_list", "retry", "ways_out",
-    "without_name", "rooms_in", "tally",
+    "without_name", "rooms_in", "tally", "UNSPACED_LETTER",
     # Writing an adapter, and running a bot
     "Adapter", "Host", "Reply", "Page", "Renderer", "Command", "EnvSettings", "Config", "Engine", "Store",
     # The chain without a bot

@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import regex
 
-from backtalk import BacktalkError, Context, Corpus, Sentence
+from backtalk import UNSPACED_LETTER, BacktalkError, Context, Corpus, Sentence
 
 SAMPLED = 400
 MOST_TRIES = 30
 FEWEST_WORDS, MOST_WORDS = 5, 25
 LIKE_LENGTH = 0.2
 
-UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
-WORD = regex.compile(rf"{UNSPACED.pattern}|[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED.pattern}]+", regex.V1)
+WORD = regex.compile(
+    rf"{UNSPACED_LETTER.pattern}|[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED_LETTER.pattern}]+", regex.V1
+)
 TELLTALE = regex.compile(r"[\n@*_~`|<>\[\]{}#\\/=]|:\w+:|^\S+:|\w\.\w\w|  ")
 """More lines than one, a call to someone, an address, code or markup."""
 COMMA = regex.compile(r"[,;、，،]| [-–—] ")
@@ -87,7 +88,7 @@ class Names:
 
 
 def _is_fair(line: str, names: Names) -> bool:
-    words = len(_words(line)) - len(UNSPACED.findall(line)) / 2  # Two such characters make about a word.
+    words = len(_words(line)) - len(UNSPACED_LETTER.findall(line)) / 2  # Two of those make about a word.
     return FEWEST_WORDS <= words <= MOST_WORDS and not (TELLTALE.search(line) or names.found_in(line))
 
 

@@ -14,6 +14,8 @@ LINE = "\n"
 """The word that opens every sentence."""
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
+"""A character of a script that is written without spaces between its words."""
 PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
 SPELLING = r"[\p{So}&&\p{NFKC_QC=N}]"
 """Symbols that fold into letters, such as ⓐ and ㎏."""
@@ -61,7 +63,7 @@ def split(text: str) -> tuple[list[str], list[str]]:
 
 def is_unspaced(text: str) -> bool:
     """Whether most of a text is in a script whose words are single characters here."""
-    return not text.isascii() and 2 * len(regex.findall(f"[{UNSPACED}]", text)) > len(text)
+    return not text.isascii() and 2 * len(UNSPACED_LETTER.findall(text)) > len(text)
 
 
 def fold(text: str) -> str:
