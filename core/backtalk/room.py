@@ -263,9 +263,12 @@ class Room:
     # Changing its rules, or with `server` those that it shares with its server's other channels.
 
     async def set_learning(self, on: bool, at: datetime | None = None) -> None:
+        """Turn learning on, or turn it off and wait until that is on the disk."""
         begins = on and not (await self.entry.read()).learning
         since = {"since": self._services.clock.timestamp(at)} if begins else {}
         await self.entry.amend({"learning": "on" if on else "off", **since})
+        if not on:
+            await self.entry.connection.synced()
 
     async def set(self, name: str, value: str, by: str = "", *, server: bool = False) -> None:
         """Change a setting. A lower `keep` or `expire` is carried out before this returns."""
@@ -280,16 +283,19 @@ class Room:
             return await self._amend(change, server)
 
     async def block(self, *words: str, server: bool = False) -> None:
-        """Each word is in its `listed_form`."""
+        """Block words, each in its `listed_form`, and wait until that is on the disk."""
         _check_room(self.blocked.words | set(words))
         await self._amend({f"block:{word}": "" for word in words}, server)
+        await self.entry.connection.synced()
 
     async def unblock(self, *words: str, server: bool = False) -> None:
         await self._amend({f"block:{word}": None for word in words}, server)
 
     async def ignore(self, *users: User, server: bool = False) -> None:
+        """Ignore people, and wait until that is on the disk."""
         _check_room(self.ignored.keys() | {user.id for user in users})
         await self._amend({f"ignore:{user.id}": str(user) for user in users}, server)
+        await self.entry.connection.synced()
 
     async def unignore(self, *users: User, server: bool = False) -> None:
         await self._amend({f"ignore:{user.id}": None for user in users}, server)

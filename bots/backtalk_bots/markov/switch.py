@@ -1,5 +1,6 @@
 """Turning learning on and off. Nobody is learned from without being told."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
@@ -86,8 +87,8 @@ async def _announce(ctx: Context, room: Room, asked: str = "") -> None:
 
 
 async def _stop_everywhere(ctx: Context) -> str:
-    for room in await ctx.bot.rooms_of_server(ctx.channel):
-        await room.set_learning(False)
+    rooms = await ctx.bot.rooms_of_server(ctx.channel)
+    await asyncio.gather(*(room.set_learning(False) for room in rooms))  # Each waits for the disk.
     return "Learning is off across the server. I keep what I know."
 
 

@@ -114,9 +114,9 @@ class Connection:
         await self.check_writable()
 
     async def synced(self) -> None:
-        """Wait until every write so far would outlast a power cut. Call it before confirming an erasure.
+        """Wait until every write so far would outlast a power cut. Call it before promising that to anyone.
 
-        That takes a second or two on a server of the operator's own, unless it has `appendfsync always`.
+        It takes a second or two on a server of the operator's own, unless it has `appendfsync always`.
         """
         await self.saved()
         if self.embedded:

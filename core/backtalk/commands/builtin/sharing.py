@@ -83,6 +83,7 @@ async def unshare(ctx: Context) -> str:
     """Stop other channels from talking from this one."""
     others = ctx.room.entry.rules.shared_with
     await sharing.end_all(ctx.runtime.store.directory, ctx.room.entry)
+    await ctx.runtime.store.connection.synced()
     notice = f"A moderator of {label(ctx, ctx.channel)} has ended the sharing, so I no longer talk from it."
     for key in others:
         with suppress(BacktalkError):
