@@ -16,7 +16,7 @@ from backtalk.redis.connection import Connection
 from backtalk.redis.keys import RoomKeys
 
 SLICE_WEIGHT = 800_000
-BULK_BYTES = 1_200_000
+BULK_BYTES = 450_000  # From here on, numpy saves more time than it takes to load.
 READ_BYTES = 500_000
 STEPS_AT_ONCE = 3
 """One at a time, they would each wait behind a bulk write, and fall behind."""

@@ -44,12 +44,13 @@ def withheld(text: str, *, links: bool) -> list[Span]:
             if not (is_link and links) or holds_credentials(text[start:end]):
                 spans.append((start, end))
             text = text[:start] + "\0" * (end - start) + text[end:]  # Its ids are not keys or numbers.
-    if text.count(".") > 2 or text.count(":") > 1:
-        spans += public_ip_addresses(text)
     encoded = text.encode("utf-8", "surrogatepass")
+    digits = len(encoded.translate(None, _NO_DIGITS))
+    if digits and (text.count(".") > 2 or text.count(":") > 1):
+        spans += public_ip_addresses(text)
     if encoded.translate(_KEYLIKE).count(_KEY):
         spans += credentials(text)
-    if len(encoded.translate(None, _NO_DIGITS)) >= FEWEST_DIGITS:
+    if digits >= FEWEST_DIGITS:
         spans += private_numbers(text)
     spans.sort()
     return spans
