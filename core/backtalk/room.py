@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from datetime import datetime
 from random import Random
@@ -29,10 +30,9 @@ from backtalk.redis.notes import Notes
 from backtalk.rules import sharing
 from backtalk.rules.directory import Directory
 from backtalk.rules.entry import Changes, RoomEntry
-from backtalk.rules.rules import word_list
 from backtalk.rules.settings import GUIDE, Mimic, Settings
 from backtalk.speech.memory import Memory
-from backtalk.text.wordlist import WordList
+from backtalk.text.wordlist import WordList, word_list
 
 if TYPE_CHECKING:
     from backtalk.guide.guide import Guide
@@ -227,15 +227,16 @@ class Room:
         archive: bool = False,
         names: Sequence[str] = (),
         report: Report | None = None,
+        pool: Executor | None = None,
     ) -> Report:
         """Learn whatever may be learned of some messages, leaving out the bot's `names`.
 
         Live messages need learning to be on, and push the oldest out of a full channel. An `archive` is
         taught deliberately: it needs no switch, and stops with `LimitReachedError` at the limit.
-        A `report` of your own is kept up to date as it goes.
+        A `report` of your own is kept up to date as it goes. A `pool` of processes speeds a long archive up.
         """
         report = report or Report()
-        await learner.learn(self.entry, messages, Terms(names, archive), self._services.remover, report)
+        await learner.learn(self.entry, messages, Terms(names, archive), self._services.remover, report, pool)
         if archive:
             await self.entry.connection.saved()
         if report.learned and self.settings.expire:

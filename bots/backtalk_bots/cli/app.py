@@ -58,8 +58,10 @@ def import_(
 ) -> None:
     """Learn chat exports, JSON Lines or plain text."""
     from backtalk_bots.importing import import_paths
+    from backtalk_bots.importing.pool import second_process
 
-    with_store(import_paths, paths, channel, merge)
+    with second_process() as pool:
+        with_store(import_paths, paths, channel, merge, pool)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`backtalk import`: learning files, folders and live feeds."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,9 @@ from backtalk_bots.importing.routing import DEFAULT_CHANNEL, MergeGuard, destina
 from backtalk_bots.importing.summary import Summary, progress
 
 
-async def import_paths(store: Store, paths: list[Path], channel: str | None, merge: bool) -> None:
+async def import_paths(
+    store: Store, paths: list[Path], channel: str | None, merge: bool, pool: Executor | None = None
+) -> None:
     """Learn files, folders or `-`. The summary is printed even if the import stops partway."""
     channel = None if channel is None else (await store.room_named(channel)).channel.key
     found = await in_background(lambda: [contents_of(path) for path in paths])
@@ -38,7 +41,7 @@ async def import_paths(store: Store, paths: list[Path], channel: str | None, mer
                     guard.admit(archive.channel)
                     target = destination(archive, channel)
                     summary.notes.append(archive.caveat)
-                    await _learn(store, target, archive, source.size is None, summary, show)
+                    await _learn(store, target, archive, source.size is None, summary, show, pool)
                 if text.encoding == "cp1252":
                     summary.notes.append(f"{source.name} is not UTF-8, and was read as Windows-1252.")
     except StoreUnavailableError:  # Nobody can say how much of it was saved.
@@ -61,6 +64,7 @@ async def _learn(
     live: bool,
     summary: Summary,
     show: Callable[[int], None],
+    pool: Executor | None,
 ) -> None:
     room, report = await store.room(channel), Report()
     blank_before = summary.skipped[Skipped.NO_TEXT]
@@ -72,7 +76,7 @@ async def _learn(
                 continue  # A file with no messages must leave no empty channel behind.
             if channel != archive.channel:
                 await room.expect_foreign()
-            await room.learn(chain([first], messages), archive=True, report=report)
+            await room.learn(chain([first], messages), archive=True, report=report, pool=pool)
             feed.show()
     finally:
         if report.learned or report.skipped:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -13,7 +14,6 @@ from backtalk.chain.writing import Addition, OverLimitError, StaleError, Unwante
 from backtalk.errors import BacktalkError, ChannelFullError
 from backtalk.events import Message
 from backtalk.learning.admission import Admission, Admitted, Terms
-from backtalk.learning.assistant import Assistant
 from backtalk.learning.editing import revise
 from backtalk.learning.indexing import Indexer
 from backtalk.learning.sieve import Sifted, Skip
@@ -54,11 +54,11 @@ class Batch:
     indexer: Indexer | None
     """If there is one, it enters the words and pairs of many large batches together."""
 
-    async def prepare(self, assistant: Assistant | None = None) -> None:
+    async def prepare(self, pool: Executor | None = None) -> None:
         """Judge the messages. That need not wait for an earlier batch to be stored."""
         while True:
             self._admission = Admission(self.entry, self.terms, self.remover.clock.time())
-            await self._judge(await assistant.sift(self._admission.sieve, self.messages) if assistant else ())
+            await self._judge(await self._admission.sieve.sift_in(pool, self.messages) if pool else ())
             if await self._admission.check_consent():
                 break
         records = [record for _, record in self._admitted]

@@ -3,12 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from concurrent.futures import Executor
 
 from backtalk.chain.chain import OVERHEAD, batches
 from backtalk.events import Message
 from backtalk.learning.admission import Terms
-from backtalk.learning.assistant import Assistant
 from backtalk.learning.batch import Batch, Report
 from backtalk.learning.indexing import Indexer
 from backtalk.privacy.removal import Remover
@@ -22,7 +21,12 @@ BATCHES_AT_ONCE = 4
 
 
 async def learn(
-    entry: RoomEntry, messages: Iterable[Message], terms: Terms, remover: Remover, report: Report
+    entry: RoomEntry,
+    messages: Iterable[Message],
+    terms: Terms,
+    remover: Remover,
+    report: Report,
+    pool: Executor | None,
 ) -> None:
     """Learn what may be learned. The `remover` takes out whatever that replaces or pushes out."""
     archive = terms.archive
@@ -37,7 +41,7 @@ async def learn(
     waiting = (Batch(entry, some, terms, remover, wiped, report, indexer) for some in cut)
     if indexer:
         try:
-            await _learn_overlapping(waiting)
+            await _learn_overlapping(waiting, pool)
         finally:
             await indexer.finish()
     else:
@@ -46,33 +50,32 @@ async def learn(
             await batch.store()
 
 
-async def _learn_overlapping(waiting: Iterator[Batch]) -> None:
+async def _learn_overlapping(waiting: Iterator[Batch], pool: Executor | None) -> None:
     """Learn batches in order, preparing later ones while an earlier one is stored.
 
-    That keeps this process, its assistant and the server all at work.
+    That keeps this process, the pool and the server all at work.
     """
 
     async def learn_after(previous: asyncio.Task[None] | None, batch: Batch) -> None:
         try:
-            await batch.prepare(assistant)
+            await batch.prepare(pool)
         finally:
             if previous:
                 await previous  # If that failed, so does this.
         await batch.store()
 
     under_way: deque[asyncio.Task[None]] = deque()
-    with closing(Assistant()) as assistant:
-        try:
-            for batch in waiting:
-                previous = under_way[-1] if under_way else None
-                under_way.append(asyncio.create_task(learn_after(previous, batch)))
-                if len(under_way) == BATCHES_AT_ONCE:
-                    await asyncio.shield(under_way.popleft())
-            if under_way:
-                await asyncio.shield(under_way[-1])
-        finally:  # Even after an interruption, so that no write is left uncounted.
-            if under_way:
-                await under_way[-1]
+    try:
+        for batch in waiting:
+            previous = under_way[-1] if under_way else None
+            under_way.append(asyncio.create_task(learn_after(previous, batch)))
+            if len(under_way) == BATCHES_AT_ONCE:
+                await asyncio.shield(under_way.popleft())
+        if under_way:
+            await asyncio.shield(under_way[-1])
+    finally:  # Even after an interruption, so that no write is left uncounted.
+        if under_way:
+            await under_way[-1]
 
 
 def _bytes_of(message: Message) -> int:

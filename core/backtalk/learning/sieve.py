@@ -1,11 +1,14 @@
 """What a room learns of a message's text. That depends on a few of its rules, and on nothing in the store."""
 
+import asyncio
 import re
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, Executor
 from enum import StrEnum
 from typing import NamedTuple
 
 from backtalk.chain.record import Wording, wording_of
+from backtalk.events import Message
 from backtalk.grammar.parsing import spoken_command
 from backtalk.text import cleaning
 from backtalk.text.marks import QUESTION_MARK
@@ -62,6 +65,17 @@ class Sieve(NamedTuple):
             return text
         wording = wording_of(text)
         return wording if len(wording[0]) <= MOST_FOLDED_BYTES else Skip.LIGATURES
+
+    async def sift_in(self, pool: Executor, messages: Sequence[Message]) -> list[Sifted]:
+        """Sift some messages in a pool of processes. If that has died, the list is empty."""
+        texts, addressed = [one.text for one in messages], [one.addressed for one in messages]
+        try:
+            return await asyncio.wrap_future(pool.submit(self._sift_all, texts, addressed))
+        except BrokenExecutor:
+            return []
+
+    def _sift_all(self, texts: Sequence[str], addressed: Sequence[bool]) -> list[Sifted]:
+        return list(map(self.sift, texts, addressed))
 
     def learnable(self, said: str, addressed: bool) -> str | Skip:
         """The part of a message's text that belongs in the chain."""

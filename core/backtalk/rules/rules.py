@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
 from backtalk.rules.settings import Settings
-from backtalk.text.wordlist import WordList
+from backtalk.text.wordlist import word_list
 
 Fields = Mapping[bytes, bytes]
 
@@ -60,12 +59,6 @@ class Rules:
     @property
     def capacity(self) -> int:
         return min(self.settings.keep, self.most_messages)
-
-
-@lru_cache(maxsize=256)
-def word_list(words: frozenset[str]) -> WordList:
-    """A server's channels mostly have the same list, and so share one."""
-    return WordList(words)
 
 
 def _grouped(fields: Fields) -> dict[str, dict[str, str]]:

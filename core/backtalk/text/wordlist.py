@@ -1,15 +1,15 @@
 """Finding listed words in text, however they are written, and even inside `foo's` or `foo/bar`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import filterfalse, islice
 
 from backtalk.text.entries import Entry, Trace, listed_form, run_together
 from backtalk.text.reading import atoms, readings
 from backtalk.text.tokens import fold_words, split
 
-__all__ = ["MASK", "WordList", "listed_form", "plain_form"]
+__all__ = ["MASK", "WordList", "listed_form", "plain_form", "word_list"]
 
 MASK = "▇▇▇"
 FEW = 4
@@ -30,6 +30,10 @@ class WordList:
 
     def __init__(self, entries: Iterable[str] = ()) -> None:
         self.words = frozenset(entries)
+
+    def __reduce__(self) -> tuple[Callable[[frozenset[str]], "WordList"], tuple[frozenset[str]]]:
+        """Pickle only the entries, so that another process prepares them once, however often they come."""
+        return word_list, (self.words,)
 
     def found_in(self, text: str) -> bool:
         if self.words:
@@ -64,6 +68,12 @@ class WordList:
     @cached_property
     def _index(self) -> "Index":
         return Index(self._entries)
+
+
+@lru_cache(maxsize=256)
+def word_list(words: frozenset[str]) -> WordList:
+    """The list of some entries. A server's channels mostly have the same ones, and so share it."""
+    return WordList(words)
 
 
 class Index:
