@@ -1,7 +1,7 @@
 """The `Markdown` type, which keeps a plugin's markup apart from the values that are put into it."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from string import Formatter
@@ -26,21 +26,11 @@ class Markdown:
 
     def format(self, *values: object, **named: object) -> Self:
         """Fill in the `{}` fields, as `str.format` does."""
-        formatter, positions = Formatter(), count()
-
-        def field_name(field: str) -> str:
-            return f"{next(positions)}{field}" if field[:1] in ("", ".", "[") else field
-
-        def filled(markup: str) -> Iterator[Part]:
-            for before, field, spec, conversion in formatter.parse(markup):
-                yield Part(before, is_markup=True)
-                if field is not None:
-                    value, _ = formatter.get_field(field_name(field), values, named)
-                    value = formatter.convert_field(value, conversion)
-                    spec = "".join(part.text for part in filled(spec or ""))  # As in `{:>{width}}`.
-                    yield from _parts_of(format(value, spec) if spec else value)
-
-        return self._of(new for old in self._parts for new in (filled(old.text) if old.is_markup else [old]))
+        parts: list[Part] = []
+        positions = count()
+        for part in self._parts:
+            parts += _filled(part.text, positions, values, named) if part.is_markup else [part]
+        return self._of(parts)
 
     def join(self, items: Iterable[object]) -> Self:
         parts = [part for item in items for part in (*self._parts, *_parts_of(item))]
@@ -86,6 +76,21 @@ async def plain_text(markdown: Markdown) -> str:
     if sum([len(part.text) for part in markdown._parts]) > QUICK_TO_PARSE:
         markdown._tree = await asyncio.to_thread(parse, markdown._parts)
     return str(markdown)
+
+
+def _filled(
+    markup: str, positions: Iterator[int], values: Sequence[object], named: Mapping[str, object]
+) -> Iterator[Part]:
+    """Some markup, cut at its fields, with a value for each. Unnamed fields take the next `positions`."""
+    formatter = Formatter()
+    for before, field, spec, conversion in formatter.parse(markup):
+        yield Part(before, is_markup=True)
+        if field is not None:
+            name = f"{next(positions)}{field}" if field[:1] in ("", ".", "[") else field
+            value = formatter.convert_field(formatter.get_field(name, values, named)[0], conversion)
+            if spec and "{" in spec:  # As in `{:>{width}}`.
+                spec = "".join(part.text for part in _filled(spec, positions, values, named))
+            yield from _parts_of(format(value, spec) if spec else value)
 
 
 def _parts_of(value: object) -> tuple[Part, ...]:

@@ -62,15 +62,15 @@ def parse(parts: Iterable[Part]) -> tuple[Node, ...]:
         else:
             source.append(f"\ufdd0{len(values)}\ufdd1")
             values.append(text)
-    return _Builder(values).children(_syntax("".join(source)))
+    return _filled(_outline("".join(source)), values)
 
 
 @lru_cache(maxsize=64)
-def _syntax(source: str) -> "SyntaxTreeNode":
-    """The source holds no values, so a command's is much the same every time."""
+def _outline(source: str) -> tuple[Node, ...]:
+    """A source's tree, with its slots still open. So a command's is much the same every time."""
     from markdown_it.tree import SyntaxTreeNode
 
-    return SyntaxTreeNode(load_parser().parse(source))
+    return _children(SyntaxTreeNode(load_parser().parse(source)))
 
 
 @cache
@@ -86,59 +86,38 @@ def load_parser() -> "MarkdownIt":
     return Parser("zero").enable(RULES).disable("text_join")
 
 
-class _Builder:
-    def __init__(self, values: Sequence[str]) -> None:
-        self._values = values
-
-    def children(self, parent: "SyntaxTreeNode") -> tuple[Node, ...]:
-        return _with_spoilers(node for child in parent.children for node in self._nodes(child))
-
-    def _nodes(self, parsed: "SyntaxTreeNode") -> Iterator[Node]:
-        match parsed.type:
-            case "inline":
-                yield from self.children(parsed)
-            case "text" | "text_special":
-                for piece in re.split(r"(\|\|)", parsed.content):
-                    yield BARS if piece == "||" else Node("text", text=self._filled(piece))
-            case "softbreak" | "hardbreak":
-                yield Node("text", text="\n")
-            case "link":
-                yield from self._link(parsed)
-            case _:
-                yield from _unless_blank(self._node(parsed))
-
-    def _node(self, parsed: "SyntaxTreeNode") -> Node:
-        match parsed.type:
-            case "code_inline":
-                return Node("code", text=self._filled(parsed.content))
-            case "fence":
-                language = self._filled(parsed.info).strip()
-                code = self._filled(parsed.content.removesuffix("\n"))
-                return Node("code_block", text=code, detail=language if LANGUAGE.fullmatch(language) else "")
-            case "heading":
-                return Node("paragraph", (Node("bold", self.children(parsed)),))
-            case "bullet_list":
-                return Node("list", self.children(parsed))
-            case "ordered_list":
-                return Node("list", self.children(parsed), detail=str(parsed.attrs.get("start", 1)))
-        return Node(CONTAINERS[parsed.type], self.children(parsed))
-
-    def _link(self, parsed: "SyntaxTreeNode") -> tuple[Node, ...]:
-        """A link to anything but a page or an address is only its label."""
-        address, label = self._filled(str(parsed.attrs["href"])), self.children(parsed)
-        if not LINKABLE.match(address):
-            return label
-        return (Node("link", label, detail=quote(address, safe="%/:?#@!$&+,;=", errors="replace")),)
-
-    def _filled(self, text: str) -> str:
-        return SLOT.sub(lambda slot: self._values[int(slot[1])], text)
+def _children(parent: "SyntaxTreeNode") -> tuple[Node, ...]:
+    return _with_spoilers(node for child in parent.children for node in _nodes(child))
 
 
-def _unless_blank(node: Node) -> tuple[Node, ...]:
-    """A style around nothing but spaces is left out, since its marks would show."""
-    inside = node.children or (Node("text", text=node.text),)
-    is_blank = all(one.kind == "text" and not one.text.strip() for one in inside)
-    return inside if is_blank and node.kind in ("bold", "italic", "strike", "code", "spoiler") else (node,)
+def _nodes(parsed: "SyntaxTreeNode") -> Iterator[Node]:
+    match parsed.type:
+        case "inline":
+            yield from _children(parsed)
+        case "text" | "text_special":
+            for piece in re.split(r"(\|\|)", parsed.content):
+                yield BARS if piece == "||" else Node("text", text=piece)
+        case "softbreak" | "hardbreak":
+            yield Node("text", text="\n")
+        case _:
+            yield _node(parsed)
+
+
+def _node(parsed: "SyntaxTreeNode") -> Node:
+    match parsed.type:
+        case "code_inline":
+            return Node("code", text=parsed.content)
+        case "fence":
+            return Node("code_block", text=parsed.content.removesuffix("\n"), detail=parsed.info)
+        case "link":
+            return Node("link", _children(parsed), detail=str(parsed.attrs["href"]))
+        case "heading":
+            return Node("paragraph", (Node("bold", _children(parsed)),))
+        case "bullet_list":
+            return Node("list", _children(parsed))
+        case "ordered_list":
+            return Node("list", _children(parsed), detail=str(parsed.attrs.get("start", 1)))
+    return Node(CONTAINERS[parsed.type], _children(parsed))
 
 
 def _with_spoilers(nodes: Iterable[Node]) -> tuple[Node, ...]:
@@ -151,9 +130,39 @@ def _with_spoilers(nodes: Iterable[Node]) -> tuple[Node, ...]:
         elif hidden is None:
             hidden = []
         else:
-            shown += _unless_blank(Node("spoiler", _merged(hidden)))
+            shown.append(Node("spoiler", tuple(hidden)))
             hidden = None
-    return _merged(shown if hidden is None else [*shown, Node("text", text="||"), *hidden])
+    return tuple(shown if hidden is None else [*shown, Node("text", text="||"), *hidden])
+
+
+def _filled(outline: Iterable[Node], values: Sequence[str]) -> tuple[Node, ...]:
+    """An outline with the values in its slots."""
+    nodes: list[Node] = []
+    for kind, children, text, detail in outline:
+        children = children and _filled(children, values)
+        nodes += _checked(Node(kind, children, _with_values(text, values), _with_values(detail, values)))
+    return _merged(nodes)
+
+
+def _with_values(text: str, values: Sequence[str]) -> str:
+    return text and SLOT.sub(lambda slot: values[int(slot[1])], text)
+
+
+def _checked(node: Node) -> tuple[Node, ...]:
+    """What is fit to show of a node, now that its values are known."""
+    match node.kind:
+        case "bold" | "italic" | "strike" | "code" | "spoiler":  # Marks around mere spaces would show.
+            inside = node.children or (Node("text", text=node.text),)
+            if all(one.kind == "text" and not one.text.strip() for one in inside):
+                return inside
+        case "link" if not LINKABLE.match(node.detail):  # It leads to neither a page nor an address.
+            return node.children
+        case "link":
+            return (node._replace(detail=quote(node.detail, safe="%/:?#@!$&+,;=", errors="replace")),)
+        case "code_block":
+            language = node.detail.strip()
+            return (node._replace(detail=language if LANGUAGE.fullmatch(language) else ""),)
+    return (node,)
 
 
 def _merged(nodes: Iterable[Node]) -> tuple[Node, ...]:
@@ -162,6 +171,6 @@ def _merged(nodes: Iterable[Node]) -> tuple[Node, ...]:
     for is_text, run in groupby(nodes, lambda node: node.kind == "text"):
         if not is_text:
             merged += run
-        elif text := "".join(node.text for node in run):
+        elif text := "".join([node.text for node in run]):
             merged.append(Node("text", text=text))
     return tuple(merged)
