@@ -7,7 +7,7 @@ from math import exp, log
 from operator import sub
 
 from backtalk.chain.chain import Chain
-from backtalk.chain.indexes import numbers_in
+from backtalk.chain.indexes import NUMBER, numbers_in
 
 BURST = 15
 """A word that comes again within this many messages is being talked about."""
@@ -19,8 +19,13 @@ class Usage:
     count: int
     share: float
     """Occurrences per message."""
-    numbers: Sequence[int]
-    """The latest messages that hold the word."""
+    entries: bytes
+    """The newest of its bag. They stay packed, since most words need only the last few."""
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        """The latest messages that hold the word."""
+        return numbers_in(self.entries)
 
     @property
     def rarity(self) -> float:
@@ -29,7 +34,7 @@ class Usage:
     @property
     def burstiness(self) -> float:
         """The share of its uses that come soon after another, beyond chance. Subjects come in bursts."""
-        latest = self.numbers[-BURST_SAMPLE:]
+        latest = numbers_in(self.entries[-BURST_SAMPLE * NUMBER.size :])
         gaps = sorted(filter(None, map(sub, latest[1:], latest)))
         by_chance = (1 - exp(-BURST * self.share)) * len(gaps)
         return max(bisect_right(gaps, BURST) + 0.6 - by_chance, 0) / (len(gaps) + 2)
@@ -47,7 +52,7 @@ async def of_words(chain: Chain, words: Sequence[bytes], pages: int) -> dict[byt
         return {}
     messages, bags = await chain.bags("words", words, pages)
     return {
-        word: Usage(bag.size, bag.size / messages, numbers_in(bag.entries))
+        word: Usage(bag.size, bag.size / messages, bag.entries)
         for word, bag in zip(words, bags, strict=True)
         if bag.size
     }

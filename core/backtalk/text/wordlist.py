@@ -22,7 +22,8 @@ CHOICES = 6
 
 def plain_form(text: str) -> str:
     """Typed words as the chain holds them: folded, and without the punctuation around them."""
-    return fold_words(split(text)[0])
+    is_one_word = text.isascii() and text.isalnum()  # As most names are.
+    return fold_words([text] if is_one_word else split(text)[0])
 
 
 class WordList:
