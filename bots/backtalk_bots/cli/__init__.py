@@ -13,6 +13,7 @@ from backtalk_bots.cli.running import collect_garbage_seldom
 
 def main() -> None:
     collect_garbage_seldom()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Or it searches every installed package for them.
     if sys.stdin is None:  # Closed. The event loop would take its number, and abort on closing that.
         sys.stdin = Path(os.devnull).open()  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):

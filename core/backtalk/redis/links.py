@@ -23,6 +23,7 @@ OPTIONS: dict[str, Any] = {
     "socket_connect_timeout": 3,
     "socket_timeout": None,
     "retry": Retry(NoBackoff(), 1),
+    "driver_info": None,  # Looking up redis-py's version, only to tell the server, slows every start.
 }
 
 
