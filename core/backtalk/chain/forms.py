@@ -60,8 +60,9 @@ async def known_forms(chain: Chain, words: Iterable[bytes], endings: Sequence[by
 
 def usual_endings(words: Iterable[bytes]) -> list[bytes]:
     """The endings that most often make one of these words into another, as "s" and "ing" do."""
-    forms = defaultdict(set)
-    for word in map(bytes.decode, words):
+    forms, spelled = defaultdict(set), list(map(bytes.decode, words))
+    starts = Counter([word[: SHORTEST_STEM + 1] for word in spelled])
+    for word in [word for word in spelled if starts[word[: SHORTEST_STEM + 1]] > 1]:  # Others share no stem.
         for cut in range(min(len(word) - SHORTEST_STEM - 1, LONGEST_ENDING) + 1):
             forms[word[: len(word) - cut]].add(word[len(word) - cut :])
     varied = [endings for endings in forms.values() if len({ending[:1] for ending in endings}) > 1]
