@@ -149,6 +149,14 @@ async def test_imports_chat_and_deletions_interleave(store, backtalk_config, mon
     assert await room.size() == 6_000 + kept
 
 
+def test_large_bags_are_spread_over_several_steps():
+    names = [b"%d" % number for number in range(100)]
+    packed = [bytes(indexes.BYTES_AT_ONCE // 2)] * 10 + [bytes(4)] * 90
+    steps = [step["words"] for step in indexes.in_steps({"words": (names, packed)})]
+    assert sorted(name for some, _ in steps for name in some) == sorted(names)
+    assert max(sum(map(len, entries)) for _, entries in steps) < 1.1 * indexes.BYTES_AT_ONCE
+
+
 async def test_someone_who_has_opted_out_is_in_no_batch(store, monkeypatch):
     monkeypatch.setattr(learner, "ARCHIVE_BYTES", 3_000)
     room = await taught(store)

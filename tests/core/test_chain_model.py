@@ -202,7 +202,7 @@ class TestLongMessages:
 
         monkeypatch.setattr(chain_module.Chain, "_write", counting)
         await room.delete([long.id])
-        assert max(bags) == 30
+        assert 0 < max(bags) <= 30
         left = set(await matching_keys(store.connection, f"*{room.id}*"))
         assert left == {room.chain.keys.room, room.chain.keys.erased, room.chain.keys.former}
 
@@ -256,6 +256,6 @@ class TestLongMessages:
 
         monkeypatch.setattr(store.connection, "run", counting)
         await room.learn([message("".join(map(chr, range(0x4E00, 0x4E00 + 3_000))))])
-        assert max(bags) == 30
+        assert 0 < max(bags) <= 30
         assert (await room.counts(), await room.chain.backlog.extent()) == ((1, 3_000, 1), None)
         assert await verify(room) == []

@@ -8,13 +8,14 @@ number of bags by their hash, and each entry carries the rest of that hash as a 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import ceil
 from struct import Struct, unpack
 from typing import NamedTuple
 
 from backtalk.chain.record import Record
 
 START = b"\n"
-BAGS_AT_ONCE = 1_000
+BAGS_AT_ONCE, BYTES_AT_ONCE = 1_000, 200_000
 
 # All of these are part of the stored format.
 PAGE = 126  # Entries to a page; its bytes just fill one of the allocator's size classes.
@@ -120,12 +121,14 @@ def id_entries(ids: Iterable[tuple[int, str]]) -> Entries:
 
 
 def in_steps(found: dict[str, Entries]) -> list[dict[str, Entries]]:
-    """Some entries, cut into as many bags at a time as one command may change."""
-    return [
-        {index: (names[at : at + BAGS_AT_ONCE], packed[at : at + BAGS_AT_ONCE])}
-        for index, (names, packed) in found.items()
-        for at in range(0, len(names), BAGS_AT_ONCE)
-    ]
+    """Some entries, cut into as much at a time as one command may change."""
+    steps: list[dict[str, Entries]] = []
+    for index, (names, packed) in found.items():
+        size = sum(map(len, names)) + sum(map(len, packed))
+        count = min(ceil(max(len(names) / BAGS_AT_ONCE, size / BYTES_AT_ONCE)), len(names))
+        # The commonest words come first, so the bags are dealt out like cards.
+        steps += [{index: (names[at::count], packed[at::count])} for at in range(count)]
+    return steps
 
 
 def _named(bags: Named) -> Entries:
