@@ -86,7 +86,7 @@ async def typical_words(chain: Chain, count: int, blocked: WordList) -> list[tup
     recurring = sum([seen[word] > 1 for word in words])
     used = await usage.of_words(chain, words[: max(recurring, 3 * count)], pages=1)
 
-    last = Counter(record.words.split()[-1] for record in records)
+    last = Counter([record.words.rsplit(maxsplit=1)[-1] for record in records])
 
     def typicality(word: bytes) -> float:
         """Unlike the words that carry the grammar, subjects are long, come in bursts and can come last."""
