@@ -40,7 +40,6 @@ from backtalk.events import (
 from backtalk.files import File
 from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import Rest
-from backtalk.grammar.parsing import read_list
 from backtalk.learning.batch import LimitReachedError
 from backtalk.library import MarkovChain, open_chain
 from backtalk.markdown import Markdown, Renderer
@@ -53,6 +52,7 @@ from backtalk.speech.sentence import Sentence, Source
 from backtalk.store import Store
 from backtalk.text.counting import counted
 from backtalk.text.durations import format_duration
+from backtalk.text.lists import read_list
 from backtalk.text.naming import without_name
 from backtalk.text.prefixes import is_command
 from backtalk.text.tokens import UNSPACED_LETTER

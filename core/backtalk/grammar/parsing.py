@@ -10,12 +10,11 @@ from backtalk.grammar.command import Command
 from backtalk.grammar.parameters import TRAILING_MARKS, Parameter
 from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 from backtalk.text.durations import DURATION
+from backtalk.text.lists import QUOTED
 from backtalk.text.naming import without_greeting
 from backtalk.text.prefixes import after_prefix
 
-QUOTED = re.compile(r'["“„]([^"“”]+)["“”](?![^\s,，、])')
 WORD = re.compile(rf"{QUOTED.pattern}|\S+")
-ITEM = re.compile(rf"{QUOTED.pattern}|[^\s,，、](?:[^,，、\n]|(?<=\d),(?=\d{{3}}))*")
 LEADING_DURATION = re.compile(rf"({DURATION.pattern})[{TRAILING_MARKS}]*(?!\S)", DURATION.flags)
 SPOKEN = {name.replace(" ", ""): name for name in ("help", "privacy", "forget me", "optout", "optin")}
 MOST_PEOPLE = 50
@@ -64,11 +63,6 @@ async def read_arguments(
     if text.strip():
         raise UsageError("I did not expect those last words.")
     return arguments
-
-
-def read_list(text: str) -> list[str]:
-    """Items with commas between them. One in quotation marks can hold commas, and so can a number."""
-    return [item for match in ITEM.finditer(text) if (item := (match[1] or match[0]).strip())]
 
 
 def _before_flag(

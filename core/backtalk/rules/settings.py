@@ -12,8 +12,8 @@ from pydantic import Field
 
 from backtalk.errors import BacktalkError
 from backtalk.grammar.parameters import Rest
-from backtalk.grammar.parsing import read_list
 from backtalk.rules.setting import Setting, Value
+from backtalk.text.lists import read_list
 
 DEFAULT = "default"
 """Typed as a value, it drops one's own."""

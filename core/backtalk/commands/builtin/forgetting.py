@@ -10,10 +10,10 @@ from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError, UsageError
 from backtalk.events import User
 from backtalk.grammar.parameters import Rest
-from backtalk.grammar.parsing import read_list
 from backtalk.privacy.selection import Selection
 from backtalk.room import Room
 from backtalk.text.counting import counted
+from backtalk.text.lists import read_list
 from backtalk.text.wordlist import listed_form
 
 NOT_YOURS = "Only a moderator can erase other people's messages. {prefix}forget me erases your own."

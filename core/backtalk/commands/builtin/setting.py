@@ -10,11 +10,11 @@ from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
 from backtalk.events import Event
 from backtalk.grammar.parameters import Rest
-from backtalk.grammar.parsing import QUOTED
 from backtalk.markdown import Markdown
 from backtalk.room import Room
 from backtalk.rules.settings import Origin
 from backtalk.text.counting import counted
+from backtalk.text.lists import QUOTED
 
 
 @command(overridable=True)

@@ -10,12 +10,12 @@ from backtalk.commands.context import Context
 from backtalk.commands.declaration import command
 from backtalk.errors import BacktalkError
 from backtalk.events import Channel
-from backtalk.grammar.parsing import read_list
 from backtalk.room import Room
 from backtalk.rules import sharing
 from backtalk.rules.setting import NOTHING
 from backtalk.rules.settings import DEFAULT
 from backtalk.text.counting import counted
+from backtalk.text.lists import read_list
 
 MOST_SOURCES = 100
 LONGEST_NAME = 8
