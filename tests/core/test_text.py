@@ -238,6 +238,10 @@ def test_the_bots_name_is_learned_where_the_sentence_needs_it(text, learned):
         ("backtalk 元気？", False),
         ("backtalk tell me about geese", False),
         ("backtalk _soup tonight?_", False),
+        ("backtalk, who picked your name", False),
+        ("backtalk when's lunch", False),
+        ("backtalk: is the goose upset", False),
+        ("have you met the goose", True),
     ],
 )
 def test_a_question_is_not_learned_if_it_is_put_to_the_bot(text, addressed):

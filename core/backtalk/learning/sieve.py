@@ -20,8 +20,9 @@ from backtalk.text.wordlist import WordList
 MOST_FOLDED_BYTES = 24_000
 """More than any script needs for the longest message. But one ligature can fold into 18 letters."""
 QUESTION = re.compile(
-    rf"{QUESTION_MARK}|^(?:\w+,? )?(?:what|who|how|why|where)(?:'?s| (?:is|are|do|does|did|r|u|you))\b"
-    r"|^(?:are|r|do|did|can|could|will|would) (?:you|u)\b|^(?:please )?(?:tell|say|give|show|repeat)\b",
+    rf"{QUESTION_MARK}|^(?:\w+,? )?(?:what|who|how|why|where|when|which)s?\b"
+    r"|^(?:am|is|are|r|was|were|do|does|did|can|could|will|would|should|has|have (?:you|u)) "
+    r"|^(?:please )?(?:tell|say|give|show|repeat)\b",
     re.IGNORECASE,
 )
 """A question mark, or one of the usual ways to open a question or a request in English."""
@@ -86,9 +87,9 @@ class Sieve(NamedTuple):
         if names and ((told := without_name(text, names, anywhere=addressed)) != text or addressed):
             if spoken_command(told) or is_command(told, prefix):
                 return Skip.COMMAND
-            if QUESTION.search(told):  # It would come back as the bot's own remark.
-                return Skip.QUESTION
             text = cleaning.own_words(without_address(text, names))
+            if QUESTION.search(text):  # It would come back as the bot's own remark.
+                return Skip.QUESTION
         kept = cleaning.learnable(text, prefix=prefix, links=links)
         if kept != text and is_command(text, prefix):  # Cleaning leaves no command as it was.
             return Skip.COMMAND
