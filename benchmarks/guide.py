@@ -8,13 +8,13 @@ from time import process_time, thread_time
 
 from backtalk.guide import search
 from backtalk.guide.guide import DEFAULT_MODEL
-from backtalk.guide.reader import ANSWERER
+from backtalk.guide.reader import ANSWERER, PREAMBLE
 from benchmarks import guide_peer
 from benchmarks.driver import Driver, driver
 from benchmarks.measuring import Line, duration, spread, table
 
 SIZES = (2_000, 200_000)
-PROMPTS, PEER_PROMPTS = 30, 5
+PROMPTS, PEER_PROMPTS = 30, 10
 
 
 async def seconds(bot: Driver, prompts: Sequence[str]) -> tuple[float, float]:
@@ -53,9 +53,8 @@ async def run(lines: Sequence[Line]) -> str:
             plain, _ = await seconds(bot, prompts)
         totals.append(total)
         rows.append((f"{len(learned[:size]):,}", *map(duration, (total, chain, plain))))
-    # The peer is spared the made-up chat that comes before our prompts, and our second reading of each token.
-    texts = [f"sam: {prompt}{ANSWERER}" for prompt in spread(prompts, PEER_PROMPTS)]
-    peer = guide_peer.beam_search_seconds(DEFAULT_MODEL, texts, search.WIDTH, search.LONGEST)
+    texts = [f" {prompt}{ANSWERER}" for prompt in spread(prompts, PEER_PROMPTS)]
+    peer = guide_peer.beam_search_seconds(DEFAULT_MODEL, PREAMBLE, texts, search.WIDTH, search.LONGEST)
     return (
         table(("Messages", "A guided answer's CPU", "Of that, reading the chain", "A plain answer's"), *rows)
         + f"\ntransformers takes {duration(peer)}, which is {peer / fmean(totals):.1f} times as long.\n"
