@@ -11,7 +11,6 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from random import Random
 
 import numpy as np
 
@@ -23,41 +22,45 @@ from benchmarks.driver import driver
 from benchmarks.sheets import Trial, read_labels, write_sheet
 
 Row = Mapping[str, str | float]
-"""A candidate's features, its `marks`, and its `group`: the channel, and the kind of reply."""
+"""A candidate's features, its `marks`, its `kind`, and its `contest`, which it shares with its rivals."""
 
 LABELLED = Path(__file__).with_name("labelled.csv")
 WEIGHTS = Path(choosing.__file__).with_name("weights.json")
-VALUES = {"answer": (0.2, 0.1, 0.1, 0.6), "guided": (0.15, 0.35, 0.2, 0.3)}
+VALUES = {"answer": (0.25, 0.1, 0.1, 0.55), "guided": (0.1, 0.3, 0.25, 0.35), "remark": (0.6, 0, 0, 0.4)}
 """By its kind, what a whole reply is worth: in itself, if sensible, if specific, and if worth reading."""
-VALUES["say"] = VALUES["seed"] = (0.6, 0, 0, 0.4)
 DISCOUNTS = {"said lately": 0.7, "filler": 0.3, "quotation": 0.2}
 """A reader of single rows cannot see that these wear thin, so each takes this share off a row's worth."""
-RIDGE = 6
-CANDIDATES, LABELLED_EACH = 16, 4
+LABELS = ("kind", "contest", "marks")
+RIDGE, LUCK = 30, 0.7
+"""`LUCK` is the share of a contest's mean that is put down to its prompt and its reader."""
+CANDIDATES = 7
+NO_PROMPT = "(no prompt: only W and F apply)"
 
 
 def worth(row: Row) -> float:
     """What a reply is worth, from 0 to 1, given the marks of `sheets.MARKS`."""
     whole, sensible, specific, fun = (mark in row["marks"] for mark in "WSPF")
-    value = np.dot(VALUES[row["group"].split()[-1]], (1, sensible, specific, specific or fun))
+    value = np.dot(VALUES[row["kind"]], (1, sensible, specific, specific or fun))
     wear = [1 - share * float(row.get(name) or 0) for name, share in DISCOUNTS.items()]
     return whole * value * np.prod(wear)
 
 
+def regression(inputs: np.ndarray, rows: Sequence[Row], ridge: float | np.ndarray) -> np.ndarray:
+    """The weight of each column, in a ridge regression that mostly compares a reply with its rivals."""
+    data = np.column_stack([inputs, list(map(worth, rows))])
+    for label, share in ("kind", 1), ("contest", LUCK):
+        _, groups, sizes = np.unique([row[label] for row in rows], return_inverse=True, return_counts=True)
+        sums = np.zeros((len(sizes), data.shape[1]))
+        np.add.at(sums, groups, data)
+        data -= share * (sums / sizes[:, None])[groups]
+    x, y = data[:, :-1], data[:, -1]
+    return np.linalg.solve(x.T @ x + np.diag(ridge * x.var(axis=0)), x.T @ y)
+
+
 def fitted(rows: Sequence[Row]) -> dict[str, float]:
-    """Logistic regression by Newton's method. Each group has its own intercept, which is then dropped."""
-    names = [name for name in rows[0] if name not in ("group", "marks")]
-    groups = sorted({row["group"] for row in rows})
-    features = np.array([[float(row[name] or 0) for name in names] for row in rows])
-    inputs = np.hstack([features, [[row["group"] == group for group in groups] for row in rows]])
-    targets = np.array(list(map(worth, rows)))
-    penalty = np.diag([*RIDGE * features.var(axis=0), *[0.01] * len(groups)])
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(20):
-        chances = 1 / (1 + np.exp(-inputs @ weights))
-        curvature = (inputs.T * chances * (1 - chances)) @ inputs + penalty
-        weights += np.linalg.solve(curvature, inputs.T @ (targets - chances) - penalty @ weights)
-    return {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=False)}
+    names = [name for name in rows[0] if name not in LABELS]
+    weights = regression(np.array([[float(row[name] or 0) for name in names] for row in rows]), rows, RIDGE)
+    return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True)}
 
 
 def read_rows() -> list[Row]:
@@ -79,26 +82,24 @@ def _short(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:.3g}" if value else ""
 
 
-async def sheet(path: Path, channel: str, trial: Trial, guide: str) -> None:
-    """Each prompt gives its reply and some of that one's rivals. Every other one gives a remark too."""
-    rng, texts, rows = Random(0), [], []
+async def sheet(path: Path, trial: Trial, guide: str) -> None:
+    """Each prompt gives a contest of answers. Every other one gives a contest of remarks too."""
+    texts, rows = [], []
     async with driver(guide=guide) as bot:
         await bot.teach(trial.learned)
         speaker = (await bot.store.room(bot.channel)).speaker
         for at, prompt in enumerate(trial.prompts):
-            reply, *rivals = await speaker.answers(Cue(prompt), CANDIDATES)
-            chosen = [reply, *rng.sample(rivals, min(LABELLED_EACH - 1, len(rivals)))]
-            kinds = ["guided" if choice.candidate.reading else "answer" for choice in chosen]
-            texts += [(prompt, choice.sentence) for choice in chosen]
-            if seed := {0: max(prompt.split(), key=len), 2: " "}.get(at % 4):
+            answers = await speaker.answers(Cue(prompt), CANDIDATES)
+            contests = {"guided" if answers[0].candidate.reading else "answer": answers}
+            if at % 2:
                 with suppress(NothingToSayError):
-                    chosen += await speaker.remarks(seed.strip())
-                    kinds.append("seed" if seed.strip() else "say")
-                    texts.append(("(no prompt: only W and F apply)", chosen[-1].sentence))
-            rows += [
-                {"group": f"{channel} {kind}", **one.features}
-                for kind, one in zip(kinds, chosen, strict=True)
-            ]
+                    seed = max(prompt.split(), key=len) if at % 4 == 1 else ""
+                    contests["remark"] = await speaker.remarks(seed, count=CANDIDATES)
+            for kind, choices in contests.items():
+                texts += [(NO_PROMPT if kind == "remark" else prompt, one.sentence) for one in choices]
+                rows += [
+                    {"kind": kind, "contest": f"{path.stem} {at} {kind}", **one.features} for one in choices
+                ]
     write_sheet(path, "WSPF", texts)
     path.with_suffix(".json").write_text(json.dumps(rows))
 
@@ -121,9 +122,7 @@ async def main() -> None:
     parser.add_argument("--guide", default="off", help="as BACKTALK_GUIDE")
     given = parser.parse_args()
     if given.step == "sheet":
-        await sheet(
-            given.sheet, given.corpus.stem, Trial.of(given.corpus, given.prompts, given.count), given.guide
-        )
+        await sheet(given.sheet, Trial.of(given.corpus, given.prompts, given.count), given.guide)
     elif given.step == "add":
         add(given.sheet)
     else:

@@ -140,10 +140,10 @@ class Store:
         await sharing.follow_move(self.directory, new, old_key)
 
 
-def _guide(setting: str) -> "Guide | None":
+def _guide(setting: str) -> "Guide":
     from backtalk.guide.guide import Guide  # A bot without one need not load it.
 
-    return Guide.named(setting)
+    return Guide(setting)
 
 
 def _installed_platforms() -> list[str]:

@@ -8,8 +8,12 @@ import pytest
 
 from backtalk import Selection, User
 from backtalk.speech import habits
+from backtalk.speech.candidate import Candidate
+from backtalk.speech.filtering import is_copy, spelled
+from backtalk.speech.habits import Habits
+from backtalk.speech.lines import lines_in
 from backtalk.speech.memory import Memory
-from backtalk.speech.request import Cue
+from backtalk.speech.request import Cue, Request
 from tests.chatting import ago
 from tests.core.teaching import message, taught
 from tests.core.test_speech import CHAT
@@ -45,15 +49,21 @@ async def test_small_talk_gets_what_people_say_next(room, prompt, response):
     assert (await room.chain.find([source.id]))[source.id].record.text == response
 
 
-@pytest.mark.parametrize(("authors", "is_said"), [(["bob", "cyd"], False), (["bob", "cyd", "dee"], True)])
-async def test_a_phrase_of_three_words_is_said_whole_only_if_three_people_have_said_it(
-    store, authors, is_said
+@pytest.mark.parametrize(
+    ("response", "authors", "is_said"),
+    [
+        ("oh it was no trouble really", ["bob"], True),
+        ("oh it was no trouble at all", ["bob", "cyd"], False),
+        ("oh it was no trouble at all", ["bob", "cyd", "dee"], True),
+    ],
+)
+async def test_a_phrase_of_over_six_words_is_said_whole_only_if_three_people_have_said_it(
+    store, response, authors, is_said
 ):
-    chat = []
-    for author in authors * 30:
-        chat += [message("thanks", "ann"), message("oh any time", author), *CHAT[:8]]
-    choices = await (await taught(store, *chat)).speaker.answers(Cue("thanks"), 20)
-    assert ("oh any time" in [choice.sentence for choice in choices]) == is_said
+    room = await taught(store, *CHAT, *[message(response, author) for author in authors])
+    request = await Request.to_answer(room.speaker, Cue("what trouble"))
+    [line, *_] = request.related
+    assert await is_copy(request, Candidate.of_line(line)) != is_said
 
 
 async def test_a_subject_that_people_send_by_itself_is_no_small_talk(room, store):
@@ -87,7 +97,7 @@ async def test_an_address_is_left_out_and_the_sentence_kept(store, addressed):
     mary = message("hello", author=User(id="42", name="Mary Lou"))
     lines = map(addressed.format, ["we like green tea", "they like green hats"])
     speaker = (await taught(store, mary, message("hello", "bob"), *lines)).speaker
-    said = {await speaker.answer("anything green?"), await speaker.say("green")}
+    said = {await speaker.say("green"), await speaker.say("green")}
     assert said == {"we like green hats", "they like green tea"}
 
 
@@ -143,22 +153,20 @@ async def test_a_word_of_the_prompt_is_found_in_another_form(store):
     assert "beagle" in await speaker.answer("beagles!")
 
 
-async def test_a_question_that_takes_a_yes_or_a_no_may_get_one(store):
-    speaker = (await taught(store, *CHAT, *["yes", "no"] * 5, "my beagle sings")).speaker
-
-    async def favoured(prompt):
-        choices = await speaker.answers(Cue(prompt), 20)
-        return {choice.sentence.split(".")[0] for choice in choices if choice.features["yes or no"]}
-
-    assert await favoured("are beagle songs good") == {"yes", "no"}
-    assert not await favoured("are beagle songs good or bad")
+async def two_sentences(store, *messages):
+    """Two messages as one answer, which is how the guide joins sentences."""
+    room = await taught(store, *messages)
+    stored = await room.chain.find([one.id for one in messages])
+    lines = lines_in([stored[one.id].record for one in messages], (await Habits.of(room.chain)).vocabulary)
+    first, second = map(Candidate.of_line, lines)
+    return spelled(room.speaker, first.followed_by(second))
 
 
 async def test_the_two_sentences_of_an_answer_each_have_their_source(store):
-    room = await taught(store, first := message("my beagle sings"), second := message("Trombones are loud!"))
-    answer = await room.speaker.answer("beagle trombones")
-    assert answer in ("my beagle sings. Trombones are loud!", "Trombones are loud! my beagle sings")
-    assert {source.id for source in answer.sources} == {first.id, second.id}
+    first, second = message("my beagle sings"), message("Trombones are loud!")
+    answer = await two_sentences(store, first, second)
+    assert answer == "my beagle sings. Trombones are loud!"
+    assert [source.id for source in answer.sources] == [first.id, second.id]
 
 
 @pytest.mark.parametrize("name", ["zed", "Mary Lou"])
@@ -176,9 +184,8 @@ async def test_being_forgotten_does_not_make_a_name_sayable(store, name):
     [("beagle soup", ". "), ("beagle soup!", " "), ("beagle :D", " "), ("beagle 好きー", "。")],
 )
 async def test_a_first_sentence_is_closed_as_its_script_would_be(store, first, joined):
-    speaker = (await taught(store, first, "trombones are loud")).speaker
-    choices = await speaker.answers(Cue("beagle trombones"), 5)
-    assert f"{first}{joined}trombones are loud" in [choice.sentence for choice in choices]
+    answer = await two_sentences(store, message(first), message("loud trombones"))
+    assert answer == f"{first}{joined}loud trombones"
 
 
 @pytest.mark.parametrize(

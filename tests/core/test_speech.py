@@ -34,7 +34,7 @@ async def test_replies_are_walks_of_the_chain_and_neither_copies_nor_repeats(spe
     assert len(set(replies)) == len(replies)
     assert not set(replies) & set(CHAT)
     seen = set().union(*(runs(line, 3) for line in CHAT))
-    assert all(runs(reply, 3) <= seen for reply in replies)
+    assert not [reply for reply in replies if runs(reply, 3) - seen]
 
 
 @pytest.mark.parametrize("thing", WHAT)

@@ -15,7 +15,7 @@ from tests.core.teaching import message, taught
 from tests.core.test_answers import exchanges
 
 # For each feature: a prompt, a reply, and one that is worse for that reason.
-# `a + b` is two sentences, and `a / b` is a splice at the first two words that `a` and `b` share.
+# `a / b` is a splice at the first two words that `a` and `b` share.
 BETTER = {
     "doubtful seam": (
         "",
@@ -28,34 +28,33 @@ BETTER = {
         "hide the goose / the goose is in",
     ),
     "opens in mid-thought": ("", "my aunt keeps a goose", "and my aunt keeps a goose"),
-    "ends on a common word": ("", "my aunt keeps a beagle", "my aunt is looking for"),
     "cut short": ("", "my aunt keeps a zebra", "my aunt keeps this:"),
-    "out of context": ("", "my aunt sings", "my aunt sings\nand then there is the other matter"),
+    "brackets": ("", "my aunt sings well", "my aunt (sings) well"),
     "filler": ("", "my aunt sings", "ok"),
     "long": ("", "my aunt sings", "my aunt keeps a goose and the old baker keeps a violin on the roof"),
-    "two sentences": ("", "my aunt sings", "oh + my aunt sings"),
     "quotation": ("", "well, the goose bit / the goose is here", "the goose is here"),
-    "question": ("", "my aunt sings", "my aunt sings?"),
-    "lively": ("", "my aunt sings :)", "my aunt sings"),
+    "about itself": ("", "my aunt sings", "the aunt sings"),
+    "laughs": ("", "my aunt sings :)", "my aunt sings"),
+    "exclaims": ("", "my aunt sings!", "my aunt sings"),
     "rare words": ("", "my aunt keeps a zebra", "my aunt keeps a goose"),
     "said lately": ("", "the old baker keeps a violin", "a tired pilot keeps a kettle"),
-    "share of the topic": ("goose violin", "the goose has a violin", "the goose has a kettle"),
-    "bland": ("hello", "my aunt keeps a zebra", "my aunt keeps a goose"),
     "telling words": ("a goose", "my goose sings", "a kettle sings"),
-    "other subjects": ("goose", "the goose is in", "the goose ate zebra quasars"),
-    "idle first sentence": ("goose", "oh + the goose sings", "my aunt sings + the goose sings"),
+    "source on the topic": (
+        "a goose",
+        "my aunt sings. The goose does not",
+        "my aunt sings. The baker does not",
+    ),
+    "source is long": ("a goose", "my aunt sings", "my aunt sings. The old baker does not"),
+    "source spoke to someone": ("a goose", "ann: my aunt sings", "my aunt sings"),
     "usual opening": ("thanks", "no problem for my aunt", "my aunt has no problem"),
     "expected words": ("thanks", "my aunt has no problem", "my aunt has a goose"),
-    "yes or no": ("is it a goose?", "yes + my aunt sings", "oh + my aunt sings"),
 }
 BETTER_READINGS = {
-    "likely": (("my aunt sings", Reading(-5, 3)), ("my aunt sings", Reading(-20, 3))),
-    "apt": (("my aunt sings", Reading(-9, 8)), ("my aunt sings", Reading(-9, 1))),
-    "finished": (("my aunt sings", Reading(-9, 3, -1)), ("my aunt sings", Reading(-9, 3, -6))),
-    "the channel's own words": (
-        ("my aunt keeps a zebra", Reading(0, 0)),
-        ("my aunt keeps a goose", Reading(0, 0)),
-    ),
+    "likelihood": (("my aunt sings", Reading(-5, 3)), ("my aunt sings", Reading(-20, 3))),
+    "lift": (("my aunt sings", Reading(-9, 8)), ("my aunt sings", Reading(-9, 1))),
+    "ending": (("my aunt sings", Reading(-9, 3, -1)), ("my aunt sings", Reading(-9, 3, -6))),
+    "sense": (("my aunt sings", Reading(-9, 3, -1, 0.2)), ("my aunt sings", Reading(-9, 3, -1, -0.2))),
+    "substance": (("my aunt sings in the bath", Reading(-9, 3)), ("my aunt sings", Reading(-9, 3))),
 }
 
 
@@ -67,9 +66,6 @@ async def speaker(store):
 
 
 def candidate(text, vocabulary):
-    if " + " in text:
-        first, second = (candidate(half, vocabulary) for half in text.split(" + "))
-        return first.followed_by(second)
     head, *tails = lines_in(
         [Record.of(message(one), wording_of(one), 0) for one in text.split(" / ")], vocabulary
     )
@@ -105,4 +101,4 @@ async def test_a_feature_of_the_guide_favours_the_better_reading(speaker, featur
 
 
 def test_the_weights_are_those_that_the_labelled_rows_give():
-    assert pytest.approx(fit.fitted(fit.read_rows()), abs=0.002) == WEIGHTS
+    assert pytest.approx(fit.fitted(fit.read_rows()), abs=0.0002) == WEIGHTS

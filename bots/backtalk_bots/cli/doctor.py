@@ -24,7 +24,7 @@ async def doctor(verifying: bool, repairing: bool, channel: str | None) -> None:
     checks = {
         "store": _store(config, verifying or repairing or channel is not None, repairing, channel),
         **({"plugins": _plugins(config)} if config.plugins else {}),
-        **({"guide": _guide(guide)} if (guide := Guide.named(config.guide)) else {}),
+        **({"guide": _guide(Guide(config.guide))} if config.has_guide else {}),
         **{name: _platform(name) for name in installed()},
     }
     for subject, findings in checks.items():

@@ -87,10 +87,6 @@ class Chain(Writer):
                 found |= dict.fromkeys(indexes.numbers_in(bag.entries))
         return list(found)
 
-    async def places(self, pairs: Sequence[Sequence[bytes]], pages: int) -> list[Sequence[int]]:
-        """The numbers of the latest messages that hold each pair. A hash collision may add a wrong one."""
-        return [tagged(bag, tag) for bag, tag in await self.pair_bags(pairs, pages)] if pairs else []
-
     async def draw(
         self, states: Sequence[Sequence[bytes]], *, pages: int, each: int, draws: int, rng: Random
     ) -> list[list[Record]]:

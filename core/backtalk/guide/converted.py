@@ -5,7 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-FORMAT = 2  # Raise it when the conversion changes, so that models are converted again.
+FORMAT = 3  # Raise it when the conversion changes, so that models are converted again.
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
 GRAPH, WEIGHTS, EMBEDDINGS = "graph.onnx", "weights.bin", "embeddings.bin"
 SEAL = "seal"

@@ -11,7 +11,6 @@ from cachetools import TTLCache
 
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
-from backtalk.chain.indexes import START
 from backtalk.faults import contained
 from backtalk.guide import language
 from backtalk.speech.candidate import Candidate
@@ -28,7 +27,7 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
-ON, OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0", "")
+ON = ("on", "true", "yes", "1")
 DEADLINE = 3.0
 """Seconds, after which the plain answer is given."""
 LAST_STEP = 0.85
@@ -42,8 +41,9 @@ VERDICT_SECONDS, VERDICTS = 24 * 60 * 60, 10_000
 class Guide:
     """Proposes answers with a language model, which runs in its own thread so that the event loop goes on."""
 
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, setting: str) -> None:
+        """The setting is "on", or a model's name or folder. Nothing is loaded yet."""
+        self.model = DEFAULT_MODEL if setting.strip().lower() in ON else setting.strip()
         self.deadline = DEADLINE
         self._thread = ThreadPoolExecutor(1, "guide")
         self._loading: asyncio.Future[None] | None = None
@@ -51,12 +51,6 @@ class Guide:
         self._turn = asyncio.Lock()
         self._asking: set[Memory] = set()
         self._verdicts: TTLCache[tuple[str, int], asyncio.Task[bool]] = TTLCache(VERDICTS, VERDICT_SECONDS)
-
-    @classmethod
-    def named(cls, setting: str) -> "Guide | None":
-        """The guide that the operator's setting asks for. Nothing is loaded yet."""
-        word = setting.strip().lower()
-        return None if word in OFF else cls(DEFAULT_MODEL if word in ON else setting.strip())
 
     async def load(self, *chains: Chain) -> None:
         """Load the model, downloading it the first time, and test it on any chains that are given."""
@@ -121,8 +115,7 @@ class Guide:
         found = await self._in_thread(search.Search, request, primer, [one.record for one in openers], rivals)
         while found.is_open and asyncio.get_running_loop().time() < ending:
             states = found.new_states()
-            indexed = [state[state[0] == START :] for state in states]  # A sentence's start is in no pair.
-            drawn = await chain.draw(indexed, pages=2, each=search.DRAWS, draws=4 * search.DRAWS, rng=rng)
+            drawn = await chain.draw(states, pages=1, each=search.DRAWS, draws=3 * search.DRAWS, rng=rng)
             await self._in_thread(found.advance, states, [record for some in drawn for record in some])
         return await self._in_thread(found.candidates)
 

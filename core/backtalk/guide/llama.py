@@ -7,6 +7,7 @@ from backtalk.guide.graph import FUSED, Graph
 
 EMBEDDINGS = "model.embed_tokens.weight"
 TOKENS_AT_ONCE = 4096  # The vocabulary's matrices are the largest, so they are read in parts.
+DEPTH_OF_STATES = 5 / 8  # Later layers say more about the next token, and less about what the text means.
 
 
 def vocabulary_parts(checkpoint: Checkpoint) -> list[slice]:
@@ -33,6 +34,8 @@ class Llama:
         caches = []
         for number in range(config.num_hidden_layers):
             layer = f"model.layers.{number}"
+            if number == int(DEPTH_OF_STATES * config.num_hidden_layers):
+                graph.node("LpNormalization", [graph.apply("Gather", x, "wanted", axis=1)], ["states"])
             cache = [graph.input(f"cache{2 * number + half}") for half in (0, 1)]
             caches += cache
             x = graph.apply("Add", x, self._attend(layer, self._norm(f"{layer}.input_layernorm", x), cache))
@@ -41,7 +44,7 @@ class Llama:
             normed = self._norm(f"{layer}.post_attention_layernorm", x)
             x = graph.apply("Add", x, self._feed_forward(layer, normed))
         graph.node("Concat", self._logits(self._norm("model.norm", x)), ["logits"], axis=-1)
-        return ["logits", *(f"new_{name}" for name in caches)]
+        return ["logits", "states", *(f"new_{name}" for name in caches)]
 
     def _attend(self, layer: str, x: str, cache: list[str]) -> str:
         config = self.config

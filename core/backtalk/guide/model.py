@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from backtalk.errors import BacktalkError
 from backtalk.guide import converted
-from backtalk.guide.network import Network
+from backtalk.guide.network import Network, Outputs
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -28,6 +28,8 @@ class Model:
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
+        self.fingerprint = converted.digest(folder / converted.EMBEDDINGS)[:16]
+        """Tells one model from another, whatever name or folder it was loaded from."""
         self._tokenizer = _read_tokenizer(folder / converted.TOKENIZER)
         self._network = Network(folder)
         marked = self._tokenizer.encode("a")
@@ -72,11 +74,11 @@ class Tree:
 
     def add(
         self, tokens: Sequence[int], parents: Sequence[int], wanted: Sequence[int] | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Outputs:
         """Add nodes in one forward pass, numbered from len(self) on.
 
-        A parent is an earlier node, even of this call, or -1 for a root. The result has a row of next-token
-        log probabilities for each of the `wanted` places in `tokens`, by default for all of them.
+        A parent is an earlier node, even of this call, or -1 for a root. The result has a row for each of
+        the `wanted` places in `tokens`, by default for all of them.
         """
         vocabulary = self._network.config.vocab_size
         places = range(len(tokens))
@@ -87,7 +89,7 @@ class Tree:
                 raise ValueError(f"Node {len(paths)} needs a known token and an earlier parent.")
             paths.append([*(paths[parent] if parent >= 0 else ()), len(paths) + 1])
         if not places:
-            return np.empty((0, vocabulary), np.float32)
+            return self._network.new_outputs(0)
         slots = len(paths) + 1
         visible = np.zeros((len(tokens), slots), np.bool_)
         for row, path in zip(visible, paths[len(self) :], strict=True):

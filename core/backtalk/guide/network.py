@@ -6,12 +6,22 @@ import os
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from backtalk.guide import converted
 from backtalk.guide.config import Config
+
+
+class Outputs(NamedTuple):
+    """A row for each of some tokens."""
+
+    likely: NDArray[np.float32]
+    """The log probability of each token that could come next."""
+    states: NDArray[np.float32]
+    """The model's hidden state at a middle layer, scaled to a length of 1."""
 
 
 class Network:
@@ -42,10 +52,14 @@ class Network:
         memory = mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY)
         return np.frombuffer(memory, np.float32).reshape(shape)
 
+    def new_outputs(self, rows: int) -> Outputs:
+        widths = self.config.vocab_size, self.config.hidden_size
+        return Outputs(*[np.empty((rows, width), np.float32) for width in widths])
+
     def run(
         self, tokens: Sequence[int], visible: NDArray[np.bool_], cache: NDArray[np.float32], wanted: list[int]
-    ) -> NDArray[np.float32]:
-        """Return the log probabilities that follow the wanted tokens.
+    ) -> Outputs:
+        """Run one pass, and return the outputs for the wanted tokens.
 
         `visible` says which slots of the cache each token attends to. Its last columns are the tokens' own
         slots, which this fills in place.
@@ -62,8 +76,8 @@ class Network:
             "slots": np.array([slots], np.int32),
             "wanted": np.array(wanted, np.int64),
         }
-        result = np.empty((len(wanted), self.config.vocab_size), np.float32)
-        outputs = {"logits": result[None]}
+        result = self.new_outputs(len(wanted))
+        outputs = {"logits": result.likely[None], "states": result.states[None]}
         for number, part in enumerate(cache):
             inputs[f"cache{number}"] = outputs[f"new_cache{number}"] = part
         binding = self._session.io_binding()
@@ -72,7 +86,7 @@ class Network:
         for name, array in outputs.items():
             binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
         self._session.run_with_iobinding(binding)
-        for row in result:  # In place, since a copy would be a pass's largest use of memory.
+        for row in result.likely:  # In place, since a copy would be a pass's largest use of memory.
             row -= row.max()
             row -= np.log(np.exp(row).sum())
         return result

@@ -17,8 +17,8 @@ Step = tuple[str, bytes]
 Steps = tuple[Step, ...]
 
 END = START
-"""The word that ends a sentence, and that comes before its first."""
-NEW_LINES = 30
+"""The word that ends a sentence."""
+NEW_LINES = 20
 """The most messages that are taken apart for one state."""
 
 
@@ -31,11 +31,15 @@ def steps_of(words: Words, gaps: str) -> Steps:
 
 
 class Transitions:
-    """The steps that follow each state in the lines that one search has read."""
+    """The steps that follow each state in the lines that one search has read.
+
+    The model knows where a sentence can begin and end, so here one may begin and end at any word.
+    Its first states are therefore shorter than the chain's order.
+    """
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._places: dict[Words, dict[Step, list[tuple[Line, int]]]] = defaultdict(dict)
+        self._places: dict[Words, dict[Step, list[tuple[Line, Steps, int]]]] = defaultdict(dict)
         self._known: set[Record] = set()
 
     def add(self, lines: Iterable[Line]) -> None:
@@ -45,9 +49,13 @@ class Transitions:
             absent = {
                 at - line.first for at, name in line.names.items() if name not in self._request.nameable
             }
-            for at, step in enumerate(steps_of(line.words, line.gaps)):
+            for at, step in enumerate(steps := steps_of(line.words, line.gaps)):
                 if step[0] != BRACKET and at not in absent:
-                    self._places[self._state(line.words, at)].setdefault(step, []).append((line, at))
+                    place = line, steps, at
+                    for start in range(max(at - self._request.options.order, 0), at):
+                        self._places[line.words[start:at]].setdefault(step, []).append(place)
+                    if step[1] != END:
+                        self._places[()].setdefault((PLAIN, step[1]), []).append(place)
 
     def add_continuations(self, states: Iterable[Words], records: Sequence[Record]) -> None:
         """Add those messages that continue one of the states with a word that is not known there yet."""
@@ -66,26 +74,29 @@ class Transitions:
 
     def state(self, steps: Steps) -> Words:
         """The state that a sentence is in after these steps."""
-        return self._state(tuple([word for _, word in steps]), len(steps))
+        return tuple([word for _, word in steps[-self._request.options.order :]])
 
-    def following(self, steps: Steps) -> dict[Step, list[tuple[Line, int]]]:
-        """Each step that may come next in a sentence that begins so, with the places where it did."""
-        return self._places[self.state(steps)]
+    def following(self, steps: Steps) -> Iterable[Step]:
+        """Each step that may come next in a sentence that begins so."""
+        known = self._places[self.state(steps)]
+        return {**known, (STOP, END): None} if steps else known
 
     def candidate(self, sentence: Steps) -> Candidate:
         """A finished sentence, in as few pieces as cover it."""
         pieces, done = [], 0
-        while done < len(sentence):
-            places = self.following(sentence[:done])[sentence[done]]
+        while done < len(sentence) and (
+            places := self._places[self.state(sentence[:done])].get(sentence[done])
+        ):
+            rest = sentence[done + 1 :]
             runs = [
-                sum(takewhile(bool, map(eq, sentence[done:], steps_of(line.words, line.gaps)[at:])))
-                for line, at in places
+                (1 + sum(takewhile(bool, map(eq, rest, steps[at + 1 :]))), not at) for _, steps, at in places
             ]
-            line, at = places[runs.index(max(runs))]
-            pieces.append(Piece(line, at, min(at + max(runs), len(line.words))))
-            done += max(runs)
+            (run, _), (line, _, at) = max(runs), places[runs.index(max(runs))]
+            if not done:
+                line, at = line.cropped(at, len(line.words)), 0
+            pieces.append(Piece(line, at, min(at + run, len(line.words))))
+            done += run
+        if done < len(sentence):  # No line ends here.
+            line, start, end = pieces.pop()
+            pieces.append(Piece(line.cropped(0, end), start, end))
         return Candidate.of(pieces, self._request.options.order, self._request.habits.vocabulary)
-
-    def _state(self, words: Words, end: int) -> Words:
-        order = self._request.options.order
-        return words[end - order : end] if end >= order else (END, *words[:end])

@@ -1,11 +1,11 @@
 """Something that the bot might say: one or two sentences, made of pieces of what people wrote."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from backtalk.chain.excerpt import Excerpt, Trail
-from backtalk.speech.lines import PLAIN, STOP, Line
+from backtalk.speech.lines import Line
 from backtalk.speech.seams import Place, soundness
 from backtalk.speech.vocabulary import Vocabulary, Words
 
@@ -26,7 +26,9 @@ class Reading(NamedTuple):
     lift: float
     """How much higher that log is than it would be with no prompt."""
     ending: float = 0
-    """The part of its likelihood that is for ending where it does."""
+    """The log of the probability that it ends where it does."""
+    sense: float = 0
+    """How sensible and specific it looks from the model's hidden states."""
 
 
 class Candidate(NamedTuple):
@@ -64,19 +66,11 @@ class Candidate(NamedTuple):
         return any(piece.line.asks for piece in self.pieces)
 
     @property
-    def openings(self) -> list[int]:
-        """Where in its words each sentence begins."""
-        places = accumulate([end - start for _, start, end in self.pieces], initial=0)
-        return [place for place, piece in zip(places, self.pieces, strict=False) if not piece.start]
-
-    @property
     def gaps(self) -> str:
-        """The kind of gap after each word. At a seam it is the later piece's."""
+        """The kind of gap after each word of a single sentence. At a seam it is the later piece's."""
         gaps = ""
         for line, start, end in self.pieces:
-            if gaps:
-                gaps = gaps[:-1] + (line.gaps[start - 1] if start else gaps[-1].replace(PLAIN, STOP))
-            gaps += line.gaps[start:end]
+            gaps = gaps[:-1] + line.gaps[max(start - 1, 0) : end]
         return gaps
 
     @property

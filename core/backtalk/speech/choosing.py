@@ -16,7 +16,7 @@ from backtalk.speech.sentence import Sentence
 from backtalk.speech.vocabulary import Words
 
 WEIGHTS: dict[str, float] = json.loads(Path(__file__).with_name("weights.json").read_bytes())
-"""What each feature adds to the log odds that a reply is worth reading. `benchmarks/fit.py` fits them."""
+"""What each feature adds to the worth of a reply, which is from 0 to 1. `benchmarks/fit.py` fits them."""
 CHECKS = 16
 """How many candidates may fail the costly rules before a batch is given up."""
 
@@ -30,7 +30,7 @@ class Strictness(NamedTuple):
     """A candidate that scores this much less than another is e times less likely to be drawn."""
 
 
-REMARKING, ANSWERING = Strictness(-0.7, 0.18), Strictness(-0.55, 0.04)
+REMARKING, ANSWERING = Strictness(-0.17, 0.04), Strictness(-0.1, 0.008)
 
 
 class Choice(NamedTuple):

@@ -15,7 +15,7 @@ ENDS_IN_A_WORD = re.compile(r"(?<![:;=<\w])\w+$")
 ENDS_IN_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]$")
 REST, PHRASE = 40, 3
 """A reply is not repeated within REST replies. One of over PHRASE words waits longer in a large chain."""
-TOO_SHORT_TO_COPY, TOO_SHORT_WHEN_GUIDED = 2, 6
+TOO_SHORT_TO_COPY = 6
 """An answer of up to this many words is too short to count as a copy of someone's message."""
 SHARED_BY = 3
 """An answer that this many people have each written does not count as a copy."""
@@ -49,8 +49,7 @@ def flaws(request: Request, candidate: Candidate) -> tuple[bool, bool, bool]:
 
 async def is_copy(request: Request, candidate: Candidate) -> bool:
     """Whether it is a near-copy of one person's message, which is said only if there is nothing else."""
-    too_short = TOO_SHORT_WHEN_GUIDED if candidate.reading else TOO_SHORT_TO_COPY
-    if request.prompt and len(candidate.words) <= too_short:
+    if request.prompt and len(candidate.words) <= TOO_SHORT_TO_COPY:
         return False
     authors = len(await request.material.authors_of(candidate.words))
     return authors > 0 and not (request.prompt and authors >= SHARED_BY)

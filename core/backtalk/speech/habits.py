@@ -14,7 +14,7 @@ from backtalk.chain import contents, forms, usage
 from backtalk.chain.chain import Chain
 from backtalk.speech.lines import CLAUSE, Line, lines_in
 from backtalk.speech.names import Names
-from backtalk.speech.vocabulary import Vocabulary, Words, edges
+from backtalk.speech.vocabulary import Vocabulary, Words
 
 SAMPLE_MESSAGES, SAMPLE_BYTES = 1_000, 60_000
 COMMON, WEIGHED, INFLECTED = 10, 300, 1_500
@@ -42,7 +42,7 @@ class Habits:
     endings: list[bytes]
     """The endings that most often make one word here into another, as "s" and "ing" do."""
     social: set[int]
-    """Words that are mostly said first or by themselves, as thanks and greetings are."""
+    """Words that are mostly said first, as thanks and greetings are."""
 
     @classmethod
     async def of(cls, chain: Chain) -> "Habits":
@@ -59,23 +59,15 @@ class Habits:
         counts = Counter(b"".join([record.words for record in sample]).split())
         vocabulary = Vocabulary.of(counts, len(sample), await Names.of(chain, sample, counts))
         lines = lines_in(sample, vocabulary, 3 * SAMPLE_MESSAGES // 2)
-
-        sentences = [line for line in lines if len(line.words) > 2]
-        openers = _openers(lines)
-        alone = Counter(word for opener in openers.elements() for word in opener)
-        social = {word for word, count in alone.items() if count >= 0.15 * counts[word]}
         first = Counter(line.words[clause.start()] for line in lines for clause in CLAUSE.finditer(line.gaps))
-        social |= {word for word, count in first.items() if count > 2 and count > 0.7 * counts[word]}
-        vocabulary.interjections = {hash(word) for word in social if (word,) in openers}
-        vocabulary.asking = _asking(sentences)
         _note_places(vocabulary, lines, counts, first)
         return cls(
             vocabulary,
             size=size,
-            length=median([len(line.words) for line in sentences] or [8]),
+            length=median([len(line.words) for line in lines if len(line.words) > 2] or [8]),
             tellings=await _telling(chain, counts),
             endings=forms.usual_endings(islice(counts, INFLECTED)),
-            social=set(map(hash, social)),
+            social={hash(word) for word, count in first.items() if count > 2 and count > 0.7 * counts[word]},
         )
 
     def telling(self, word: bytes) -> float:
@@ -113,16 +105,3 @@ def _note_places(
     }
     vocabulary.continuing = {hash(word) for word, count in common if first[word] < 0.12 * count}
     vocabulary.dangling = {hash(word) for word, count in common if last[word] < 0.03 * count}
-
-
-def _asking(sentences: Sequence[Line]) -> set[int]:
-    """The `edges` that mostly belong to questions."""
-    seen = Counter(edge for line in sentences for edge in edges(line.words))
-    asked = Counter(edge for line in sentences if line.asks for edge in edges(line.words))
-    return {edge for edge, count in asked.items() if count > 1 and count >= 0.45 * seen[edge]}
-
-
-def _openers(lines: Sequence[Line]) -> Counter[Words]:
-    """How many people have opened with each short clause, where there are several."""
-    people = Counter(opener for opener, _ in {(line.opener, line.record.author) for line in lines})
-    return Counter({opener: count for opener, count in people.items() if opener and count > 1})

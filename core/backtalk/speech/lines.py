@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backtalk.chain.indexes import START
 from backtalk.chain.record import Record
-from backtalk.speech.vocabulary import CONNECTIVES, LEANING, Vocabulary, Words, edges
+from backtalk.speech.vocabulary import CONNECTIVES, LEANING, Vocabulary, Words
 from backtalk.text.marks import QUESTION_MARK
 from backtalk.text.naming import is_predicate
 
@@ -31,8 +31,6 @@ PART = re.compile(r".*?[,.?]|.+")
 MOST_LINES = 150
 SHORTEST_PART = 3
 LONGEST_ABBREVIATION = 3
-LONGEST_OPENER = 20
-"""In bytes, which suits every script about equally."""
 
 
 class Line(NamedTuple):
@@ -48,17 +46,6 @@ class Line(NamedTuple):
     """The name of whom it was addressed to, which was cut from its words."""
     names: dict[int, bytes]
     """The words that name someone, by their place in the record. One that follows an @ keeps it."""
-
-    @property
-    def is_excerpt(self) -> bool:
-        """Whether its message holds much else."""
-        return self.record.words.count(b" ") > len(self.words) + 3
-
-    @property
-    def opener(self) -> Words:
-        """Its first clause, if that is very short."""
-        words = self.words[: len(self.gaps) - len(self.gaps[:-1].lstrip(PLAIN))]
-        return words if len(b" ".join(words)) <= LONGEST_OPENER else ()
 
     def cropped(self, start: int, end: int) -> "Line":
         gaps = self.gaps[start:end].removesuffix(PAUSE).ljust(len(self.words[start:end]))
@@ -97,13 +84,9 @@ def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
         first, last = _without_address(words, gaps, names, start + 1, end, vocabulary)
         is_named_first = first > start + 1 or start + 1 in names
         addressed = words[start + 1] if is_named_first else words[last] if last < end else b""
-        if first + 1 < last and gaps[first] == PLAIN and vocabulary.pauses_between(*words[first : first + 2]):
-            gaps = gaps[:first] + PAUSE + gaps[first + 1 :]
         for sentence in SENTENCE.finditer(gaps, first, last):
             said, marks = words[sentence.start() : sentence.end()], sentence[0]
             asks = QUESTION in marks or said[-1].startswith(b"?")
-            is_open = marks[-1] != STOP and len(said) > 2
-            asks = asks or (is_open and not vocabulary.asking.isdisjoint(edges(said)))
             yield Line(record, sentence.start(), said, marks, vocabulary.shape(said), asks, addressed, names)
 
 

@@ -1,19 +1,17 @@
 """The first step: gathering candidates, the cheapest first."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from functools import cache
-from heapq import nlargest
 from typing import NamedTuple
 from zlib import crc32
 
 from backtalk.speech import splicing
 from backtalk.speech.candidate import Candidate, Piece
-from backtalk.speech.copying import copy_length
-from backtalk.speech.lines import BRACKET, Line, lines_in
+from backtalk.speech.filtering import TOO_SHORT_TO_COPY
+from backtalk.speech.lines import Line, lines_in
 from backtalk.speech.request import Request
-from backtalk.speech.responses import Responses
 from backtalk.speech.topic import normalised
-from backtalk.speech.vocabulary import YES_AND_NO, Vocabulary, Words
 
 
 class Effort(NamedTuple):
@@ -27,17 +25,14 @@ class Effort(NamedTuple):
     """How many of the shortest of those are used."""
 
 
-QUICK, SEEDED, THOROUGH = Effort(4, 3, 16, 5), Effort(16, 10, 100, 40), Effort(24, 24, 200, 80)
+QUICK, YOUNG = Effort(4, 3, 16, 5), Effort(12, 8, 48, 20)
+SEEDED, THOROUGH = Effort(16, 10, 100, 40), Effort(24, 24, 200, 80)
 SEEDS_TRIED = 3
-RESPONSES, PHRASES, SPLICES = 8, 4, 50
-"""How many responses serve as leads, and how many short phrases and splices are proposed."""
-SHORT, FIRSTS, SECONDS = 10, 3, 7
-"""A reply of two sentences takes them from FIRSTS and SECONDS candidates of up to SHORT words."""
+RESPONSES = 8
+"""How many responses are spliced."""
 WALKS = 20
 TINY = 80
 """With fewer messages than this, small batches would read the same ones again and again."""
-MINOR = 0.3
-"""A word of the topic is not sought if it has less than this share of the heaviest one's weight."""
 
 
 class Worths(dict[bytes, float]):
@@ -47,51 +42,43 @@ class Worths(dict[bytes, float]):
     """
 
     def __init__(self, request: Request) -> None:
-        self.habits, self.has_aim = request.habits, bool(request.topic or request.prompt)
-        self.salt = request.options.rng.getrandbits(32)
+        self.habits, self.salt = request.habits, request.options.rng.getrandbits(32)
         self.update({word: min(support, 1) / 2 for word, support in request.responses.words.items()})
-        topic = normalised(request.topic)
-        least = MINOR * max(topic.values(), default=0)
-        self.update({word: 3 * share**0.5 for word, share in topic.items() if share > least})
-        self.wanted = set(self)
+        self.update({word: 3 * share**0.5 for word, share in normalised(request.topic).items()})
 
     def __missing__(self, word: bytes) -> float:
-        if not self.has_aim:
-            return 0
         cost = 0.6 / self.habits.length + 0.15 * self.habits.telling(word)
         luck = crc32(word, self.salt) / 2**31  # From 0 to 2, so that other halves get a turn.
         self[word] = worth = -cost * luck
         return worth
 
-    def best(self, candidates: Iterable[Candidate], count: int) -> list[Candidate]:
-        return nlargest(
-            count, candidates, key=lambda one: sum(map(self.__getitem__, set(one.words))) + 3 * one.soundness
-        )
-
 
 async def propose(request: Request) -> AsyncIterator[list[Candidate]]:
     """Batches of candidates, for as long as the chooser wants more."""
-    order, worth = request.options.order, Worths(request)
     if request.prompt:
-        leads = [*request.related, *request.responses.lines[:RESPONSES]]
-        spliced = await _splices(request, leads, THOROUGH, order, worth)
-        spliced = [one for one in spliced if not worth.wanted.isdisjoint(one.words)]
-        phrases = _what_people_said_next(request.responses, request.habits.vocabulary)
-        phrases += await _yes_and_no(request) if request.responses.is_yes_or_no else []
-        pairs = _pairs(phrases, [*spliced, *map(Candidate.of_line, leads)], worth)
-        yield [*worth.best(spliced, SPLICES), *phrases, *pairs]
-    efforts = [SEEDED] * 2 if request.phrase else [QUICK] * 4
-    for effort in efforts if request.habits.size > TINY else ():
-        yield await _splices(request, await _leads(request, effort), effort, order, worth)
-    yield await _splices(request, await _leads(request, THOROUGH), THOROUGH, order, worth)
+        yield await _answers(request)
+    first = [] if request.habits.size <= TINY else [SEEDED] * 2 if request.phrase else [QUICK] * 4
+    for effort in (*first, THOROUGH):
+        yield await _splices(request, await _leads(request, effort), effort, request.options.order)
 
 
 async def last_resort(request: Request) -> list[Candidate]:
     """Candidates for a channel too young for splices: one-word seams, plain walks and whole lines."""
-    leads = [*request.related, *await _leads(request, THOROUGH)]
-    spliced = await _splices(request, leads, THOROUGH, 1, Worths(request))
+    leads = [*request.related, *await _leads(request, YOUNG)]
+    spliced = await _splices(request, leads, YOUNG, 1)
     fits = any(len(line.words) <= request.options.length for line in leads)
     return [*spliced, *map(Candidate.of_line, leads), *([] if fits else await _walks(request))]
+
+
+async def _answers(request: Request) -> list[Candidate]:
+    """Splices and short lines, from what is on the prompt's topic and from what followed similar messages."""
+    related, responses = request.related, request.responses
+    spliced = await _splices(
+        request, [*related, *responses.lines[:RESPONSES]], THOROUGH, request.options.order
+    )
+    wanted = {*request.topic, *responses.words}
+    short = [line for line in (*related, *responses.lines) if len(line.words) <= TOO_SHORT_TO_COPY]
+    return [*[one for one in spliced if not wanted.isdisjoint(one.words)], *map(Candidate.of_line, short)]
 
 
 async def _leads(request: Request, effort: Effort) -> list[Line]:
@@ -103,55 +90,16 @@ async def _leads(request: Request, effort: Effort) -> list[Line]:
     return lines_in(dict.fromkeys(records), request.habits.vocabulary)
 
 
-async def _splices(
-    request: Request, leads: Sequence[Line], effort: Effort, order: int, worth: Worths
-) -> list[Candidate]:
+async def _splices(request: Request, leads: Sequence[Line], effort: Effort, order: int) -> list[Candidate]:
     """Splices of some lines, with each other and with any that the material has for them."""
     vocabulary, known = request.habits.vocabulary, {line.record for line in leads}
+    worth: splicing.Worth = Worths(request) if request.topic or request.prompt else defaultdict(float)
     needs = splicing.needs(leads, order, worth)[: effort.halves]
     partners = [one for one in await request.material.partners(needs, effort.draws) if one not in known]
     states = [need.state for need in needs]
     return splicing.splices(
         leads, lines_in(partners[: effort.partners], vocabulary), states, worth, vocabulary
     )
-
-
-def _what_people_said_next(responses: Responses, vocabulary: Vocabulary) -> list[Candidate]:
-    """The first clauses and interjections that people responded with most."""
-    lines: dict[Words, Line] = {}
-    for line in [line for line in responses.lines if BRACKET not in line.gaps]:
-        if hash(line.words[0]) in vocabulary.interjections and not vocabulary.is_unspaced:
-            lines.setdefault(line.words[:1], line)
-        lines.setdefault(line.opener, line)
-
-    def promise(phrase: Words) -> float:
-        return responses.openings.get(phrase, 0) * (1 + 2 * (hash(phrase[0]) in vocabulary.interjections))
-
-    best = nlargest(PHRASES, [phrase for phrase in lines if b"".join(phrase).strip(b"?")], promise)
-    return [Candidate.of_line(lines[phrase].cropped(0, len(phrase))) for phrase in best]
-
-
-async def _yes_and_no(request: Request) -> list[Candidate]:
-    """One-word candidates for the channel's usual ways to say yes and no."""
-    vocabulary, options = request.habits.vocabulary, request.options
-    usual = [(word,) for word in nlargest(PHRASES, sorted(YES_AND_NO), key=vocabulary.frequency)]
-    drawn = await options.chain.draw(usual, pages=0, each=3, draws=3 * PHRASES, rng=options.rng)
-    lines = {line.words[0]: line for some in drawn for line in lines_in(some, vocabulary)}
-    return [Candidate.of_line(line.cropped(0, 1)) for word, line in lines.items() if word in YES_AND_NO]
-
-
-def _pairs(phrases: Sequence[Candidate], sentences: Iterable[Candidate], worth: Worths) -> list[Candidate]:
-    """Replies of two sentences from different messages, of which neither is long enough to be a copy."""
-    short = worth.best({one.words: one for one in sentences if 1 < len(one.words) <= SHORT}.values(), SECONDS)
-    return [
-        first.followed_by(second)
-        for first in (*phrases, *short[:FIRSTS])
-        for second in short
-        if len(set(first.words).intersection(second.words)) < min(len(first.words), 2)
-        and first.pieces[-1].line.record is not second.pieces[-1].line.record
-        and max([one.end for one in (first.pieces[0], second.pieces[0])])
-        < copy_length(len(first.words) + len(second.words))
-    ]
 
 
 async def _walks(request: Request) -> list[Candidate]:

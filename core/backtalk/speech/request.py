@@ -18,8 +18,6 @@ from backtalk.speech.vocabulary import Words
 from backtalk.text.wordlist import WordList
 
 CONTEXT_LINES = 4
-UNKNOWN = 1.5
-"""The weight in a topic of a word that the channel has never used."""
 
 
 @dataclass
@@ -91,14 +89,6 @@ class Request:
         if self.prompt:
             return self.prompt.nameable
         return frozenset(name for word in self.topic for name in (word, b"@" + word))
-
-    @cached_property
-    def shares(self) -> dict[bytes, float]:
-        """Each word's share of the topic. They add up to less than 1 if the prompt has unknown words."""
-        familiar = self.habits.vocabulary.frequencies
-        words = set(self.prompt.words if self.prompt else ()) - self.topic.keys()
-        total = sum(self.topic.values()) + UNKNOWN * sum([hash(word) not in familiar for word in words])
-        return {word: weight / total for word, weight in self.topic.items()}
 
     @cached_property
     def said_lately(self) -> set[int]:

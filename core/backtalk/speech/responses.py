@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 
 from backtalk.chain import contents
 from backtalk.chain.chain import Chain
-from backtalk.chain.record import Record, spaced
+from backtalk.chain.record import Record
 from backtalk.speech.lines import Line, lines_of
 from backtalk.speech.prompt import Prompt
 from backtalk.speech.topic import Topic, normalised
-from backtalk.speech.vocabulary import AUXILIARIES, YES_AND_NO, Vocabulary, Words
+from backtalk.speech.vocabulary import Vocabulary, Words
 
 PRECEDENTS, PRECEDENTS_WHEN_LONG, RESPONSES = 64, 20, 40
 FOLLOWING, PATIENCE = 3, 60 * 60_000
@@ -20,12 +20,8 @@ FOLLOWING, PATIENCE = 3, 60 * 60_000
 LONGEST_READ = 160
 """Bytes of words. Longer messages are neither precedents nor responses."""
 OPENING_WORDS = 3
-SAME_OPENING, FAIR_WEIGHT, LONE_VOICE = 0.15, 0.1, 0.25
-"""What a precedent gains by opening as the question does; the least weight that counts as a full vote; and
-how much the strongest voter counts, since one person may be chance.
-"""
-YES_OR_NO = 0.12
-"""The share of responses that open with a yes or a no, past which a question takes one."""
+FAIR_WEIGHT, LONE_VOICE = 0.1, 0.25
+"""The least weight that counts as a full vote, and how much the strongest voter counts."""
 
 
 class Responses(NamedTuple):
@@ -37,8 +33,6 @@ class Responses(NamedTuple):
     """The support for each word, counted in good responses. A word that is common anyway has less."""
     openings: Mapping[Words, float] = {}
     """The same for the first one, two and three words of a response."""
-    is_yes_or_no: bool = False
-    """Whether the prompt is a question that takes such an answer."""
 
     @classmethod
     async def to(cls, chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> Self:
@@ -58,13 +52,10 @@ class Responses(NamedTuple):
                 yield words, tally / (1 + total * min(map(vocabulary.frequency, words)))
 
         words = support(((word,), line) for line in lines for word in line.words[: 2 * OPENING_WORDS])
-        answered = sum([weights[line.record] for line in lines if line.words[0] in YES_AND_NO])
-        is_closed = answered > YES_OR_NO * total or not AUXILIARIES.isdisjoint(prompt.gist[:1])
         return cls(
             lines,
             {word: backing for (word,), backing in words if backing > LONE_VOICE},
             dict(support((line.words[: end + 1], line) for line in lines for end in range(OPENING_WORDS))),
-            prompt.asks and is_closed and b"or" not in prompt.words,
         )
 
 
@@ -74,13 +65,10 @@ async def _precedents(chain: Chain, prompt: Prompt, vocabulary: Vocabulary) -> l
     weights = normalised({word: min(-log(vocabulary.frequency(word)), 6) ** 1.5 for word in words})
     topic = await Topic.of(chain, words)
     topic.weights = {word: weights[word] for word in topic.weights}
-    # Its first words tell what kind of answer a question takes: "how are you?" is not like "are you?".
-    opening = spaced(words[:2]) if prompt.asks else None
 
     def likeness(said: Sequence[bytes]) -> float:
         shared = weights.keys() & said
-        overlap = float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
-        return overlap + SAME_OPENING * bool(opening and opening in spaced(said[:4]))
+        return float(sum([weights[word] for word in shared]) ** 2 * (len(shared) / len(said)) ** 0.7)
 
     most = PRECEDENTS if prompt.is_short else PRECEDENTS_WHEN_LONG
     short = [one for one in await topic.related(chain, 3 * most) if len(one.record.words) < LONGEST_READ]

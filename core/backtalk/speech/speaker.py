@@ -25,7 +25,7 @@ from backtalk.text.wordlist import plain_form
 
 RAW_ROUNDS = 20
 MOST_WALKS = 200
-WORTH_BUTTING_IN = -0.3
+WORTH_BUTTING_IN = 0.05
 """The least score of a guided answer that nobody asked for. Most that reach it are worth reading."""
 LONGEST_QUOTED = 40
 FORMS_TRIED = 5

@@ -32,14 +32,15 @@ def needs(leads: Iterable[Line], order: int, worth: Worth) -> list[Need]:
     """The halves that would complete the starts and ends of some lines, the most promising first."""
     promise: dict[tuple[Words, bool], float] = {}
     for line in leads:
-        words, last = line.words, len(line.words) - order
-        starts = [0, *accumulate(map(worth.__getitem__, words[:LONGEST_HALF]))]
-        ends = [0, *accumulate(map(worth.__getitem__, words[: -LONGEST_HALF - 1 : -1]))]
-        halves = [(at, False, starts[at + order]) for at in range(1, min(last, LONGEST_HALF - order + 1))]
-        halves += [(at, True, ends[len(words) - at]) for at in range(max(len(words) - LONGEST_HALF, 0), last)]
-        for at, is_start, value in halves:
-            need = words[at : at + order], is_start
-            promise[need] = max(value + _ease(line, at, order) - OPENING * (not at), promise.get(need, -inf))
+        words = line.words
+        sums = [0, *accumulate(map(worth.__getitem__, words))]
+        for at in range(len(words) - order):
+            state, ease = words[at : at + order], _ease(line, at, order)
+            if at and at + order <= LONGEST_HALF:
+                promise[state, False] = max(sums[at + order] + ease, promise.get((state, False), -inf))
+            if at + LONGEST_HALF >= len(words):
+                value = sums[-1] - sums[at] + ease - OPENING * (not at)
+                promise[state, True] = max(value, promise.get((state, True), -inf))
     return [Need(*need) for need in sorted(promise, key=promise.__getitem__, reverse=True)]
 
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
-from itertools import pairwise
 from math import sqrt
 from typing import Self
 
@@ -19,13 +18,11 @@ from backtalk.speech.prompt import Prompt
 LOOKED_UP, SEARCHED = 24, 6
 """How many of a prompt's longest words are weighed, and how many of the heaviest are searched for."""
 PAGES = 3
-"""How much of a common word's or pair's bag is read."""
+"""How much of a common word's bag is read."""
 RELATED, LEADS = 110, 28
 """How many messages on a topic are read, and how many of those are taken apart."""
-PAIR_SHARE, STRESS, FAINT = 0.4, 1.35, 0.3
-"""A pair's weight as a share of its words' weights; the factor for a word that is likely the subject; and the
-least weight of a topic that is taken from earlier lines.
-"""
+FAINT = 0.3
+"""The least weight of a topic that is taken from earlier lines."""
 
 
 @dataclass
@@ -52,11 +49,6 @@ class Topic:
             chain, [one for one in words if hash(one) not in vocabulary.frequencies], habits.endings
         )
         own = await cls.of(chain, [known.get(word, word) for word in words])
-        # A subject tends to come last, and after a word such as "the".
-        leading = vocabulary.dangling - vocabulary.subjects
-        for word in [*words[-1:], *{word for one, word in pairwise(prompt.words) if hash(one) in leading}]:
-            if word in own.weights:
-                own.weights[word] *= STRESS
         if not (words or prompt.asks):
             return own
         stress = Counter(word for line in around for word in set(habits.without_pleasantries(line.words)))
@@ -80,19 +72,11 @@ class Topic:
         return [one for line in lines for one in (line, *line.parts(vocabulary)) if coverage(one.words)]
 
     async def related(self, chain: Chain, count: int) -> list[Stored]:
-        """The messages that have the most of the weight, best first. Words in a row count for more."""
-        weights = self.weights
-        known_pairs = [pair for pair in pairwise(self.words) if weights.keys() >= set(pair)]
-        pairs = {pair: PAIR_SHARE * (weights[pair[0]] + weights[pair[1]]) for pair in known_pairs}
-        telling = nlargest(SEARCHED, pairs, key=pairs.__getitem__)
-        terms = [
-            (weights[one], self.numbers[one]) for one in nlargest(SEARCHED, weights, weights.__getitem__)
-        ]
-        terms += zip(map(pairs.__getitem__, telling), await chain.places(telling, PAGES), strict=True)
+        """The messages that have the most of the weight, best first."""
         relevance: dict[int, float] = defaultdict(float)
-        for weight, numbers in terms:
-            for number in set(numbers):
-                relevance[number] += weight
+        for word in nlargest(SEARCHED, self.weights, self.weights.__getitem__):
+            for number in set(self.numbers[word]):
+                relevance[number] += self.weights[word]
         return await chain.skim(sorted(relevance, key=relevance.__getitem__, reverse=True)[:count])
 
 

@@ -28,12 +28,12 @@ LEANING = CONNECTIVES.union(
     de com если что чтобы когда который для на в с""".encode().split()
 )
 """A sentence that opens with one of these often leans on what came before it."""
-AUXILIARIES = frozenset(b"am are is was were do does did can could will would should".split())
-"""These open a question that takes a yes or a no."""
-YES_AND_NO = frozenset(
-    """yes yeah yea yep yepp yup sure no nope nah ja jo jep nein nee ne oui ouais non sí si sim não nao nej
-    tak nie да ага угу нет неа""".encode().split()
+FIRST_PERSON = frozenset(
+    "i i'm im i'll i've my me ich mein mir mich je j'ai moi yo mi eu meu я мне меня мой".encode().split()
 )
+LAUGHS = frozenset("lol lmao rofl xd ha hah haha hahaha hehe jaja mdr kkk rs ахах хаха 笑".encode().split())
+AUXILIARIES = frozenset(b"am are is was were do does did can could will would should".split())
+"""These open a question."""
 
 
 @dataclass
@@ -46,12 +46,8 @@ class Vocabulary:
     is_unspaced: bool
 
     # What follows is found by reading the sample's sentences, which takes all that is above.
-    asking: set[int] = field(default_factory=set)
-    """How questions begin and end, for those that are typed without their mark."""
     subjects: set[int] = field(default_factory=set)
     """Common words that mostly begin a clause, as "I" does."""
-    interjections: set[int] = field(default_factory=set)
-    """Words that are often a line's first clause, as "oh" is."""
     continuing: set[int] = field(default_factory=set)
     """Common words that seldom begin a sentence."""
     dangling: set[int] = field(default_factory=set)
@@ -73,12 +69,3 @@ class Vocabulary:
 
     def shape(self, words: Words) -> str:
         return "".join(map(self.letters.get, map(hash, words), repeat(BLANK)))
-
-    def pauses_between(self, word: bytes, following: bytes) -> bool:
-        """Whether there is a pause that was not typed, as in "oh i see"."""
-        return hash(word) in self.interjections and hash(following) in self.subjects
-
-
-def edges(words: Words) -> tuple[int, ...]:
-    """The hashes of a sentence's first word, first two words and last two words."""
-    return hash(words[:1]), hash(words[:2]), hash((None, *words[-2:]))

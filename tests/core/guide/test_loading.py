@@ -86,7 +86,7 @@ def hub(folder, monkeypatch, _own_cache_and_no_network):
 
 
 def prediction(name):
-    return Model.load(str(name)).tree().add([5, 6, 7], [-1, 0, 1])
+    return Model.load(str(name)).tree().add([5, 6, 7], [-1, 0, 1]).likely
 
 
 def assert_refused(name, cause):
@@ -196,7 +196,7 @@ def test_a_folder_that_changed_is_converted_again_in_the_same_place(folder):
     write_tiny_model(folder, shards=2, seed=1)
     assert not np.allclose(prediction(folder), before)
     assert len(list(converted.folder_for(str(folder)).parent.glob("*/"))) == 1
-    np.testing.assert_array_equal(running.tree().add([5, 6, 7], [-1, 0, 1]), before)
+    np.testing.assert_array_equal(running.tree().add([5, 6, 7], [-1, 0, 1]).likely, before)
 
 
 def test_two_starts_at_once_convert_once(folder, capfd):

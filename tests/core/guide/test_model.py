@@ -35,7 +35,7 @@ SHAPES = {
 
 
 def read(tree, tokens, parent=-1, wanted=None):
-    return tree.add(tokens, [parent, *range(len(tree), len(tree) + len(tokens) - 1)], wanted)
+    return tree.add(tokens, [parent, *range(len(tree), len(tree) + len(tokens) - 1)], wanted).likely
 
 
 def assert_close(expected, actual):
@@ -80,7 +80,7 @@ def test_a_token_sees_only_its_ancestors(small_model, per_call):
     parents = [nodes.index(node[:-1]) if node[:-1] else -1 for node in nodes]
     tree = small_model.tree()
     calls = [slice(at, at + per_call) for at in range(0, len(nodes), per_call)]
-    rows = np.concatenate([tree.add(tokens[call], parents[call]) for call in calls])
+    rows = np.concatenate([tree.add(tokens[call], parents[call]).likely for call in calls])
     assert len(tree) == len(nodes)
     for path in paths:
         on_path = [nodes.index(path[: end + 1]) for end in range(len(path))]
@@ -116,7 +116,7 @@ def test_a_bad_node_is_refused_and_adds_nothing(small_model, tokens, parents):
     tree = small_model.tree()
     with pytest.raises(ValueError, match="a known token and an earlier parent"):
         tree.add(tokens, parents)
-    assert tree.add([], []).shape == (0, 49152)
+    assert tree.add([], []).likely.shape == (0, 49152)
     assert len(tree) == 0
 
 

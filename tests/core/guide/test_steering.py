@@ -4,15 +4,21 @@ import asyncio
 import gc
 from dataclasses import replace
 from random import Random
+from statistics import fmean
 
 import pytest
 
 from backtalk import Channel, Config, NothingToSayError, Selection, Store
+from backtalk.chain.record import spaced
 from backtalk.guide import search
 from backtalk.guide.guide import DEFAULT_MODEL, Guide
 from backtalk.guide.model import Model, Tree
+from backtalk.guide.reader import Primer, Reader
+from backtalk.guide.transitions import Transitions, steps_of
 from backtalk.speech import speaker as speaking
-from backtalk.speech.request import Cue
+from backtalk.speech.filtering import spelled
+from backtalk.speech.lines import lines_in
+from backtalk.speech.request import Cue, Request
 from backtalk.testing import CHANNEL
 from backtalk_bots.cli.chat import sample_chat
 from tests.chatting import mod, teach
@@ -42,6 +48,13 @@ hat jemand meinen blauen Schirm gesehen
 der Zug kommt schon wieder viel zu spät
 meine Schwester hat einen kleinen Hund
 das Essen gestern war wirklich lecker""".split("\n")
+EXCHANGES = {
+    "tea or coffee": "coffee, because tea is for old people",
+    "my bike was stolen": "oh no, did you call the police",
+    "where do you live": "in a small town by the sea",
+    "i passed my driving test": "congrats, now you can drive me home",
+    "it is freezing in here": "put on a sweater",
+}
 TIRED = "I'm so tired, I can barely keep my eyes open"
 
 
@@ -97,23 +110,42 @@ async def test_every_three_words_in_a_row_were_written_in_the_channel(store, see
     written = {record.id: record for _, record in await room.chain.fetch(range(len(chat)))}
     everything = b"".join(record.words for record in written.values())
     for choice in await guided(room, rng.choice(chat)):
-        words, openings = choice.candidate.words, choice.candidate.openings
-        for start, end in zip(openings, [*openings[1:], len(words)], strict=True):
-            assert all(b" %b " % b" ".join(words[at : at + 3]) in everything for at in range(start, end - 2))
+        for excerpt, trail in choice.candidate.walks():
+            words = [excerpt.words[at] for at in trail[:-1]]
+            assert all(spaced(words[at : at + 3]) in everything for at in range(max(len(words) - 2, 1)))
         quoted = [written[source.id].text[slice(*source.span)] for source in choice.sentence.sources]
         assert all(part.strip("*_") in choice.sentence for part in quoted)
 
 
-async def test_a_walk_has_as_few_sources_as_cover_it(store):
-    lines = [
-        "you should go to the market",
-        "they should go to town",
-        "nobody should go to bed early",
-        *CHAT[2:],
-    ]
-    choices = await guided(await taught(store, *lines), TIRED)
-    [walk] = [choice.sentence for choice in choices if choice.sentence == "you should go to bed early"]
-    assert len(walk.sources) == 2
+@pytest.mark.parametrize(
+    ("walk", "sources"),
+    [
+        ("you should go to bed early", 2),
+        ("nobody should go to bed early", 1),
+        ("go to bed", 1),
+        ("should go to the", 1),
+        ("town", 1),
+    ],
+)
+async def test_a_walk_has_as_few_sources_as_cover_it_and_shows_only_its_own_words(store, walk, sources):
+    lines = ["you should go to the market", "they should go to town, ok?", "nobody should go to bed early"]
+    room = await taught(store, *lines)
+    request = await Request.to_answer(room.speaker, Cue("hello"))
+    transitions = Transitions(request)
+    transitions.add(lines_in(await request.material.sample((), 50), request.habits.vocabulary))
+    words = tuple(walk.encode().split())
+    sentence = spelled(room.speaker, transitions.candidate(steps_of(words, " " * len(words))))
+    assert (sentence, len(sentence.sources)) == (walk, sources)
+
+
+def test_on_average_the_judge_prefers_the_answer_that_belongs_to_a_prompt(small_model):  # noqa: F811
+    primer, margins = Primer(small_model), []
+    for at, prompt in enumerate(EXCHANGES):
+        reader = Reader(primer, prompt)
+        ends = reader.advance([(reader.start, reader.tokens(f" {one}")) for one in EXCHANGES.values()])
+        senses = list(map(reader.sense, ends))
+        margins.append(senses[at] - fmean(senses))
+    assert fmean(margins) > 0
 
 
 async def test_the_filters_hold_and_it_repeats_nothing_after_anyone(room):
@@ -209,13 +241,14 @@ async def test_people_are_told_of_it_and_moderators_can_turn_it_off(bot):
     ("setting", "model"), [("on", DEFAULT_MODEL), ("ON ", DEFAULT_MODEL), ("a/b", "a/b")]
 )
 def test_the_operators_setting_names_a_model(setting, model):
-    assert Guide.named(setting).model == model
-    assert Guide.named(Config().guide) is None
+    assert Guide(setting).model == model
+    assert Config(guide=setting).has_guide
+    assert not Config().has_guide
 
 
 def test_the_terminal_and_the_doctor_use_it(backtalk, small_model):  # noqa: F811
     backtalk("chat", stdin="\n".join(CHAT))
-    assert "apt" in backtalk("say", "--to", TIRED, "--explain", BACKTALK_GUIDE=SMALL_MODEL).stdout
+    assert "likelihood" in backtalk("say", "--to", TIRED, "--explain", BACKTALK_GUIDE=SMALL_MODEL).stdout
     assert f"guide: {SMALL_MODEL} loads" in backtalk("doctor", BACKTALK_GUIDE=SMALL_MODEL).stdout
 
 
