@@ -43,7 +43,9 @@ async def test_it_needs_no_prefix_and_is_never_learned(bot, store, text, address
     assert await known(store) == []
 
 
-@pytest.mark.parametrize("text", ["forget me", "backtalk, why", "backtalk forget", "backtalk, forget me not"])
+@pytest.mark.parametrize(
+    "text", ["forget me", "backtalk, stats", "backtalk forget", "backtalk, forget me not"]
+)
 async def test_anything_else_is_conversation(bot, store, text):
     await teach(bot, "we bake rye bread")
     await bot.say(text)

@@ -49,8 +49,8 @@ async def test_a_reply_to_the_bot_is_answered_and_quotations_are_not_heard(chat)
     await chat.post("bob", f"{quoted}good bread", said, {"m.mentions": {"user_ids": [chat.account.id]}})
     await chat.post("bob", "more bread", extra=in_thread(said, latest=answer["event_id"]))
     assert await chat.heard() == []
-    assert "bread" in await chat.ask("bob", "what bread", answer["event_id"])
-    assert await chat.learned() == ["good bread", "more bread", "we bake rye bread", "what bread"]
+    assert "bread" in await chat.ask("bob", "yum bread", answer["event_id"])
+    assert await chat.learned() == ["good bread", "more bread", "we bake rye bread", "yum bread"]
 
 
 async def test_a_thread_shares_the_chain_and_gets_its_own_answers(chat):
@@ -69,14 +69,19 @@ async def test_a_thread_shares_the_chain_and_gets_its_own_answers(chat):
 async def test_the_bot_is_known_by_pill_id_and_present_name(chat):
     await chat.post("ann", "we bake rye bread")
     own = f"rooms/{chat.room}/state/m.room.member/{chat.account.id}"
-    assert await chat.ask("ann", "does @backtalk know rye")
+    assert await chat.ask("ann", "i bet @backtalk knows rye")
     chat.account.call("PUT", own, {"membership": "join", "displayname": "Polly"})
     await chat.settle()
     await chat.stop()
     await chat.start()
     assert await chat.ask("ann", "Polly: rye please")
     assert await chat.ask("ann", f"{chat.account.id}: rye again")
-    assert await chat.learned() == ["does backtalk know rye", "rye again", "rye please", "we bake rye bread"]
+    assert await chat.learned() == [
+        "i bet backtalk knows rye",
+        "rye again",
+        "rye please",
+        "we bake rye bread",
+    ]
 
 
 async def test_a_command_takes_a_pill_an_id_or_a_name(chat):

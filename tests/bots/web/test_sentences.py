@@ -123,7 +123,7 @@ async def test_picking_a_sentence_pauses_the_feed_and_marks_each_messages_part(s
 
 async def test_what_the_operator_says_is_answered_and_kept_nowhere(store, page, visit, caplog):
     caplog.set_level(logging.DEBUG, "aiohttp")
-    room = await teach(store, "tea is good", "zebras run fast")
+    room = await teach(store, "tea is good", "zebras run fast", "zebras eat grass")
     await room.set_learning(True)
     await room.set("talk", "off")
     urls = []
@@ -131,10 +131,10 @@ async def test_what_the_operator_says_is_answered_and_kept_nowhere(store, page, 
     await visit("channel=discord:1")
     await page.get_by_label("Say something").fill("confidential: zebras")
     await page.keyboard.press("Enter")
-    await expect(page.locator(".answer summary")).to_have_text("zebras run fast")
+    await expect(page.locator(".answer summary")).to_contain_text("zebras")
     await rounds(page, "review")
     assert "confidential" not in str([urls, page.url, caplog.text])
-    assert await room.size() == 2
+    assert await room.size() == 3
 
 
 async def test_a_channel_that_talks_from_another_follows_the_rules_of_both(store, ask):
