@@ -50,17 +50,18 @@ async def test_small_talk_gets_what_people_say_next(room, prompt, response):
 
 
 @pytest.mark.parametrize(
-    ("response", "authors", "is_said"),
+    ("response", "authors", "minutes", "is_said"),
     [
-        ("oh it was no trouble really", ["bob"], True),
-        ("oh it was no trouble at all", ["bob", "cyd"], False),
-        ("oh it was no trouble at all", ["bob", "cyd", "dee"], True),
+        ("oh it was no trouble really", ["bob"], 70, True),
+        ("oh it was no trouble really", ["bob"], 50, False),
+        ("oh it was no trouble at all", ["bob", "cyd"], 70, False),
+        ("oh it was no trouble at all", ["bob", "cyd", "dee"], 1, True),
     ],
 )
-async def test_a_phrase_of_over_six_words_is_said_whole_only_if_three_people_have_said_it(
-    store, response, authors, is_said
+async def test_a_long_or_recent_phrase_is_said_whole_only_if_three_people_have_said_it(
+    store, response, authors, minutes, is_said
 ):
-    room = await taught(store, *CHAT, *[message(response, author) for author in authors])
+    room = await taught(store, *CHAT, *[message(response, one, time=ago(minutes=minutes)) for one in authors])
     request = await Request.to_answer(room.speaker, Cue("what trouble"))
     [line, *_] = request.related
     assert await is_copy(request, Candidate.of_line(line)) != is_said

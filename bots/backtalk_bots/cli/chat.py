@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from zlib import crc32
 
@@ -51,9 +52,10 @@ async def chat(store: Store, channel: str | None, user: str, demo: bool) -> None
 def sample_chat() -> list[Message]:
     """A line's id comes from its text, so a second reading adds only what a wipe has taken."""
     messages = []
+    time = datetime.now(UTC) - timedelta(hours=2)  # The bot does not quote what was only just said.
     for line in files(__package__).joinpath("demo.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             name, _, text = line.partition(": ")
-            id = f"demo-{crc32(line.encode()):x}"
-            messages.append(Message(channel=DEMO, id=id, author=User(id=name, name=name), text=text))
+            id, author = f"demo-{crc32(line.encode()):x}", User(id=name, name=name)
+            messages.append(Message(channel=DEMO, id=id, author=author, text=text, time=time))
     return messages

@@ -1,6 +1,7 @@
 """The second step: the hard rules. Those that cost something are applied only to the best candidates."""
 
 import re
+import time
 from collections.abc import Sequence
 
 from backtalk.chain.chain import Chain
@@ -15,8 +16,8 @@ ENDS_IN_A_WORD = re.compile(r"(?<![:;=<\w])\w+$")
 ENDS_IN_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]$")
 REST, PHRASE = 40, 3
 """A reply is not repeated within REST replies. One of over PHRASE words waits longer in a large chain."""
-TOO_SHORT_TO_COPY = 6
-"""An answer of up to this many words is too short to count as a copy of someone's message."""
+TOO_SHORT_TO_COPY, REMEMBERED = 6, 60 * 60
+"""An answer of up to this many words is no copy, once its messages are this many seconds old."""
 SHARED_BY = 3
 """An answer that this many people have each written does not count as a copy."""
 
@@ -49,7 +50,8 @@ def flaws(request: Request, candidate: Candidate) -> tuple[bool, bool, bool]:
 
 async def is_copy(request: Request, candidate: Candidate) -> bool:
     """Whether it is a near-copy of one person's message, which is said only if there is nothing else."""
-    if request.prompt and len(candidate.words) <= TOO_SHORT_TO_COPY:
+    age = time.time() - max(piece.line.record.time for piece in candidate.pieces) / 1000
+    if request.prompt and len(candidate.words) <= TOO_SHORT_TO_COPY and age > REMEMBERED:
         return False
     authors = len(await request.material.authors_of(candidate.words))
     return authors > 0 and not (request.prompt and authors >= SHARED_BY)
