@@ -142,7 +142,7 @@ def test_two_processes_write_one_channel_at_once(start_bot):
     bots = [start_bot(), start_bot()]
     bots[0].ask("!learn on", "mod")
     shared, own = chatter(1_000), [chatter(1_000, by="bob"), chatter(1_000, by="cat")]
-    changes = [*(edit(one, f"changed {one.id}") for one in shared[:100]), *map(deletion, shared[100:200])]
+    changes = [*(edit(one, f"changed {one.text}") for one in shared[:100]), *map(deletion, shared[100:200])]
     numbers = [[], []]
     for start in range(0, 1_000, 50):
         for n, bot in enumerate(bots):
