@@ -11,6 +11,8 @@ from backtalk.speech.candidate import Candidate, Piece
 from backtalk.speech.lines import BRACKET, PLAIN, QUESTION, STOP, Line, lines_in
 from backtalk.speech.request import Request
 from backtalk.speech.vocabulary import Words
+from backtalk.text.tokens import fold
+from backtalk.text.withholding import HOLE
 
 Step = tuple[str, bytes]
 """The kind of gap before a word, and the word."""
@@ -18,6 +20,7 @@ Steps = tuple[Step, ...]
 
 END = START
 """The word that ends a sentence."""
+HOLE_WORD = fold(HOLE).encode()
 NEW_LINES = 20
 """The most messages that are taken apart for one state."""
 
@@ -33,7 +36,7 @@ def steps_of(words: Words, gaps: str) -> Steps:
 class Transitions:
     """The steps that follow each state in the lines that one search has read.
 
-    The model knows where a sentence can begin and end, so here one may begin and end at any word.
+    The model knows where a sentence can begin and end, so here one may begin and end at almost any word.
     Its first states are therefore shorter than the chain's order.
     """
 
@@ -54,7 +57,7 @@ class Transitions:
                     place = line, steps, at
                     for start in range(max(at - self._request.options.order, 0), at):
                         self._places[line.words[start:at]].setdefault(step, []).append(place)
-                    if step[1] != END:
+                    if step[1] != END and (not at or self._can_cut(line, at, left_out=at - 1)):
                         self._places[()].setdefault((PLAIN, step[1]), []).append(place)
 
     def add_continuations(self, states: Iterable[Words], records: Sequence[Record]) -> None:
@@ -82,8 +85,8 @@ class Transitions:
         return {**known, (STOP, END): None} if steps else known
 
     def candidate(self, sentence: Steps) -> Candidate:
-        """A finished sentence, in as few pieces as cover it."""
-        pieces, done = [], 0
+        """A finished sentence, in as few pieces as cover it. One that ends in a stump has no soundness."""
+        pieces, done, is_stump = [], 0, False
         while done < len(sentence) and (
             places := self._places[self.state(sentence[:done])].get(sentence[done])
         ):
@@ -98,5 +101,17 @@ class Transitions:
             done += run
         if done < len(sentence):  # No line ends here.
             line, start, end = pieces.pop()
+            is_stump = end == len(line.words) or not self._can_cut(line, end, left_out=end)
             pieces.append(Piece(line.cropped(0, end), start, end))
-        return Candidate.of(pieces, self._request.options.order, self._request.habits.vocabulary)
+        candidate = Candidate.of(pieces, self._request.options.order, self._request.habits.vocabulary)
+        return candidate._replace(soundness=0) if is_stump else candidate
+
+    def _can_cut(self, line: Line, at: int, left_out: int) -> bool:
+        """Whether a line may be cut before a word, given which of the two words at the cut is left out.
+
+        The rest would be a stump without a name or a hole, and a word might be split where it has no spaces.
+        """
+        gap = line.gaps[at - 1]
+        if gap == BRACKET or (gap == PLAIN and self._request.habits.vocabulary.is_unspaced):
+            return False
+        return line.first + left_out not in line.names and HOLE_WORD not in line.words[left_out]

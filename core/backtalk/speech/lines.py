@@ -41,11 +41,14 @@ class Line(NamedTuple):
     gaps: str
     shape: str
     """One character for each word: its own if the word carries the grammar, or else `BLANK`."""
-    asks: bool
     addressed: bytes
     """The name of whom it was addressed to, which was cut from its words."""
     names: dict[int, bytes]
     """The words that name someone, by their place in the record. One that follows an @ keeps it."""
+
+    @property
+    def asks(self) -> bool:
+        return QUESTION in self.gaps or self.words[-1].startswith(b"?")
 
     def cropped(self, start: int, end: int) -> "Line":
         gaps = self.gaps[start:end].removesuffix(PAUSE).ljust(len(self.words[start:end]))
@@ -85,9 +88,8 @@ def lines_of(record: Record, vocabulary: Vocabulary) -> Iterator[Line]:
         is_named_first = first > start + 1 or start + 1 in names
         addressed = words[start + 1] if is_named_first else words[last] if last < end else b""
         for sentence in SENTENCE.finditer(gaps, first, last):
-            said, marks = words[sentence.start() : sentence.end()], sentence[0]
-            asks = QUESTION in marks or said[-1].startswith(b"?")
-            yield Line(record, sentence.start(), said, marks, vocabulary.shape(said), asks, addressed, names)
+            said = words[sentence.start() : sentence.end()]
+            yield Line(record, sentence.start(), said, sentence[0], vocabulary.shape(said), addressed, names)
 
 
 def _gaps(record: Record, words: Words) -> str:

@@ -14,7 +14,7 @@ from backtalk.text.withholding import HOLE, PLAIN_WORDS, shows_withheld, withhel
 CONTEXT = 400
 """How many characters on either side of a stretch are read with it. This bounds the work for a sentence."""
 CLOSING = re.compile(r"^.*\s|^[^「『（]*")
-OPENING = re.compile(r"[,:、]*(\s.*|[@「『（]*)$")
+OPENING = re.compile(r"[-,:;–—、，،]*(\s.*|[@「『（]*)$")
 
 
 class Stretch(NamedTuple):

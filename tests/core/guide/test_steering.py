@@ -117,6 +117,39 @@ async def test_every_three_words_in_a_row_were_written_in_the_channel(store, see
         assert all(part.strip("*_") in choice.sentence for part in quoted)
 
 
+async def walked(store, lines, walk):
+    """The text of a guided sentence that ends as a statement, or None if the search cannot give it."""
+    room = await taught(store, message("hello", "Priya"), *lines)
+    request = await Request.to_answer(room.speaker, Cue("hello"))
+    transitions = Transitions(request)
+    transitions.add(lines_in(await request.material.sample((), 50), request.habits.vocabulary))
+    words = tuple(walk.encode().split())
+    steps = steps_of(words, " " * len(words))
+    candidate = transitions.candidate(steps) if steps[0] in transitions.following(()) else None
+    return spelled(room.speaker, candidate) if candidate and candidate.soundness else None
+
+
+@pytest.mark.parametrize(
+    ("line", "walk", "said"),
+    [
+        ("i love soup; it is warm", "i love soup", "i love soup"),
+        ("it is blue—like the sea", "it is blue", "it is blue"),
+        ("it is blue (like the sea)", "it is blue", None),
+        ("do you think that pigs can fly?", "pigs can fly", None),
+        ("you should mail me at ada@example.org about it", "mail me", "mail me"),
+        ("you should mail me at ada@example.org about it", "mail me at", None),
+        ("you should mail me at ada@example.org about it", "about it", None),
+        ("for that just ask Priya", "just ask", None),
+        ("I think Priya is a silly goose", "is a silly goose", None),
+        ("今日は、図書館で勉強しました", "図 書 館 で 勉 強 し ま し た", "図書館で勉強しました"),
+        ("今日は、図書館で勉強しました", "書 館 で 勉 強 し ま し た", None),
+        ("今日は、図書館で勉強しました", "図 書 館 で 勉", None),
+    ],
+)
+async def test_a_line_is_cut_only_where_that_leaves_no_stump(store, line, walk, said):
+    assert await walked(store, [line], walk) == said
+
+
 @pytest.mark.parametrize(
     ("walk", "sources"),
     [
@@ -129,12 +162,7 @@ async def test_every_three_words_in_a_row_were_written_in_the_channel(store, see
 )
 async def test_a_walk_has_as_few_sources_as_cover_it_and_shows_only_its_own_words(store, walk, sources):
     lines = ["you should go to the market", "they should go to town, ok?", "nobody should go to bed early"]
-    room = await taught(store, *lines)
-    request = await Request.to_answer(room.speaker, Cue("hello"))
-    transitions = Transitions(request)
-    transitions.add(lines_in(await request.material.sample((), 50), request.habits.vocabulary))
-    words = tuple(walk.encode().split())
-    sentence = spelled(room.speaker, transitions.candidate(steps_of(words, " " * len(words))))
+    sentence = await walked(store, lines, walk)
     assert (sentence, len(sentence.sources)) == (walk, sources)
 
 
