@@ -79,6 +79,8 @@ async def main() -> None:
     parser.add_argument("--guide", default="off", help="as BACKTALK_GUIDE")
     given = parser.parse_args()
     if given.step == "answer":
+        if not given.prompts:
+            parser.error("answer needs a corpus and prompts")
         trial = Trial.of(given.corpus, given.prompts, given.count)
         await answer(given.folder / f"{given.name}.jsonl", given.corpus.stem, trial, given.guide)
     elif given.step == "sheet":

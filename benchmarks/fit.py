@@ -121,6 +121,8 @@ async def main() -> None:
     parser.add_argument("--count", type=int, default=100, help="how many prompts")
     parser.add_argument("--guide", default="off", help="as BACKTALK_GUIDE")
     given = parser.parse_args()
+    if {"sheet": given.prompts, "add": given.sheet}.get(given.step, True) is None:
+        parser.error(f"{given.step} needs more paths")
     if given.step == "sheet":
         await sheet(given.sheet, Trial.of(given.corpus, given.prompts, given.count), given.guide)
     elif given.step == "add":

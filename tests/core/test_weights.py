@@ -34,8 +34,8 @@ BETTER = {
     "long": ("", "my aunt sings", "my aunt keeps a goose and the old baker keeps a violin on the roof"),
     "quotation": ("", "well, the goose bit / the goose is here", "the goose is here"),
     "about itself": ("", "my aunt sings", "the aunt sings"),
-    "laughs": ("", "my aunt sings :)", "my aunt sings"),
-    "exclaims": ("", "my aunt sings!", "my aunt sings"),
+    "laugh or emoji": ("", "my aunt sings :)", "my aunt sings"),
+    "source exclaims": ("", "my aunt sings!", "my aunt sings"),
     "rare words": ("", "my aunt keeps a zebra", "my aunt keeps a goose"),
     "said lately": ("", "the old baker keeps a violin", "a tired pilot keeps a kettle"),
     "telling words": ("a goose", "my goose sings", "a kettle sings"),
@@ -54,7 +54,7 @@ BETTER_READINGS = {
     "lift": (("my aunt sings", Reading(-9, 8)), ("my aunt sings", Reading(-9, 1))),
     "ending": (("my aunt sings", Reading(-9, 3, -1)), ("my aunt sings", Reading(-9, 3, -6))),
     "sense": (("my aunt sings", Reading(-9, 3, -1, 0.2)), ("my aunt sings", Reading(-9, 3, -1, -0.2))),
-    "substance": (("my aunt sings in the bath", Reading(-9, 3)), ("my aunt sings", Reading(-9, 3))),
+    "word count": (("my aunt sings in the bath", Reading(-9, 3)), ("my aunt sings", Reading(-9, 3))),
 }
 
 

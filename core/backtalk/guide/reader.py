@@ -75,7 +75,7 @@ class Primer:
         preamble, blank = model.encode([PREAMBLE, NO_PROMPT + ANSWERER])
         tokens = [*model.opening, *preamble, *blank]
         self.preamble_end, self.unprompted_end = len(tokens) - len(blank) - 1, len(tokens) - 1
-        (self._opening, self.anyway), states = self.tree.add(
+        (self._opening, self.unprompted), states = self.tree.add(
             tokens, range(-1, self.unprompted_end), [self.preamble_end, self.unprompted_end]
         )
         weights = json.loads(JUDGES.read_bytes()).get(model.fingerprint, np.zeros_like(states[0]))
@@ -105,7 +105,7 @@ class Reader:
         )
         self._most_lift = np.full_like(likely, MOST_LIFT)
         self._most_lift[said] = 0  # An answer that opens with an echo is seldom a good one.
-        lifts = np.minimum(likely - primer.anyway, self._most_lift)
+        lifts = np.minimum(likely - primer.unprompted, self._most_lift)
         self._most_lift[said] = MOST_LIFT_OF_ECHO
         self.start = Position((len(self._tree) - 1, primer.unprompted_end), likely, lifts)
         self.stops, self.question = [self.tokens(mark)[-1] for mark in ".!"], self.tokens("?")[-1]
@@ -138,7 +138,7 @@ class Reader:
         return positions
 
     def sense(self, at: Position) -> float:
-        """How much better than most a reply looks to the model's judge. It is 0 if the model has none."""
+        """How good a reply looks to the model's judge. It is 0 if the model has none."""
         return float(self._judge @ at.summary) if at.states else 0
 
     def reading(self, at: Position, asks: bool) -> Reading:

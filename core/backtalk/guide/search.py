@@ -21,7 +21,7 @@ from backtalk.speech.vocabulary import Words
 WIDTH, LONGEST = 8, 12
 """How many paths are followed at once, and for how many tokens."""
 REACH = 4.5
-"""A path is dropped when it scores this much less than the best that any has scored."""
+"""A path is dropped when its `promise` is this much less than the best so far."""
 CONTRAST = 0.6
 """How much it counts that the prompt makes a token likelier. Without that, all is "I don't know"."""
 NOISE = 0.15
@@ -59,6 +59,7 @@ class Move(NamedTuple):
     """A token that could be read next, and the path that it would make."""
 
     promise: float
+    """The path's score, plus a gain for its `sense` at this point alone."""
     at: Position
     token: int
     path: Path

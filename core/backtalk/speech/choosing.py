@@ -16,7 +16,7 @@ from backtalk.speech.sentence import Sentence
 from backtalk.speech.vocabulary import Words
 
 WEIGHTS: dict[str, float] = json.loads(Path(__file__).with_name("weights.json").read_bytes())
-"""What each feature adds to the worth of a reply, which is from 0 to 1. `benchmarks/fit.py` fits them."""
+"""What each feature adds to a score, in which an average reply is near 0. `benchmarks/fit.py` fits them."""
 CHECKS = 16
 """How many candidates may fail the costly rules before a batch is given up."""
 

@@ -28,7 +28,7 @@ def describe(request: Request, candidate: Candidate) -> Features:
         "rare words": log1p(len(set(map(hash, words)) - request.habits.vocabulary.frequencies.keys())),
     }
     if reading := candidate.reading:  # The model can tell what the other features only guess at.
-        return features | reading._asdict() | {"substance": log(len(words))}
+        return features | reading._asdict() | {"word count": log(len(words))}
     features |= _form(request, candidate)
     return features | _response(request, candidate) if request.prompt else features
 
@@ -38,15 +38,15 @@ def _form(request: Request, candidate: Candidate) -> Features:
     last, ending = words[-1], pieces[-1].line
     return {
         "doubtful seam": -log(candidate.soundness),
-        "seam inside a clause": sum([_is_inside(head, tail) for head, tail in pairwise(pieces)]),
-        "opens in mid-thought": any(line.words[0] in LEANING for line, start, _ in pieces if not start),
+        "seam inside a clause": sum([_is_inside(*two, request.options.order) for two in pairwise(pieces)]),
+        "opens in mid-thought": words[0] in LEANING,
         "cut short": (len(words) > 1 and hash(last) in vocabulary.dangling) or ending.gaps[-1] == COLON,
         "brackets": any(BRACKET in line.gaps[start:end] for line, start, end in pieces),
         "long": max(log(len(words) / request.habits.length) + 0.5, 0),
-        "quotation": not pieces[-1].start and pieces[-1].end > FILLER,
+        "quotation": len(pieces) == 1 and len(words) > FILLER,
         "about itself": not FIRST_PERSON.isdisjoint(words),
-        "laughs": not (LAUGHS.isdisjoint(words) and last.decode()[0].isalnum()),
-        "exclaims": "!" in ending.record.gaps,
+        "laugh or emoji": not (LAUGHS.isdisjoint(words) and last.decode()[0].isalnum()),
+        "source exclaims": "!" in ending.record.gaps,
     }
 
 
@@ -65,10 +65,10 @@ def _response(request: Request, candidate: Candidate) -> Features:
     }
 
 
-def _is_inside(head: Piece, tail: Piece) -> bool:
+def _is_inside(head: Piece, tail: Piece, order: int) -> bool:
     """Whether a seam lies inside a clause of either line, and the lines share only the state."""
     (ours, our_gap), (theirs, their_gap) = [
-        (line.words[at - 3], line.gaps[at - 3]) if at > 2 else (b"", STOP)
+        (line.words[at - order - 1], line.gaps[at - order - 1]) if at > order else (b"", STOP)
         for line, at in ((head.line, head.end), (tail.line, tail.start))
     ]
-    return bool(tail.start) and PLAIN in (our_gap, their_gap) and ours != theirs
+    return PLAIN in (our_gap, their_gap) and ours != theirs

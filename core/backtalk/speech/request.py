@@ -72,13 +72,14 @@ class Request:
         read = {line: Prompt.of(line, habits) for line in set(lines) if line and prompt.is_short}
         around = [read[line] for line in lines if line in read]
         topic = await Topic.of_prompt(chain, prompt, around, habits)
+        is_dependent = cue.replied_to or topic.is_borrowed or not habits.without_pleasantries(prompt.words)
         return cls(
             options,
             Everyone(chain, options.rng),
             habits,
             topic.weights,
             prompt=prompt,
-            earlier=around[-1].text if around and (cue.replied_to or not topic.words) else "",
+            earlier=around[-1].text if around and is_dependent else "",
             related=await topic.lines(chain, habits),
             responses=await Responses.to(chain, prompt, habits.vocabulary),
         )

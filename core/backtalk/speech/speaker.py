@@ -63,8 +63,8 @@ class Speaker(Options):
         """A response to the prompt, or any sentence if none of its words is known.
 
         A thin prompt takes its topic from the message that it replies to, and from `context`: the lines
-        before it, oldest first. The asker is the only person whom the answer may name. If it is `unasked`,
-        a guide that finds nothing good raises `NothingToSayError`.
+        before it, oldest first. The answer may name only the asker, and people whom the prompt names. If it
+        is `unasked`, a guide that finds nothing good raises `NothingToSayError`.
         """
         [choice] = await self.answers(Cue(prompt, context, replied_to, asker))
         if unasked and choice.candidate.reading and choice.score < WORTH_BUTTING_IN:

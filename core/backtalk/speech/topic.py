@@ -27,11 +27,12 @@ FAINT = 0.3
 
 @dataclass
 class Topic:
-    words: Sequence[bytes]
     weights: dict[bytes, float]
     """How much each known word tells."""
     numbers: dict[bytes, Sequence[int]]
     """The latest messages that hold each word."""
+    is_borrowed: bool = False
+    """Whether it comes from the lines before a prompt."""
 
     @classmethod
     async def of(cls, chain: Chain, words: Sequence[bytes]) -> Self:
@@ -39,7 +40,7 @@ class Topic:
         weights = {
             word: one.telling * sqrt(one.rarity * min(len(word), 8)) / 5 for word, one in known.items()
         }
-        return cls(words, weights, {word: one.numbers for word, one in known.items()})
+        return cls(weights, {word: one.numbers for word, one in known.items()})
 
     @classmethod
     async def of_prompt(cls, chain: Chain, prompt: Prompt, around: Sequence[Prompt], habits: Habits) -> Self:
@@ -57,7 +58,8 @@ class Topic:
         other = await cls.of(chain, sorted(word for word in stress if stress[word] > 1 or word in passing))
         borrowed = {word: weight * min(stress[word] / 3, 1) ** 1.5 for word, weight in other.weights.items()}
         needed = max([FAINT, *[prompt.independence * weight for weight in own.weights.values()]])
-        return cls((), borrowed, other.numbers) if max(borrowed.values(), default=0) > needed else own
+        is_better = max(borrowed.values(), default=0) > needed
+        return cls(borrowed, other.numbers, is_borrowed=True) if is_better else own
 
     async def lines(self, chain: Chain, habits: Habits) -> list[Line]:
         """The sentences and clauses that are most on the topic, short ones above all."""
