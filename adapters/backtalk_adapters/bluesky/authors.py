@@ -49,7 +49,7 @@ class Authors:
         for change in changes:
             await self._follow(change)
         due = self._due()
-        unknown = posting - (self._verdicts.keys() - due)
+        unknown = {did for did in posting if did in due or did not in self._verdicts}
         asked = unknown | set(filter(self.allows, due))
         found = await self._look_up(asked)
         for did in due:

@@ -175,8 +175,9 @@ class RoomCatchUp(CatchUp):
 
     def _id(self, stanza: Element) -> str:
         """Nothing for a stanza that is no part of the room's history, such as a typing notice."""
-        made_up = stanzas.find(stanza, "body") is not None and fingerprint(stanza.get("from", ""), stanza)
-        return self._room.stanza_id(stanza) or made_up or ""
+        if given := self._room.stanza_id(stanza):
+            return given
+        return "" if stanzas.find(stanza, "body") is None else fingerprint(stanza.get("from", ""), stanza)
 
     async def _replay_ends(self) -> None:
         await self._is_live.wait()

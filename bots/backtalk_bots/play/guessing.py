@@ -155,10 +155,11 @@ async def _origins(ctx: Context, round: Round, line: str) -> list[Message] | Non
     """The messages behind the line, if it may still be shown."""
     if not ctx.room.settings.talk:
         return None
-    found = [await corpus.origins(round.sources) for corpus in await ctx.room.corpora()]
-    origins = next(filter(None, found), None)
-    texts = [line] if line else [message.text for message in origins or ()]
-    return None if any(map(ctx.room.unsayable.found_in, texts)) else origins
+    for corpus in await ctx.room.corpora():
+        if origins := await corpus.origins(round.sources):
+            texts = [line] if line else [message.text for message in origins]
+            return None if any(map(ctx.room.unsayable.found_in, texts)) else origins
+    return None
 
 
 def _answer(round: Round, origins: list[Message]) -> Markdown:
