@@ -11,6 +11,7 @@ from typing import NamedTuple
 from backtalk.adapter import Page
 from backtalk.errors import BacktalkError
 from backtalk.events import Deleted, Edited, Event, Message, Reacted, Unreacted
+from backtalk_adapters.markup.keycaps import is_keycap
 from backtalk_adapters.markup.matrix import notified
 from backtalk_adapters.matrix.encryption import Encryption
 from backtalk_adapters.matrix.homeserver import LONGEST_ID, ApiError, Homeserver, Json, endpoint
@@ -18,7 +19,6 @@ from backtalk_adapters.matrix.reactions import Reaction, Reactions
 from backtalk_adapters.matrix.roster import Roster
 from backtalk_adapters.matrix.state import RoomState
 from backtalk_adapters.matrix.translation import (
-    is_number,
     may_replace,
     new_content,
     to_edited_message,
@@ -133,7 +133,7 @@ class Timeline:
     async def _reaction(self, event: RoomEvent, *, live: bool) -> Reacted | None:
         """Of those made while the bot was away, only votes on its own posts still matter."""
         reacted = to_reaction(self.room, await self._decrypt(event))
-        if not (reacted and (live or (is_number(reacted.emoji) and await self.is_own(reacted.message_id)))):
+        if not (reacted and (live or (is_keycap(reacted.emoji) and await self.is_own(reacted.message_id)))):
             return None
         self._reactions.add(self.room.id, event.id, Reaction(reacted.message_id, reacted.emoji))
         return reacted

@@ -43,10 +43,6 @@ def to_reaction(room: RoomState, event: RoomEvent) -> Reacted | None:
     )
 
 
-def is_number(emoji: str) -> bool:
-    return emoji.endswith(("\N{COMBINING ENCLOSING KEYCAP}", "\N{KEYCAP TEN}"))
-
-
 def to_member_events(room: RoomState, event: RoomEvent, *, live: bool) -> list[Event]:
     """What a change in someone else's membership means. Only a ban matters if it is not `live`."""
     before, after = event.previous_membership, event.string("membership")

@@ -3,14 +3,13 @@
 from xml.etree.ElementTree import Element
 
 from backtalk import Channel, Event, Host, Reacted, Unreacted, User
+from backtalk_adapters.markup.keycaps import is_keycap
 from backtalk_adapters.xmpp import stanzas
 from backtalk_adapters.xmpp.memory import Lasting, Latest
 
 MOST_REACTIONS = 20
 LONGEST_EMOJI = 16
 """In code points. A client can send any text as a reaction."""
-NUMBERS = ("\u20e3", "🔟")
-"""How the keycaps end, with which people choose."""
 
 
 class Reactions:
@@ -26,7 +25,7 @@ class Reactions:
         earlier = self._lists.get(key) or self._stored.get(*key) or []
         current = [one for one in stanzas.emojis(stanza) if len(one) <= LONGEST_EMOJI][:MOST_REACTIONS]
         self._lists[key] = current
-        matters = self._host.listens_for(Unreacted) or any(one.endswith(NUMBERS) for one in current)
+        matters = self._host.listens_for(Unreacted) or any(map(is_keycap, current))
         self._stored.set(*key, value=current if current and matters else None)
         changed = [(Unreacted, one) for one in earlier if one not in current]
         return [
