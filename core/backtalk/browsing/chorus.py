@@ -14,8 +14,7 @@ from backtalk.speech.choosing import Choice
 from backtalk.speech.request import Cue
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.speaker import Speaker
-from backtalk.text.cleaning import LONGEST_MESSAGE, printable
-from backtalk.text.wordlist import plain_form
+from backtalk.text.wordlist import words_of
 
 LOOKED_UP = 24
 """Of a long text, only the longest words are."""
@@ -98,11 +97,6 @@ class Chorus(Speaker):
             except NothingToSayError as reason:
                 reasons.append(reason)
         raise reasons[0]
-
-
-def words_of(text: str) -> list[bytes]:
-    """A text's words as a chain holds them."""
-    return plain_form(" ".join(printable(text[:LONGEST_MESSAGE]).split())).encode().split()
 
 
 async def _knowledge(chain: Chain, words: Sequence[bytes], author: str | None) -> Knowledge:

@@ -8,7 +8,6 @@ from math import log
 from typing import NamedTuple
 
 from backtalk.browsing import sampling
-from backtalk.browsing.chorus import words_of
 from backtalk.chain import contents, usage
 from backtalk.chain.chain import within
 from backtalk.events import Channel, Message, User
@@ -17,6 +16,7 @@ from backtalk.speech.sentence import Sentence, Source
 from backtalk.speech.speaker import Speaker
 from backtalk.speech.topic import Topic
 from backtalk.text.withholding import may_show
+from backtalk.text.wordlist import words_of
 
 MOST_WORDS = 250
 """How many different words are looked up at once."""

@@ -18,10 +18,10 @@ from backtalk.speech.request import Cue, Options, Request
 from backtalk.speech.sentence import Sentence
 from backtalk.speech.topic import Topic, normalised
 from backtalk.speech.vocabulary import Words
-from backtalk.text.cleaning import LONGEST_MESSAGE, printable
+from backtalk.text.cleaning import LONGEST_MESSAGE
 from backtalk.text.counting import counted
 from backtalk.text.withholding import withheld
-from backtalk.text.wordlist import plain_form
+from backtalk.text.wordlist import words_of
 
 RAW_ROUNDS = 20
 MOST_WALKS = 200
@@ -140,7 +140,7 @@ class Speaker(Options):
             raise NothingToSayError(f"That seed is too long: I read up to {LONGEST_MESSAGE:,} characters.")
         if self.blocked.found_in(seed):
             raise NothingToSayError("That word is blocked here.")
-        phrase = tuple(plain_form(" ".join(printable(seed).split())).encode().split())
+        phrase = tuple(words_of(seed))
         if len(phrase) > self.length:
             raise NothingToSayError(
                 f"That seed is longer than my replies here, of up to {self.length} words."

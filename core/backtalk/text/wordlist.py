@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import filterfalse, islice
 
+from backtalk.text.cleaning import LONGEST_MESSAGE, printable
 from backtalk.text.entries import Entry, Trace, listed_form, run_together
 from backtalk.text.reading import atoms, readings
 from backtalk.text.tokens import fold_words, split
 
-__all__ = ["MASK", "WordList", "listed_form", "plain_form", "word_list"]
+__all__ = ["MASK", "WordList", "listed_form", "plain_form", "word_list", "words_of"]
 
 MASK = "▇▇▇"
 FEW = 4
@@ -24,6 +25,11 @@ def plain_form(text: str) -> str:
     """Typed words as the chain holds them: folded, and without the punctuation around them."""
     is_one_word = text.isascii() and text.isalnum()  # As most names are.
     return fold_words([text] if is_one_word else split(text)[0])
+
+
+def words_of(text: str) -> list[bytes]:
+    """A text's words as a chain holds them."""
+    return plain_form(" ".join(printable(text[:LONGEST_MESSAGE]).split())).encode().split()
 
 
 class WordList:
