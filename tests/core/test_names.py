@@ -6,7 +6,7 @@ import pytest
 
 from backtalk import Selection, User
 from backtalk.chain import contents
-from backtalk.chain.names import MOST_FORMER_NAMES
+from backtalk.chain.names import MOST_FORMER_NAMES, name_digest
 from backtalk.upkeep.backup import back_up
 from backtalk.upkeep.restore import restore
 from tests.chatting import ago
@@ -16,7 +16,7 @@ MARY = User(id="U7", name="Mary Jane Watson")
 
 
 def digests(*plain):
-    return {contents.name_digest(name.encode()) for name in plain}
+    return {name_digest(name.encode()) for name in plain}
 
 
 HERS = digests("u7", "mary jane watson", "mary jane ")

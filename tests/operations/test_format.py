@@ -16,6 +16,7 @@ import redis
 
 from backtalk import Channel, Store, clock
 from backtalk.chain import contents
+from backtalk.chain.names import name_digest
 from backtalk.redis import keys
 from backtalk.testing import CHANNEL
 from backtalk.upkeep import backup_file
@@ -215,9 +216,7 @@ class TestFormat3:
 
     async def test_its_former_names_are_known(self, store):
         plain = (b"mary", b"mary jane watson", b"mary jane ")
-        assert await contents.former_names((await store.room(CHANNEL)).chain) == set(
-            map(contents.name_digest, plain)
-        )
+        assert await contents.former_names((await store.room(CHANNEL)).chain) == set(map(name_digest, plain))
 
     async def test_its_channels_descriptions_hold(self, store):
         assert (await store.room(OTHER)).channel.age_restricted

@@ -10,8 +10,7 @@ from backtalk.chain import searching, usage
 from backtalk.chain.chain import Chain, batches
 from backtalk.chain.excerpt import Excerpt
 from backtalk.chain.indexes import NUMBER, PAGE, START, numbers_in
-from backtalk.chain.names import LONGEST_NAME
-from backtalk.chain.names import name_digest as name_digest
+from backtalk.chain.names import LONGEST_NAME, name_digest
 from backtalk.chain.record import Record, Stored
 from backtalk.events import User
 from backtalk.pacing import paced

@@ -17,11 +17,11 @@ from backtalk.commands.questions import Question
 from backtalk.commands.ringing import ring_if_ours
 from backtalk.commands.runtime import Runtime
 from backtalk.commands.tasks import tracked
-from backtalk.commands.timers import TimerJob
 from backtalk.errors import BacktalkError, StoreUnavailableError, UsageError
 from backtalk.events import Forgotten, Invoked, Message
 from backtalk.faults import report
 from backtalk.grammar.command import TIMEOUT, Command
+from backtalk.privacy.alarms import TimerJob
 from backtalk.retrying import retry
 
 HOOK_SECONDS = 60

@@ -11,7 +11,6 @@ from backtalk.errors import BacktalkError
 from backtalk.events import Event, User
 from backtalk.grammar.command import DeclarationError, Handler, parameters_after_context
 from backtalk.privacy.alarms import Alarm as Alarm
-from backtalk.privacy.alarms import TimerJob as TimerJob
 from backtalk.privacy.consent import digest
 from backtalk.privacy.removal import UNNEEDED
 

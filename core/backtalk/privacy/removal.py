@@ -78,8 +78,8 @@ class Remover:
         *,
         marks: Marks | None = None,
         replacement: Addition | None = None,
-    ) -> int:
-        """Unlearn some messages, and count those that went. Once that has begun, any process can finish it.
+    ) -> None:
+        """Unlearn some messages. Once that has begun, any process can finish it.
 
         `marks` take the place of the reason's own, and may name what the chain does not hold. A
         `replacement` is learned in the same write, and raises whatever `Chain.write` does.
@@ -87,18 +87,18 @@ class Remover:
         if marks is None:
             marks = {one.id: reason.mark(one) for _, one in messages} if reason.mark else {}
         if not messages:
-            return await self._write(chain, messages, marks, replacement)
+            await self._write(chain, messages, marks, replacement)
+            return
         # What leaves without a mark needs no job: if it stays for now, it is the next to roll off.
         jobs = [RemovalJob(kind="remove", room=chain.room_id, marks=some) for some in _in_slices(marks)]
         async with self.jobs.taking_on(*jobs):
-            count = await self._write(chain, messages, marks, replacement)
+            await self._write(chain, messages, marks, replacement)
             await self.scrubber.within(reason.scrub_within)
             await self.whereabouts.prune_later()
             if reason.drops_caches:
                 await self.directory.touch(chain.room_id)
             for job in jobs:
                 await self.jobs.finish(job)
-        return count
 
     async def enforce(self, chain: Chain, marks: Marks) -> None:
         """Leave some marks, and unlearn the messages that they bar."""
@@ -118,15 +118,14 @@ class Remover:
 
     async def _write(
         self, chain: Chain, messages: Sequence[Stored], marks: Marks, replacement: Addition | None
-    ) -> int:
+    ) -> None:
         now = self.clock.time()
         if replacement:
             await chain.write(replacement, messages, marks, now)
-            return len(messages)
+            return
         held = {record.id for _, record in messages}
         for others in _in_slices({id: mark for id, mark in marks.items() if id not in held}):
             await chain.write(None, (), others, now)
-        count = 0
         for some in in_small_writes(messages):
             while some:
                 ids = [record.id for _, record in some]
@@ -136,9 +135,7 @@ class Remover:
                     found = (await chain.find(ids)).items()
                     some = [one for id, one in found if one.record.version < marks.get(id, FOREVER)]
                 else:
-                    count += len(some)
                     break
-        return count
 
     async def _resume(self, job: RemovalJob) -> None:
         chain = Chain(self.directory.connection, job.room)
